@@ -1,0 +1,65 @@
+"""A dict row as users have it, checked and reduced to numbers."""
+
+import datetime as dt
+import enum
+import math
+from collections.abc import Hashable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Row = Mapping[Any, Any]
+Cells = dict[Hashable, float]
+
+_NUMBERS = (int, float, Real, Decimal, np.bool_)
+
+
+class Category(NamedTuple):
+    """The key of the cell that is 1 where the feature has this text."""
+
+    feature: Hashable
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.feature}={self.text}"
+
+
+def read_cells(row: Row) -> Cells:
+    """Numbers under their names, each text as 1 under a `Category`, and nothing for the missing.
+
+    Rows with the same content give equal cells, in whatever order their keys come.
+    """
+    cells: Cells = {}
+    for name, value in row.items():
+        if type(value) is float and value - value == 0:
+            cells[name] = value
+        elif isinstance(value, str | enum.Enum):
+            cells[Category(name, str(value))] = 1.0
+        elif not math.isnan(number := _number(name, value)):
+            cells[name] = number
+    return cells
+
+
+def _number(name: Hashable, value: Any) -> float:
+    """The value as a finite float, or NaN if it is missing. Times count in seconds."""
+    if isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64):
+        try:
+            number = float(value)
+        except OverflowError:
+            number = math.inf
+        if math.isinf(number):
+            raise ValueError(f"the feature {name!r} must be finite, not {number}")
+        return number
+    # pandas' markers are known by name, since pandas may not be installed.
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return math.nan
+    if isinstance(value, dt.datetime) and value.tzinfo:
+        return value.timestamp()
+    if isinstance(value, dt.date | np.datetime64):
+        value = np.datetime64(value) - np.datetime64(0, "s")
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
+    kind = type(value).__name__
+    raise ValueError(f"the feature {name!r} must be a number, text, a time or None, not a {kind}")

@@ -1,0 +1,69 @@
+"""From cells to vectors, on a stream whose features come and go."""
+
+import math
+from collections.abc import Hashable
+
+import numpy as np
+
+from streamcp._arrays import Floats
+from streamcp.data.cells import Category, Cells
+
+MAX_COLUMNS = 2000
+MAX_CATEGORIES = 64
+MAX_CANDIDATES = 4000
+
+
+class Encoder:
+    """Gives a column to each numeric feature and each category, when it is learned a second time.
+
+    Waiting for a repeat keeps ids out. Columns are only ever appended, so an earlier vector is the
+    start of a later one. Past MAX_COLUMNS in all, or MAX_CATEGORIES for one feature, new keys are
+    ignored; a key seen once is forgotten when MAX_CANDIDATES such keys have gathered.
+    """
+
+    def __init__(self) -> None:
+        self._blank: Cells = {}  # Each column's value in a row that lacks it.
+        self._candidates: dict[Hashable, None] = {}
+        self._n_categories: dict[Hashable, int] = {}
+
+    @property
+    def width(self) -> int:
+        return len(self._blank)
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return list(self._blank)
+
+    @property
+    def names(self) -> list[str]:
+        return [str(key) for key in self._blank]
+
+    def encode(self, cells: Cells) -> Floats:
+        """The known columns, with NaN for a missing number. Changes nothing."""
+        return np.fromiter((self._blank | cells).values(), np.float64, len(self._blank))
+
+    def learn(self, cells: Cells) -> None:
+        if cells.keys() <= self._blank.keys():
+            return
+        if len(self._candidates) >= MAX_CANDIDATES:
+            self._candidates = {}
+        # Sorted, so that neither the order of a row's keys nor their case decides the columns.
+        unknown = cells.keys() - self._blank.keys()
+        for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
+            if not self._has_room(key):
+                continue
+            if key in self._candidates:
+                del self._candidates[key]
+                self._add(key)
+            else:
+                self._candidates[key] = None
+
+    def _has_room(self, key: Hashable) -> bool:
+        if isinstance(key, Category) and self._n_categories.get(key.feature) == MAX_CATEGORIES:
+            return False
+        return self.width < MAX_COLUMNS
+
+    def _add(self, key: Hashable) -> None:
+        if isinstance(key, Category):
+            self._n_categories[key.feature] = self._n_categories.get(key.feature, 0) + 1
+        self._blank[key] = 0.0 if isinstance(key, Category) else math.nan
