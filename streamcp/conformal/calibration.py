@@ -1,0 +1,99 @@
+"""Where a new score ranks among the calibration scores. Every set and p-value is decided here."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from streamcp._arrays import Floats
+
+
+@lru_cache(maxsize=256)
+def exact_level(confidence_level: float) -> Fraction:
+    """The level as the decimal that was typed: 0.9 is 9/10, not the float nearest to it."""
+    if not 0 < confidence_level < 1:
+        raise ValueError(f"a confidence level lies between 0 and 1, not at {confidence_level}")
+    return Fraction(str(confidence_level))
+
+
+def rank(confidence_level: float, n_scores: int) -> int:
+    """k = ⌈level · (m + 1)⌉ in exact arithmetic. If k > m, the set is the whole range."""
+    level = exact_level(confidence_level)
+    return -(-level.numerator * (n_scores + 1) // level.denominator)
+
+
+class Calibration:
+    """The scores α_1, ..., α_m of the calibration examples; larger is stranger.
+
+    If a new score is exchangeable with them, it is at most `threshold(level)` with probability
+    at least `level`, and its smoothed p-value is uniform on [0, 1].
+
+    >>> calibration = Calibration(range(1, 20))
+    >>> calibration.threshold(0.9), calibration.threshold(0.99), calibration.p_value(18.5)
+    (18.0, inf, 0.1)
+
+    Args:
+        scores: in any order. Infinite ones are allowed.
+        seed: for the draws that smooth p-values.
+    """
+
+    def __init__(self, scores: ArrayLike = (), *, seed: int = 0) -> None:
+        self._sorted = np.sort(_checked(scores), axis=None)
+        self._seed = seed
+        self._generator: np.random.Generator | None = None
+
+    def __len__(self) -> int:
+        return len(self._sorted)
+
+    @property
+    def scores(self) -> Floats:
+        """The scores in rising order."""
+        return self._sorted.copy()
+
+    def add(self, score: float) -> None:
+        """Take in one more score, in O(m)."""
+        self._sorted = np.insert(self._sorted, self._sorted.searchsorted(_checked(score)), score)
+
+    @overload
+    def threshold(self, confidence_level: float) -> float: ...
+    @overload
+    def threshold(self, confidence_level: Sequence[float]) -> list[float]: ...
+    def threshold(self, confidence_level: Any) -> float | list[float]:
+        """The largest score still in the set, at one level or several; inf if scores are few."""
+        if np.ndim(confidence_level):
+            return [self.threshold(level) for level in confidence_level]
+        k = rank(confidence_level, len(self))
+        return float(self._sorted[k - 1]) if k <= len(self) else math.inf
+
+    @overload
+    def p_value(self, score: float, *, smoothed: bool = False) -> float: ...
+    @overload
+    def p_value(self, score: Floats | Sequence[float], *, smoothed: bool = False) -> Floats: ...
+    def p_value(self, score: Any, *, smoothed: bool = False) -> float | Floats:
+        """(1 + #{α_i ≥ score}) / (m + 1), for a score or an array of them.
+
+        Smoothed, it is (#{α_i > score} + U (1 + #{α_i = score})) / (m + 1), with a fresh uniform U
+        for each score.
+        """
+        scores, n = _checked(score), len(self) + 1
+        at_least: Any = n - self._sorted.searchsorted(scores, side="left")
+        if smoothed:
+            self._generator = self._generator or np.random.default_rng(self._seed)
+            above = len(self) - self._sorted.searchsorted(scores, side="right")
+            at_least = above + self._generator.random(scores.shape) * (at_least - above)
+        p_values: Floats = at_least / n
+        return p_values if scores.ndim else float(p_values)
+
+    def __repr__(self) -> str:
+        return f"<Calibration of {len(self)} scores>"
+
+
+def _checked(scores: ArrayLike) -> Floats:
+    array = np.asarray(scores, np.float64)
+    if np.isnan(array).any():
+        raise ValueError("a score must not be NaN")
+    return array

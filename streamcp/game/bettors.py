@@ -1,0 +1,72 @@
+"""Simple Sceptics, which show what the game asks of a forecaster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from streamcp.game.players import Round
+from streamcp.game.sceptics import NewtonSceptic
+from streamcp.kernels import Poly
+
+
+@dataclass(frozen=True)
+class ConstantSceptic:
+    """Always stakes `amount`, and so wins from a forecaster that is too low on average."""
+
+    amount: float = 1.0
+
+    def stake(self, round: Round) -> float:
+        return self.amount
+
+
+class KellySceptic:
+    """Stakes a share of its capital, and never more than it could pay.
+
+    Its edge is the least-squares estimate of the coming residual from 1, ŷ and x. The share is
+    the multiple of the edge that would have grown the capital fastest so far, to second order:
+    Kelly's rule. At most half of the capital is at risk in a round, so it stays positive. If each
+    forecast is the conditional mean of its label, the capital is a martingale, and by Ville's
+    inequality it ever reaches c times its start with probability at most 1 / c. It stops at 10^100.
+    """
+
+    def __init__(self) -> None:
+        self._estimator = NewtonSceptic(Poly(1, 1))
+        self._unit_gains = 0.0
+        self._squared_gains = 1.0
+
+    def stake(self, round: Round) -> float:
+        if not 0 < round.capital < 1e100:
+            return 0.0
+        share = self._edge(round) * max(self._unit_gains, 0.0) / self._squared_gains
+        worst_error = 1 + round.forecast if share > 0 else 1 - round.forecast
+        limit = 0.5 / max(worst_error, 0.01)
+        return round.capital * min(max(share, -limit), limit)
+
+    def observe(self, round: Round) -> None:
+        unit_gain = self._edge(round) * round.residual
+        self._unit_gains += unit_gain
+        self._squared_gains += unit_gain**2
+        self._estimator.observe(round)
+
+    def _edge(self, round: Round) -> float:
+        return self._estimator.announce(round)(round.forecast)
+
+
+@dataclass(frozen=True)
+class StepSceptic:
+    """Announces +1 below the label `at`, and -1 from there on.
+
+    With `ramp=0` the function jumps over zero: whatever the forecast, a whole unit is staked and
+    Nature can make it win. With any positive `ramp` it falls through zero between `at - ramp`
+    and `at + ramp`, and the defensive Predictor concedes nothing. Continuity is all the difference.
+    """
+
+    at: float = 0.0
+    ramp: float = 0.0
+
+    def announce(self, round: Round) -> Callable[[float], float]:
+        return self._stake_at
+
+    def _stake_at(self, forecast: float) -> float:
+        if self.ramp > 0:
+            return min(max((self.at - forecast) / self.ramp, -1.0), 1.0)
+        return 1.0 if forecast < self.at else -1.0

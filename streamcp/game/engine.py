@@ -1,0 +1,186 @@
+"""Protocol 1, one move at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from streamcp._arrays import Floats
+from streamcp.game import referee
+from streamcp.game.events import (
+    Announcement,
+    Event,
+    ForecastMove,
+    LabelMove,
+    ObjectMove,
+    Settlement,
+    StakeMove,
+)
+from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic, observers
+from streamcp.game.predictors import DefensivePredictor
+from streamcp.game.snapshot import Snapshot
+
+
+class Game:
+    """Asks each player for its move in turn, referees it, and keeps Sceptic's capital.
+
+    A round is Nature's object, Sceptic's announcement if it makes one (Algorithm 2), Predictor's
+    forecast, Sceptic's stake, Nature's label, and the settlement
+    C_n = C_{n-1} + s_n (y_n - ŷ_n). The game holds only the round in play, so its memory is
+    constant. It plays with the very objects that it is given.
+
+    Attributes:
+        capital: Sceptic's capital after the last ended round.
+        n_rounds: how many rounds have ended.
+    """
+
+    def __init__(
+        self,
+        nature: Nature,
+        predictor: Predictor,
+        sceptic: Sceptic | AnnouncingSceptic,
+        *,
+        capital: float = 1.0,
+    ) -> None:
+        self._announces = hasattr(sceptic, "announce")
+        _require(nature, "Nature", "next_object", "label")
+        _require(predictor, "Predictor", "forecast")
+        _require(sceptic, "Sceptic", "announce" if self._announces else "stake")
+        if not math.isfinite(capital):
+            raise ValueError(f"the capital must be finite, not {capital}")
+        self.nature, self.predictor = nature, predictor
+        self.sceptic: Any = sceptic
+        self.capital = float(capital)
+        self.n_rounds = 0
+
+        private = getattr(predictor, "against", None)
+        self._answered = private if private is not None else sceptic if self._announces else None
+        self._weighted = sceptic if hasattr(sceptic, "weights") else private
+        # A Sceptic that Predictor also keeps privately learns through Predictor, and only once.
+        self._observers = observers([nature, predictor, None if sceptic is private else sceptic])
+        self._subscribers: list[Callable[[Event], object]] = []
+        self._weights = self._read_weights()
+        self._width: int | None = None
+        self._round = Round(0, np.empty(0))
+        self._next_move: Callable[[Game], Event | None] = Game._show_object
+
+    @classmethod
+    def from_snapshot(
+        cls, snapshot: Snapshot, nature: Nature, predictor: Predictor | None = None
+    ) -> Game:
+        """A new game that goes on from a snapshot, with a copy of its Sceptic."""
+        predictor = DefensivePredictor() if predictor is None else predictor
+        game = cls(nature, predictor, snapshot.sceptic(), capital=snapshot.capital)
+        game.n_rounds, game._width = snapshot.n_rounds, snapshot.width
+        return game
+
+    def step(self) -> Event | None:
+        """Make exactly one move and return its event, or None if Nature has run out."""
+        event = self._next_move(self)
+        if event is not None:
+            for subscriber in self._subscribers:
+                subscriber(event)
+        return event
+
+    def __iter__(self) -> Iterator[Event]:
+        """The events of the moves to come, each made when it is asked for."""
+        while (event := self.step()) is not None:
+            yield event
+
+    def rounds(self, n: int | None = None) -> Iterator[Round]:
+        """Each round as it ends, until n more have ended or Nature runs out."""
+        if n is not None and n < 0:
+            raise ValueError(f"the number of rounds must not be negative, but is {n}")
+        last = math.inf if n is None else self.n_rounds + n
+        while self.n_rounds < last and (event := self.step()) is not None:
+            if type(event) is Settlement:
+                yield event.round
+
+    def play(self, n: int | None = None) -> list[Round]:
+        """The list of `rounds(n)`."""
+        return list(self.rounds(n))
+
+    def subscribe(self, subscriber: Callable[[Event], object]) -> None:
+        """Have a function called with every event from now on."""
+        self._subscribers.append(subscriber)
+
+    @property
+    def can_snapshot(self) -> bool:
+        return self._answered is not None
+
+    def snapshot(self) -> Snapshot:
+        """A frozen copy of the Sceptic that Predictor answers, else of the one that announces."""
+        if self._answered is None:
+            raise ValueError(
+                "a snapshot needs a betting function: a Sceptic that announces one, "
+                "or DefensivePredictor(against=...)"
+            )
+        return Snapshot(self._answered, self.n_rounds, self.capital, self._width)
+
+    def _show_object(self) -> ObjectMove | None:
+        move = self.nature.next_object()
+        if move is None:
+            return None
+        n = self.n_rounds + 1
+        x = referee.legal_object(move, self._width, n)
+        self._width = len(x)
+        self._round = Round(n, x, self.capital)
+        self._next_move = Game._announce if self._announces else Game._forecast
+        return ObjectMove(n, x)
+
+    def _announce(self) -> Announcement:
+        n, x = self._round[:2]
+        betting = referee.legal_announcement(self.sceptic.announce(self._round), n)
+        self._round = Round(n, x, self.capital, betting)
+        self._next_move = Game._forecast
+        return Announcement(n, betting)
+
+    def _forecast(self) -> ForecastMove:
+        n, x, capital, betting, _, _, _ = self._round
+        move = self.predictor.forecast(self._round)
+        forecast = referee.legal_label(move, "Predictor", "forecast", n)
+        self._round = Round(n, x, capital, betting, forecast)
+        self._next_move = Game._stake
+        return ForecastMove(n, forecast)
+
+    def _stake(self) -> StakeMove:
+        n, x, capital, betting, forecast, _, _ = self._round
+        move = self.sceptic.stake(self._round) if betting is None else betting(forecast)
+        stake = referee.legal_stake(move, capital, n)
+        self._round = Round(n, x, capital, betting, forecast, stake)
+        self._next_move = Game._label
+        return StakeMove(n, stake)
+
+    def _label(self) -> LabelMove:
+        n, x, capital, betting, forecast, stake, _ = self._round
+        label = referee.legal_label(self.nature.label(self._round), "Nature", "label", n)
+        capital += stake * (label - forecast)
+        self._round = Round(n, x, capital, betting, forecast, stake, label)
+        self._next_move = Game._settle
+        return LabelMove(n, label)
+
+    def _settle(self) -> Settlement:
+        ended = self._round
+        self.n_rounds, self.capital = ended.number, ended.capital
+        self._next_move = Game._show_object
+        for observe in self._observers:
+            observe(ended)
+        previous, self._weights = self._weights, self._read_weights()
+        return Settlement(ended.number, ended, self._weights, previous)
+
+    def _read_weights(self) -> Floats | None:
+        weights = getattr(self._weighted, "weights", None)
+        if not isinstance(weights, np.ndarray):
+            return None
+        weights = weights.copy()
+        weights.setflags(write=False)
+        return weights
+
+
+def _require(player: object, role: str, *methods: str) -> None:
+    for method in methods:
+        if not callable(getattr(player, method, None)):
+            raise TypeError(f"{type(player).__name__} cannot play {role}: it has no {method}()")

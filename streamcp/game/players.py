@@ -1,0 +1,72 @@
+"""The three roles of Protocol 1, and the record of a round, which is all that they see.
+
+Any player may also define `observe(round)`, which is called with each ended round.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from numpy.typing import ArrayLike
+
+from streamcp._arrays import Floats
+from streamcp.game.betting import BettingFunction
+
+
+class Round(NamedTuple):
+    """The moves of a round so far. A number that is still to be played is NaN.
+
+    Attributes:
+        number: n, counted from 1.
+        x: Nature's object, a read-only vector.
+        capital: Sceptic's capital: C_{n-1} while the round is open, and C_n once it has ended.
+        betting: S_n, if Sceptic announced it.
+        forecast: Predictor's ŷ_n, in [-1, 1].
+        stake: Sceptic's s_n.
+        label: Nature's y_n, in [-1, 1].
+    """
+
+    number: int
+    x: Floats
+    capital: float = 1.0
+    betting: BettingFunction | None = None
+    forecast: float = math.nan
+    stake: float = math.nan
+    label: float = math.nan
+
+    @property
+    def residual(self) -> float:
+        return self.label - self.forecast
+
+    @property
+    def gain(self) -> float:
+        """What Sceptic wins in this round, s_n (y_n - ŷ_n)."""
+        return self.stake * (self.label - self.forecast)
+
+
+class Nature(Protocol):
+    def next_object(self) -> ArrayLike | None:
+        """The next object x_n, of the same width as those before, or None when there is none."""
+
+    def label(self, round: Round) -> float:
+        """y_n in [-1, 1], chosen with the forecast and the stake in view."""
+
+
+class Predictor(Protocol):
+    def forecast(self, round: Round) -> float:
+        """ŷ_n in [-1, 1]."""
+
+
+class Sceptic(Protocol):
+    def stake(self, round: Round) -> float:
+        """s_n, chosen with the forecast in view. A positive stake bets on a label above it."""
+
+
+class AnnouncingSceptic(Protocol):
+    def announce(self, round: Round) -> Callable[[float], float]:
+        """S_n, shown before Predictor moves. The stake will be S_n(forecast)."""
+
+
+def observers(players: Iterable[object]) -> list[Callable[[Round], object]]:
+    """The `observe` methods of those players that have one."""
+    return [player.observe for player in players if hasattr(player, "observe")]

@@ -1,0 +1,86 @@
+"""Which moves are legal. Each check returns the move in the form that the game keeps."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from streamcp._arrays import Floats
+from streamcp._compiled import compiled
+from streamcp.game.betting import BettingFunction, CurveBet
+
+
+class IllegalMove(ValueError):
+    """A player broke the protocol. The game is as it was before the move."""
+
+    def __init__(self, player: str, round: int, reason: str) -> None:
+        super().__init__(player, round, reason)
+        self.player, self.round, self.reason = player, round, reason
+
+    def __str__(self) -> str:
+        return f"illegal move by {self.player} in round {self.round}: {self.reason}"
+
+
+def legal_object(move: Any, width: int | None, round: int) -> Floats:
+    """A read-only copy of a finite vector of the game's width."""
+    try:
+        x = np.array(move, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise IllegalMove("Nature", round, f"the object {move!r:.60} is not numeric") from None
+    if x.ndim != 1:
+        raise IllegalMove("Nature", round, f"the object has shape {x.shape}, but must be a vector")
+    if width is not None and len(x) != width:
+        raise IllegalMove("Nature", round, f"the object's width is {len(x)}, but must be {width}")
+    if not _all_finite(x):
+        raise IllegalMove("Nature", round, "the object holds a value that is not finite")
+    x.setflags(write=False)
+    return x
+
+
+def legal_label(move: Any, player: str, what: str, round: int) -> float:
+    """A forecast or a label: a number in [-1, 1]."""
+    value = move if type(move) is float else _as_number(move)
+    if not -1.0 <= value <= 1.0:
+        raise IllegalMove(player, round, f"the {what} must be a number in [-1, 1], not {move}")
+    return value
+
+
+def legal_stake(move: Any, capital: float, round: int) -> float:
+    """A number small enough that the capital stays finite, whatever the label."""
+    value = move if type(move) is float else _as_number(move)
+    if not abs(capital) + 2 * abs(value) < math.inf:
+        raise IllegalMove("Sceptic", round, f"the stake must be a finite number, not {move}")
+    return value
+
+
+def legal_announcement(move: Any, round: int) -> BettingFunction:
+    """A betting function. A plain function is wrapped so that each of its values is checked."""
+    if isinstance(move, BettingFunction):
+        betting = move
+    elif callable(move):
+        betting = CurveBet(partial(_legal_stakes, move, round))
+    else:
+        raise IllegalMove("Sceptic", round, f"the announcement {move!r:.60} is not a function")
+    legal_stake(betting(1.0), 0.0, round)
+    return betting
+
+
+def _legal_stakes(function: Callable[[float], float], round: int, labels: Floats) -> Floats:
+    return np.array([legal_stake(function(y), 0.0, round) for y in labels.tolist()])
+
+
+def _as_number(move: Any) -> float:
+    try:
+        return math.nan if isinstance(move, str | bytes) or np.ndim(move) else float(move)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+@compiled
+def _all_finite(x: Floats) -> bool:
+    for value in x:  # noqa: SIM110 (numba does not compile generators inside all)
+        if not math.isfinite(value):
+            return False
+    return True
