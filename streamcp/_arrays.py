@@ -1,5 +1,7 @@
 """The array types, and the checks that turn a caller's values into them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -34,7 +36,7 @@ def as_labels(values: ArrayLike) -> Floats:
     return labels
 
 
-def padded(array: Floats, *shape: int) -> Floats:
+def padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     """A copy of `array` with zeros added at the end of each axis, up to `shape`."""
     grown = np.zeros(shape, dtype=array.dtype)
     grown[tuple(slice(size) for size in array.shape)] = array

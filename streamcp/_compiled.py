@@ -1,4 +1,4 @@
-"""How loops are compiled. Each setting is explicit, or numba would take it from the first caller."""
+"""How loops are compiled. Settings are explicit, or numba would take them from a caller."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

@@ -1,6 +1,7 @@
 """Where a new score ranks among the calibration scores. Every set and p-value is decided here."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -38,11 +39,18 @@ class Calibration:
 
     Args:
         scores: in any order. Infinite ones are allowed.
+        capacity: keep only this many scores, the latest. Which ones are kept does not depend on
+            their values, so the guarantee stands.
         seed: for the draws that smooth p-values.
     """
 
-    def __init__(self, scores: ArrayLike = (), *, seed: int = 0) -> None:
-        self._sorted = np.sort(_checked(scores), axis=None)
+    def __init__(
+        self, scores: ArrayLike = (), *, capacity: int | None = None, seed: int = 0
+    ) -> None:
+        if capacity is not None and capacity < 1:
+            raise ValueError(f"the capacity must be at least 1, not {capacity}")
+        self._arrivals = deque(_checked(scores).ravel().tolist(), capacity)
+        self._sorted = np.sort(self._arrivals)
         self._seed = seed
         self._generator: np.random.Generator | None = None
 
@@ -56,7 +64,11 @@ class Calibration:
 
     def add(self, score: float) -> None:
         """Take in one more score, in O(m)."""
-        self._sorted = np.insert(self._sorted, self._sorted.searchsorted(_checked(score)), score)
+        grown = np.insert(self._sorted, self._sorted.searchsorted(_checked(score)), score)
+        if len(self) == self._arrivals.maxlen:
+            grown = np.delete(grown, grown.searchsorted(self._arrivals[0]))
+        self._arrivals.append(float(score))
+        self._sorted = grown
 
     @overload
     def threshold(self, confidence_level: float) -> float: ...

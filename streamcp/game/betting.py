@@ -70,6 +70,13 @@ class PolynomialBet(BettingFunction):
         if self._coefficients.ndim != 1 or not self._coefficients.size:
             raise ValueError("a polynomial needs a list of at least one coefficient")
 
+    @classmethod
+    def _adopt(cls, coefficients: Floats) -> "PolynomialBet":
+        """Without the check and the copy, for a vector that nothing else refers to."""
+        bet = object.__new__(cls)
+        bet._coefficients = coefficients
+        return bet
+
     @property
     def coefficients(self) -> tuple[float, ...]:
         return tuple(self._coefficients.tolist())

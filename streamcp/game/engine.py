@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from streamcp.game.events import (
 from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic, observers
 from streamcp.game.predictors import DefensivePredictor
 from streamcp.game.snapshot import Snapshot
+
+# A Round from all its fields, in half the time of calling the class: a round builds five.
+_record: Callable[[tuple[Any, ...]], Round] = partial(tuple.__new__, Round)
 
 
 class Game:
@@ -49,7 +53,7 @@ class Game:
         _require(nature, "Nature", "next_object", "label")
         _require(predictor, "Predictor", "forecast")
         _require(sceptic, "Sceptic", "announce" if self._announces else "stake")
-        if not math.isfinite(capital):
+        if not isfinite(capital):
             raise ValueError(f"the capital must be finite, not {capital}")
         self.nature, self.predictor = nature, predictor
         self.sceptic: Any = sceptic
@@ -57,7 +61,9 @@ class Game:
         self.n_rounds = 0
 
         private = getattr(predictor, "against", None)
-        self._answered = private if private is not None else sceptic if self._announces else None
+        self._answered: Any = (
+            private if private is not None else sceptic if self._announces else None
+        )
         self._weighted = sceptic if hasattr(sceptic, "weights") else private
         # A Sceptic that Predictor also keeps privately learns through Predictor, and only once.
         self._observers = observers([nature, predictor, None if sceptic is private else sceptic])
@@ -94,7 +100,7 @@ class Game:
         """Each round as it ends, until n more have ended or Nature runs out."""
         if n is not None and n < 0:
             raise ValueError(f"the number of rounds must not be negative, but is {n}")
-        last = math.inf if n is None else self.n_rounds + n
+        last = inf if n is None else self.n_rounds + n
         while self.n_rounds < last and (event := self.step()) is not None:
             if type(event) is Settlement:
                 yield event.round
@@ -127,14 +133,14 @@ class Game:
         n = self.n_rounds + 1
         x = referee.legal_object(move, self._width, n)
         self._width = len(x)
-        self._round = Round(n, x, self.capital)
+        self._round = _record((n, x, self.capital, None, nan, nan, nan))
         self._next_move = Game._announce if self._announces else Game._forecast
         return ObjectMove(n, x)
 
     def _announce(self) -> Announcement:
-        n, x = self._round[:2]
+        n, x, capital, _, _, _, _ = self._round
         betting = referee.legal_announcement(self.sceptic.announce(self._round), n)
-        self._round = Round(n, x, self.capital, betting)
+        self._round = _record((n, x, capital, betting, nan, nan, nan))
         self._next_move = Game._forecast
         return Announcement(n, betting)
 
@@ -142,7 +148,7 @@ class Game:
         n, x, capital, betting, _, _, _ = self._round
         move = self.predictor.forecast(self._round)
         forecast = referee.legal_label(move, "Predictor", "forecast", n)
-        self._round = Round(n, x, capital, betting, forecast)
+        self._round = _record((n, x, capital, betting, forecast, nan, nan))
         self._next_move = Game._stake
         return ForecastMove(n, forecast)
 
@@ -150,7 +156,7 @@ class Game:
         n, x, capital, betting, forecast, _, _ = self._round
         move = self.sceptic.stake(self._round) if betting is None else betting(forecast)
         stake = referee.legal_stake(move, capital, n)
-        self._round = Round(n, x, capital, betting, forecast, stake)
+        self._round = _record((n, x, capital, betting, forecast, stake, nan))
         self._next_move = Game._label
         return StakeMove(n, stake)
 
@@ -158,7 +164,7 @@ class Game:
         n, x, capital, betting, forecast, stake, _ = self._round
         label = referee.legal_label(self.nature.label(self._round), "Nature", "label", n)
         capital += stake * (label - forecast)
-        self._round = Round(n, x, capital, betting, forecast, stake, label)
+        self._round = _record((n, x, capital, betting, forecast, stake, label))
         self._next_move = Game._settle
         return LabelMove(n, label)
 

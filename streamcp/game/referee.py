@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamcp._arrays import Floats
-from streamcp._compiled import compiled
-from streamcp.game.betting import BettingFunction, CurveBet
+from streamcp.game.betting import BettingFunction, CurveBet, PolynomialBet
 
 
 class IllegalMove(ValueError):
@@ -33,7 +32,8 @@ def legal_object(move: Any, width: int | None, round: int) -> Floats:
         raise IllegalMove("Nature", round, f"the object has shape {x.shape}, but must be a vector")
     if width is not None and len(x) != width:
         raise IllegalMove("Nature", round, f"the object's width is {len(x)}, but must be {width}")
-    if not _all_finite(x):
+    # The sum is the quick test; it can only raise a false alarm, by overflowing.
+    if not math.isfinite(sum(x.tolist())) and not np.isfinite(x).all():
         raise IllegalMove("Nature", round, "the object holds a value that is not finite")
     x.setflags(write=False)
     return x
@@ -41,7 +41,7 @@ def legal_object(move: Any, width: int | None, round: int) -> Floats:
 
 def legal_label(move: Any, player: str, what: str, round: int) -> float:
     """A forecast or a label: a number in [-1, 1]."""
-    value = move if type(move) is float else _as_number(move)
+    value = float(move) if isinstance(move, float) else _as_number(move)
     if not -1.0 <= value <= 1.0:
         raise IllegalMove(player, round, f"the {what} must be a number in [-1, 1], not {move}")
     return value
@@ -49,7 +49,7 @@ def legal_label(move: Any, player: str, what: str, round: int) -> float:
 
 def legal_stake(move: Any, capital: float, round: int) -> float:
     """A number small enough that the capital stays finite, whatever the label."""
-    value = move if type(move) is float else _as_number(move)
+    value = float(move) if isinstance(move, float) else _as_number(move)
     if not abs(capital) + 2 * abs(value) < math.inf:
         raise IllegalMove("Sceptic", round, f"the stake must be a finite number, not {move}")
     return value
@@ -57,6 +57,8 @@ def legal_stake(move: Any, capital: float, round: int) -> float:
 
 def legal_announcement(move: Any, round: int) -> BettingFunction:
     """A betting function. A plain function is wrapped so that each of its values is checked."""
+    if type(move) is PolynomialBet and math.isfinite(sum(move.coefficients)):
+        return move
     if isinstance(move, BettingFunction):
         betting = move
     elif callable(move):
@@ -76,11 +78,3 @@ def _as_number(move: Any) -> float:
         return math.nan if isinstance(move, str | bytes) or np.ndim(move) else float(move)
     except (TypeError, ValueError, OverflowError):
         return math.nan
-
-
-@compiled
-def _all_finite(x: Floats) -> bool:
-    for value in x:  # noqa: SIM110 (numba does not compile generators inside all)
-        if not math.isfinite(value):
-            return False
-    return True

@@ -50,7 +50,7 @@ class KernelSceptic:
             return CurveBet(partial(self._stakes, frozen, x))
         coefficients = np.zeros(memory.degree + 1)
         memory.coefficients(x, coefficients)
-        return PolynomialBet(self._correct(x, coefficients))
+        return PolynomialBet._adopt(self._correct(x, coefficients))
 
     def announce_many(self, objects: Floats) -> Bets:
         """What `announce` would give for each object, in one pass where S is a polynomial."""

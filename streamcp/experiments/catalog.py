@@ -1,0 +1,147 @@
+"""Players by name. A choice is a built-in name, `module:Class`, or a function that makes one."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from streamcp import game
+from streamcp.data import Bounds, Examples, synthetic_cohort
+from streamcp.kernels import Kernel
+from streamcp.kernels.parsing import parse_kernel
+
+Factory = Callable[..., Any]
+Choice = str | Factory
+
+MAX_DATASET_ROWS = 100_000
+
+
+def _drifting(n_rounds: int, seed: int, *, gradual: bool) -> game.Nature:
+    start, length = (n_rounds // 4, max(n_rounds // 2, 1)) if gradual else (n_rounds // 2, 1)
+    return game.SyntheticNature(drift_at=start, drift_over=length, seed=seed)
+
+
+NATURES: dict[str, Choice] = {
+    "cohort": lambda: synthetic_cohort(),
+    "linear": partial(game.SyntheticNature, "linear"),
+    "nonlinear": partial(game.SyntheticNature, "nonlinear"),
+    "abrupt": partial(_drifting, gradual=False),
+    "gradual": partial(_drifting, gradual=True),
+    "adversary": game.AdversarialNature,
+    "river": "river.datasets:TrumpApproval",
+}
+PREDICTORS: dict[str, Choice] = {
+    "defensive": lambda kernel, announced: game.DefensivePredictor(
+        None if announced else game.KernelSceptic(kernel)
+    ),
+    "k29": lambda kernel: game.DefensivePredictor(game.KernelSceptic(kernel)),
+    "constant": game.ConstantPredictor,
+    "mean": game.MeanPredictor,
+    "last": game.LastLabelPredictor,
+    "river": "river.linear_model:LinearRegression",
+}
+SCEPTICS: dict[str, Choice] = {
+    "kernel": game.KernelSceptic,
+    "star": game.StarSceptic,
+    "newton": game.NewtonSceptic,
+    "constant": game.ConstantSceptic,
+    "kelly": game.KellySceptic,
+    "step": game.StepSceptic,
+    "ramp": partial(game.StepSceptic, ramp=0.1),
+}
+
+
+@dataclass(frozen=True)
+class World:
+    """A Nature, with the units of its labels and the names of its features where known."""
+
+    nature: game.Nature
+    bounds: Bounds
+    features: tuple[str, ...]
+
+
+def make_source(
+    choice: Choice | Examples, *, n_rounds: int, seed: int, bounds: Bounds | None = None
+) -> game.Nature | Examples:
+    """A Nature, or the examples of a table or a river data set.
+
+    A data set's bounds are by default the least and the greatest of its labels.
+    """
+    if isinstance(choice, Examples):
+        return choice
+    source = _make(choice, NATURES, "Nature", n_rounds=n_rounds, seed=seed)
+    if hasattr(source, "next_object") or not isinstance(source, Iterable):
+        return source
+    rows = list(islice(source, MAX_DATASET_ROWS))
+    labels = [label for _, label in rows]
+    if any(isinstance(label, str | dict) for label in labels):
+        raise ValueError(f"the labels of {choice} are not numbers")
+    return Examples.from_rows(rows, bounds or (min(labels), max(labels)))
+
+
+def make_world(
+    source: game.Nature | Examples, *, n_train: int, seed: int, keep_order: bool = False
+) -> World:
+    """Examples are shuffled, and encoded from their first `n_train`. A Nature is left as it is."""
+    if isinstance(source, Examples):
+        X, y, names = (source if keep_order else source.shuffled(seed)).encode(n_train)
+        return World(game.ReplayNature(X, y), source.bounds, tuple(names))
+    names = [f"x{j + 1}" for j in range(getattr(source, "width", 0))]
+    return World(source, Bounds(-1, 1), tuple(names))
+
+
+def make_players(
+    predictor: Choice, sceptic: Choice, *, kernel: Kernel, seed: int
+) -> tuple[game.Predictor, Any]:
+    """A Predictor and a Sceptic. A river regressor is seated as a Predictor."""
+    bettor = _make(sceptic, SCEPTICS, "Sceptic", kernel=kernel, seed=seed)
+    announced = hasattr(bettor, "announce")
+    player = _make(
+        predictor, PREDICTORS, "Predictor", kernel=kernel, seed=seed, announced=announced
+    )
+    if hasattr(player, "predict_one"):
+        from streamcp.online.players import RiverPredictor  # Only now is river needed.
+
+        player = RiverPredictor(player)
+    return player, bettor
+
+
+def make_kernel(text: str) -> Kernel:
+    """A kernel from its expression, or from `module:name`."""
+    if ":" not in text:
+        return parse_kernel(text)
+    found = _import(text)
+    kernel = found() if inspect.isclass(found) else found
+    if not isinstance(kernel, Kernel):
+        raise ValueError(f"{text} is not a Kernel: wrap a function in Custom")
+    return kernel
+
+
+def find_factory(choice: Choice, built_in: Mapping[str, Choice], role: str) -> Factory:
+    if isinstance(choice, str):
+        choice = built_in.get(choice.lower(), choice)
+    if isinstance(choice, str):
+        if ":" not in choice:
+            names = ", ".join(built_in)
+            raise ValueError(f"no {role} is called {choice!r}: choose {names} or module:Class")
+        choice = _import(choice)
+    if not callable(choice):
+        raise ValueError(f"a {role} is chosen by a name, a class or a function, not {choice!r}")
+    return choice
+
+
+def _make(choice: Choice, built_in: Mapping[str, Choice], role: str, **offered: Any) -> Any:
+    """Call the factory with those of the offered arguments that it names."""
+    factory = find_factory(choice, built_in, role)
+    wanted = inspect.signature(factory).parameters
+    return factory(**{name: value for name, value in offered.items() if name in wanted})
+
+
+def _import(path: str) -> Any:
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot load {path}: {error}") from None

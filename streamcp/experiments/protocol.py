@@ -1,0 +1,110 @@
+"""Section 3.3 as one stream of events: play, take the snapshot, calibrate, test."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamcp._arrays import Floats
+from streamcp.conformal import Calibration
+from streamcp.conformal.calibration import exact_level
+from streamcp.conformal.scores import Score, find_score
+from streamcp.conformal.sets import score_set
+from streamcp.data import Bounds
+from streamcp.experiments.events import Calibrated, SnapshotTaken, Tested
+from streamcp.game import DefensivePredictor, Event, Game
+
+CURVE_LABELS = np.arange(-40, 41) / 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What a viewer needs beside the events: who plays, for how long, and in which units.
+
+    `n_calibration` and `n_test` are 0 if the game has no betting function to take a snapshot of.
+    """
+
+    nature: str
+    predictor: str
+    sceptic: str
+    n_train: int
+    n_calibration: int
+    n_test: int
+    confidence_level: float = 0.9
+    kernel: str = ""
+    target: str = "y"
+    bounds: Bounds = Bounds(-1, 1)  # noqa: RUF009 (it is frozen)
+    features: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
+    capital: float = 1.0
+    seed: int = 0
+
+
+def experiment(
+    game: Game,
+    n_train: int,
+    n_calibration: int,
+    n_test: int,
+    *,
+    confidence_level: float = 0.9,
+    score: str | Score = "stake",
+) -> Iterator[Event]:
+    """Every move of h more rounds, the snapshot, m calibrations, then the tests.
+
+    Each event is made when it is asked for. It ends early if Nature runs out, or after the h
+    rounds if the game has nothing to take a snapshot of.
+    """
+    exact_level(confidence_level)
+    measure = find_score(score)
+    last = game.n_rounds + n_train
+    while game.n_rounds < last:
+        if (event := game.step()) is None:
+            return
+        yield event
+    if not game.can_snapshot:
+        return
+
+    snapshot = game.snapshot()
+    yield SnapshotTaken(last, snapshot)
+
+    # Step h + 1, over and over: the snapshot takes Sceptic's seat and never learns.
+    frozen = Game(game.nature, DefensivePredictor(), snapshot, capital=snapshot.capital)
+    frozen.n_rounds = last
+    calibration = Calibration()
+    threshold = calibration.threshold(confidence_level)
+    for round in frozen.rounds(n_calibration + n_test):
+        betting, forecast, label = round.betting, round.forecast, round.label
+        assert betting is not None
+        strangeness = float(measure(betting, label))
+        if len(calibration) < n_calibration:
+            calibration.add(strangeness)
+            threshold = calibration.threshold(confidence_level)
+            yield Calibrated(round.number, betting, forecast, label, strangeness, threshold)
+        else:
+            curve: Floats = measure(betting, CURVE_LABELS)
+            yield Tested(
+                round.number,
+                forecast,
+                label,
+                p_value=calibration.p_value(strangeness),
+                p_values=tuple(calibration.p_value(curve).tolist()),
+                intervals=score_set(measure, betting, threshold).intervals,
+                covered=strangeness <= threshold,
+                has_root=abs(forecast) < 1 or round.stake == 0,
+            )
+
+
+def split_sizes(
+    n_rows: int, n_train: int | None, n_calibration: int | None
+) -> tuple[int, int, int]:
+    """h, m and the number of test rows. By default h is 60% of the rows, and m half the rest."""
+    if n_train is None:
+        n_train = n_rows * 3 // 5 if n_calibration is None else (n_rows - n_calibration) * 3 // 4
+    if n_calibration is None:
+        n_calibration = (n_rows - n_train) // 2
+    if min(n_train, n_calibration) < 0 or n_train + n_calibration >= n_rows:
+        raise ValueError(
+            f"{max(n_train, 0)} training and {max(n_calibration, 0)} calibration rows leave none "
+            f"to test: the table has {n_rows} labelled rows"
+        )
+    return n_train, n_calibration, n_rows - n_train - n_calibration

@@ -1,0 +1,59 @@
+"""The running totals of an experiment, in constant space."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from streamcp.experiments.events import Calibrated, Tested
+from streamcp.game import Event, Settlement
+
+N_EXAMPLES = 5
+
+
+class Tally(NamedTuple):
+    """A value: `after(event)` gives the next one. Sizes and errors are on the scale of [-1, 1]."""
+
+    capital: float = 1.0
+    n_rounds: int = 0
+    squared_error: float = 0.0
+    n_calibrated: int = 0
+    threshold: float = float("inf")
+    n_tested: int = 0
+    n_covered: int = 0
+    n_empty: int = 0
+    n_rootless: int = 0
+    total_size: float = 0.0
+    examples: tuple[Tested, ...] = ()
+
+    def after(self, event: Event) -> Tally:
+        match event:
+            case Settlement():
+                return self._replace(
+                    capital=event.capital,
+                    n_rounds=self.n_rounds + 1,
+                    squared_error=self.squared_error + event.round.residual**2,
+                )
+            case Calibrated():
+                return self._replace(n_calibrated=self.n_calibrated + 1, threshold=event.threshold)
+            case Tested():
+                return self._replace(
+                    n_tested=self.n_tested + 1,
+                    n_covered=self.n_covered + event.covered,
+                    n_empty=self.n_empty + (not event.intervals),
+                    n_rootless=self.n_rootless + (not event.has_root),
+                    total_size=self.total_size + sum(high - low for low, high in event.intervals),
+                    examples=(*self.examples, event)[:N_EXAMPLES],
+                )
+        return self
+
+    @property
+    def coverage(self) -> float | None:
+        return self.n_covered / self.n_tested if self.n_tested else None
+
+    @property
+    def mean_size(self) -> float | None:
+        return self.total_size / self.n_tested if self.n_tested else None
+
+    @property
+    def root_mean_square_error(self) -> float | None:
+        return (self.squared_error / self.n_rounds) ** 0.5 if self.n_rounds else None

@@ -1,0 +1,170 @@
+"""Every Nature against every Predictor against every Sceptic, over several seeds."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from streamcp.data import Examples
+from streamcp.experiments import catalog
+from streamcp.experiments.catalog import Choice
+from streamcp.experiments.parallel import Progress, run_tasks
+from streamcp.game import Game
+from streamcp.kernels import Kernel, Poly
+
+CURVE_POINTS = 200
+
+
+class Pairing(NamedTuple):
+    nature: str
+    predictor: str
+    sceptic: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One game. `loss` is the mean of (y - ŷ)² on [-1, 1]; `curve` samples (round, capital).
+
+    If a player raised an exception, `error` says which, and there are no figures.
+    """
+
+    pairing: Pairing
+    seed: int
+    n_rounds: int = 0
+    loss: float | None = None
+    capital: float | None = None
+    curve: tuple[tuple[int, float], ...] = ()
+    error: str | None = None
+
+
+class Standing(NamedTuple):
+    """A pairing's means and standard deviations over the seeds whose games ended."""
+
+    nature: str
+    predictor: str
+    sceptic: str
+    n_games: int
+    loss: float | None
+    loss_sd: float | None
+    capital: float | None
+    capital_sd: float | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Tournament:
+    outcomes: tuple[Outcome, ...]
+
+    def by_pairing(self) -> dict[Pairing, list[Outcome]]:
+        groups = defaultdict(list)
+        for outcome in self.outcomes:
+            groups[outcome.pairing].append(outcome)
+        return dict(groups)
+
+    def standings(self) -> list[Standing]:
+        standings = []
+        for pairing, games in self.by_pairing().items():
+            losses = [game.loss for game in games if game.loss is not None]
+            capitals = [game.capital for game in games if game.capital is not None]
+            error = next((f"seed {game.seed}: {game.error}" for game in games if game.error), None)
+            figures = (*_mean_and_sd(losses), *_mean_and_sd(capitals))
+            standings.append(Standing(*pairing, len(losses), *figures, error))
+        return standings
+
+
+def tournament(
+    natures: Sequence[Choice] | Mapping[str, Choice | Examples],
+    predictors: Sequence[Choice] | Mapping[str, Choice],
+    sceptics: Sequence[Choice] | Mapping[str, Choice],
+    *,
+    n_rounds: int = 500,
+    n_seeds: int = 5,
+    seed: int = 0,
+    kernel: Kernel | None = None,
+    keep_order: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Tournament:
+    """Play every pairing once for each seed. The result does not depend on where it runs.
+
+    >>> result = tournament(["adversary"], ["defensive"], ["step", "ramp"], n_rounds=50, n_seeds=1)
+    >>> [(row.sceptic, round(row.capital)) for row in result.standings()]
+    [('step', 51), ('ramp', 1)]
+
+    Args:
+        natures: built-in names, `module:Class` paths or classes; or a mapping from your own names
+            to those, to functions that make a player, or to `Examples`. A class or function is
+            given `seed` and `kernel` if it has such parameters.
+        predictors: likewise. A river regressor may play.
+        sceptics: likewise.
+        n_rounds: the length of a game, unless Nature runs out first.
+        n_seeds: games for each pairing, with seeds from `seed` upwards.
+        kernel: for the players that use one; by default Poly(1, 3).
+        keep_order: play tables in their own order, instead of shuffled by the seed.
+        jobs: how many local cores to use; -1 for all.
+        scheduler: the address of a Dask scheduler, whose workers must have streamcp installed.
+        progress: called with the number of games ended and the number in all.
+    """
+    if n_rounds < 1 or n_seeds < 1:
+        raise ValueError("a tournament needs at least one round and one seed")
+    entrants = (
+        _named(natures, catalog.NATURES, "Nature"),
+        _named(predictors, catalog.PREDICTORS, "Predictor"),
+        _named(sceptics, catalog.SCEPTICS, "Sceptic"),
+    )
+    play = partial(_play, n_rounds=n_rounds, kernel=kernel or Poly(1, 3), keep_order=keep_order)
+    tasks = [
+        partial(play, Outcome(Pairing(*names), game_seed), *map(dict.get, entrants, names))
+        for *names, game_seed in product(*entrants, range(seed, seed + n_seeds))
+    ]
+    return Tournament(tuple(run_tasks(tasks, jobs=jobs, scheduler=scheduler, progress=progress)))
+
+
+def _named(choices: Iterable[Any], built_in: Mapping[str, Choice], role: str) -> dict[Any, Any]:
+    """The choices by name. A misspelt one is refused here, before any game is played."""
+    if not isinstance(choices, Mapping):
+        listed = [choices] if isinstance(choices, str) else choices
+        choices = {getattr(choice, "__name__", str(choice)): choice for choice in listed}
+    for choice in choices.values():
+        if not isinstance(choice, Examples):
+            catalog.find_factory(choice, built_in, role)
+    return dict(choices)
+
+
+def _play(
+    blank: Outcome,
+    nature: Choice | Examples,
+    predictor: Choice,
+    sceptic: Choice,
+    *,
+    n_rounds: int,
+    kernel: Kernel,
+    keep_order: bool,
+) -> Outcome:
+    seed, stride = blank.seed, -(-n_rounds // CURVE_POINTS)
+    try:
+        source = catalog.make_source(nature, n_rounds=n_rounds, seed=seed)
+        world = catalog.make_world(source, n_train=n_rounds, seed=seed, keep_order=keep_order)
+        players = catalog.make_players(predictor, sceptic, kernel=kernel, seed=seed)
+        game = Game(world.nature, *players)
+        squared_error, curve = 0.0, {0: game.capital}
+        for round in game.rounds(n_rounds):
+            squared_error += round.residual**2
+            if round.number % stride == 0:
+                curve[round.number] = round.capital
+        if not game.n_rounds:
+            raise ValueError("Nature had no object to show")
+    except Exception as error:  # Whatever one player does, the other games keep their results.
+        return replace(blank, error=f"{type(error).__name__}: {error}")
+    curve[game.n_rounds] = game.capital
+    loss = squared_error / game.n_rounds
+    return Outcome(blank.pairing, seed, game.n_rounds, loss, game.capital, tuple(curve.items()))
+
+
+def _mean_and_sd(values: list[float]) -> tuple[float | None, float | None]:
+    mean = statistics.mean(values) if values else None
+    return mean, statistics.stdev(values) if len(values) > 1 else None

@@ -1,0 +1,233 @@
+"""From a record's text to a dict row and a label, remembering what each column holds."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from streamcp.data import Bounds
+from streamcp.files.numerals import Numeral, parse_numeral
+from streamcp.files.table import Record, Table, fold, tidy
+
+Kind = Literal["empty", "number", "text", "date", "label", "dropped"]
+OutOfBounds = Literal["error", "clip", "skip"]
+
+MISSING = frozenset(
+    [
+        "",
+        "-",
+        "--",
+        "–",
+        "—",
+        ".",
+        "?",
+        "#n/a",
+        "<na>",
+        "missing",
+        "n.a.",
+        "n/a",
+        "na",
+        "nan",
+        "none",
+        "null",
+    ]
+)
+MAX_SPELLINGS = 1000
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|.{{0,30}}\d:\d\d|.{{0,12}}\b{_MONTH}\b.{{0,6}}\d\d",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Column:
+    """What a column holds. Its first value decides, so a pipe and a file are read alike."""
+
+    kind: Kind = "empty"
+    declared_text: bool = False
+    first_line: int = 0
+    first_text: str = ""
+    n_values: int = 0
+    n_numbers: int = 0
+    spellings: dict[str, str] = field(default_factory=dict)
+
+
+class Reading(NamedTuple):
+    """A record as a model takes it. The label is None where it is missing or skipped."""
+
+    row: dict[str, float | str]
+    label: float | None
+    out_of_bounds: bool
+    line: int
+    present: dict[str, tuple[str, Numeral | None]]
+    marks: frozenset[str]
+
+
+class Columns:
+    """Reads records. `read` changes nothing, and `accept` takes note of a row that was used.
+
+    Args:
+        table: gives the names, and a sample from which to tell the decimal mark.
+        bounds: the label's range.
+        drop: columns to leave out.
+        text: columns to read as categories, whatever they hold.
+        missing: spellings of a missing value beyond the usual ones.
+        decimal: the decimal mark, for tables that do not show which it is.
+        stages: for a label that is text, its values in order; the label is the position.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        bounds: Bounds,
+        *,
+        drop: Iterable[str] = (),
+        text: Iterable[str] = (),
+        missing: Iterable[str] = (),
+        decimal: str | None = None,
+        stages: Sequence[str] = (),
+    ) -> None:
+        self.target, self.bounds, self.decimal = table.target, bounds, decimal
+        self.stages = {fold(stage): float(position) for position, stage in enumerate(stages)}
+        self.columns = {name: Column() for name in table.names}
+        self.columns |= {table.find(name): Column("text", declared_text=True) for name in text}
+        self.columns |= {table.find(name): Column("dropped") for name in drop}
+        self.columns[self.target] = Column("label")
+        self.missing: frozenset[str | float] = frozenset([""])
+        self.add_missing(missing)
+        # Semicolons are chosen to leave the comma to numbers, so there `1,234` is no riddle.
+        self.likely_marks = ".," if table.separator == ";" else "."
+        self.marks = _proven_marks(
+            parse_numeral(tidy(cell))
+            for record in table.sample
+            for name, cell in record.items()
+            if self.columns[name].kind in ("empty", "label")
+        )
+
+    def add_missing(self, spellings: Iterable[str]) -> None:
+        for spelling in map(tidy, spellings):
+            numeral = parse_numeral(spelling)
+            self.missing |= {numeral.value if numeral else spelling.casefold()}
+
+    def read(self, record: Record, out_of_bounds: OutOfBounds = "error") -> Reading:
+        """The row and its label, or an error that names the line, the column and the cause."""
+        present = self._present(record)
+        marks = self.marks | _proven_marks(
+            numeral for name, (_, numeral) in present.items() if self.columns[name].kind != "text"
+        )
+        row: dict[str, float | str] = {}
+        label, outside = None, False
+        for name, (text, numeral) in present.items():
+            column = self.columns[name]
+            kind = _kind(text, numeral) if column.kind == "empty" else column.kind
+            try:
+                if kind == "number":
+                    row[name] = self._number(text, numeral, marks)
+                elif kind == "label":
+                    label, outside = self._label(text, numeral, marks, out_of_bounds)
+                elif self._is_category(name, kind, text, numeral):
+                    row[name] = column.spellings.get(text.casefold(), text)
+            except ValueError as error:
+                raise ValueError(f"line {record.line}, column {name!r}: {error}") from None
+        return Reading(row, label, outside, record.line, present, marks)
+
+    def accept(self, reading: Reading) -> None:
+        self.marks = reading.marks
+        for name, (text, numeral) in reading.present.items():
+            column = self.columns[name]
+            if column.kind == "empty":
+                column.kind = _kind(text, numeral)
+                column.first_line, column.first_text = reading.line, text[:60]
+            column.n_values += 1
+            column.n_numbers += numeral is not None
+            if column.kind == "text" and len(column.spellings) < MAX_SPELLINGS:
+                column.spellings.setdefault(text.casefold(), text)
+
+    def kinds(self) -> dict[str, str]:
+        """How each column was read. Text that has hardly ever repeated is called an id."""
+        kinds: dict[str, str] = {name: column.kind for name, column in self.columns.items()}
+        for name, column in self.columns.items():
+            if column.kind == "text" and 20 <= column.n_values == len(column.spellings):
+                kinds[name] = "id"
+        return kinds
+
+    def _present(self, record: Record) -> dict[str, tuple[str, Numeral | None]]:
+        present = {}
+        for name, cell in record.cells.items():
+            column = self.columns[name]
+            if column.kind == "dropped":
+                continue
+            text = tidy(cell)
+            numeral, word = parse_numeral(text), text.casefold()
+            is_value = column.declared_text or (column.kind == "label" and word in self.stages)
+            if (numeral.value if numeral else word) in self.missing:
+                continue
+            if numeral or is_value or word not in MISSING:
+                present[name] = text, numeral
+        return present
+
+    def _number(self, text: str, numeral: Numeral | None, marks: frozenset[str]) -> float:
+        if numeral is None:
+            raise ValueError(
+                f"{text!r:.60} is not a number: correct it, name it with --missing, "
+                "or read the column as categories with --text"
+            )
+        if not math.isfinite(numeral.value):
+            raise ValueError(f"{text!r:.60} is too large a number")
+        if numeral.as_thousands is None:
+            return numeral.value
+        possible = self.decimal or marks or (numeral.mark in self.likely_marks and numeral.mark)
+        if not possible or len(possible) > 1:
+            raise ValueError(
+                f"{text!r} may be {numeral.value:g} or {numeral.as_thousands:g}: "
+                "name the decimal mark with --decimal"
+            )
+        return numeral.value if numeral.mark in possible else numeral.as_thousands
+
+    def _label(
+        self, text: str, numeral: Numeral | None, marks: frozenset[str], out_of_bounds: OutOfBounds
+    ) -> tuple[float | None, bool]:
+        if self.stages:
+            if fold(text) not in self.stages:
+                raise ValueError(f"the label {text!r:.60} is not among the --stages")
+            return self.stages[fold(text)], False
+        if numeral is None:
+            raise ValueError(
+                f"the label {text!r:.60} is not a number: correct it, or name it with --missing"
+            )
+        label = self._number(text, numeral, marks)
+        inside = self.bounds.clip(label)
+        if label != inside and out_of_bounds == "error":
+            raise ValueError(
+                f"the label {text} is outside the bounds {self.bounds}: "
+                "widen --bounds, or use --out-of-bounds clip or skip"
+            )
+        return None if label != inside and out_of_bounds == "skip" else inside, label != inside
+
+    def _is_category(self, name: str, kind: Kind, text: str, numeral: Numeral | None) -> bool:
+        column = self.columns[name]
+        if column.declared_text:
+            return True
+        if numeral and column.n_numbers >= column.n_values - column.n_numbers:
+            raise ValueError(
+                f"most of its values are numbers, but line {column.first_line} has "
+                f"{column.first_text!r}: correct that, name it with --missing, "
+                "or read the column as categories with --text"
+            )
+        if name == next(iter(self.columns)) and fold(text) in ("total", "totals", "grand total"):
+            raise ValueError(
+                f"{text!r} looks like a row of totals: remove it, or name the column with --text"
+            )
+        return kind == "text"
+
+
+def _kind(text: str, numeral: Numeral | None) -> Kind:
+    return "number" if numeral else "date" if _DATE.match(text) else "text"
+
+
+def _proven_marks(numerals: Iterable[Numeral | None]) -> frozenset[str]:
+    """The decimal marks of those numbers that can be read in only one way."""
+    return frozenset(n.mark for n in numerals if n and n.mark and n.as_thousands is None)

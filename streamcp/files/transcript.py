@@ -1,0 +1,162 @@
+"""An experiment's events as JSON Lines: a header, an event a line, and a closing line."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from streamcp._arrays import finite
+from streamcp.data import Bounds
+from streamcp.experiments import Calibrated, Setup, SnapshotTaken, Tested
+from streamcp.game import (
+    Announcement,
+    BettingFunction,
+    Event,
+    ForecastMove,
+    LabelMove,
+    ObjectMove,
+    PolynomialBet,
+    Round,
+    Settlement,
+    StakeMove,
+)
+from streamcp.game.betting import GRID, CurveBet
+
+FORMAT, VERSION = "streamcp-transcript", 1
+
+_EVENTS: dict[str, type[Event]] = {
+    "object": ObjectMove,
+    "announcement": Announcement,
+    "forecast": ForecastMove,
+    "stake": StakeMove,
+    "label": LabelMove,
+    "settlement": Settlement,
+    "snapshot": SnapshotTaken,
+    "calibration": Calibrated,
+    "test": Tested,
+}
+_NAMES = {kind: name for name, kind in _EVENTS.items()}
+_END = {"event": "end"}
+
+
+def record(path: str | Path, setup: Setup, events: Iterable[Event]) -> Iterator[Event]:
+    """Pass the events on, writing each to a transcript first. The file is opened at once."""
+    file = open(path, "w", encoding="utf-8", buffering=1)  # noqa: SIM115 (the generator closes it)
+    fields = dataclasses.asdict(setup) | {"bounds": list(setup.bounds)}
+    _write(file, {"format": FORMAT, "version": VERSION, "setup": fields})
+
+    def recorded() -> Iterator[Event]:
+        with file:
+            for event in events:
+                _write(file, {"event": _NAMES[type(event)]} | _fields(event))
+                yield event
+            _write(file, _END)
+
+    return recorded()
+
+
+class Transcript:
+    """A recorded experiment. Iterate over it for its events.
+
+    Attributes:
+        setup: who played, and on what.
+        cut_short: after iterating, whether the file stopped before the experiment's end.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.cut_short = False
+        with self.path.open("rb") as file:
+            header = file.readline(1 << 26)
+        try:
+            fields = json.loads(header)
+            version: Any = fields["version"] if fields["format"] == FORMAT else None
+            if not version > VERSION:
+                self.setup = _setup(**fields["setup"])
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{path} is not a transcript, or its first line is damaged") from None
+        if version > VERSION:
+            raise ValueError(f"{path} is a transcript of version {version}: upgrade streamcp")
+
+    def __iter__(self) -> Iterator[Event]:
+        moves: dict[str, Any] = {}
+        previous_weights = None
+        with self.path.open("rb") as file:
+            next(file)
+            for number, line in enumerate(file, start=2):
+                try:
+                    fields = json.loads(line)
+                    if fields == _END:
+                        return
+                    kind = _EVENTS[fields.pop("event")]
+                    values = {name: _value(name, value) for name, value in fields.items()}
+                    moves = values if kind is ObjectMove else moves | values
+                    if kind is Settlement:
+                        weights = moves.pop("weights")
+                        event: Event = Settlement(
+                            values["number"], Round(**moves), weights, previous_weights
+                        )
+                        previous_weights = weights
+                    else:
+                        event = kind(**values)
+                except (ValueError, KeyError, TypeError, AttributeError):
+                    if not file.read(1):
+                        break
+                    raise ValueError(f"line {number} of {self.path} is damaged") from None
+                yield event
+        self.cut_short = True
+
+
+def _write(file: TextIO, fields: dict[str, Any]) -> None:
+    file.write(json.dumps(fields, default=_plain, allow_nan=False, separators=(",", ":")) + "\n")
+
+
+def _fields(event: Event) -> dict[str, Any]:
+    if isinstance(event, Settlement):  # The rest follows from the lines before.
+        return {"number": event.number, "capital": event.capital, "weights": event.weights}
+    fields = {field.name: getattr(event, field.name) for field in dataclasses.fields(event)}
+    fields.pop("snapshot", None)
+    if fields.get("threshold") == math.inf:
+        fields["threshold"] = None
+    return fields
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, PolynomialBet):
+        return {"coefficients": value.coefficients}
+    if isinstance(value, BettingFunction):
+        return {"stakes": value(GRID)}
+    return value.tolist()
+
+
+def _value(name: str, value: Any) -> Any:
+    """An event's field from its JSON, which is checked on the way."""
+    match name, value:
+        case "betting", {"coefficients": coefficients}:
+            return PolynomialBet(finite(coefficients, name))
+        case "betting", {"stakes": stakes}:
+            on_grid = finite(stakes, name).reshape(len(GRID))
+            return CurveBet(lambda labels: np.interp(labels, GRID, on_grid))
+        case "weights", None:
+            return None
+        case "x" | "weights", list():
+            return finite(value, name).reshape(len(value))
+        case "p_values", [_, _, *_]:
+            return tuple(map(float, value))
+        case "intervals", list():
+            return tuple((float(low), float(high)) for low, high in value)
+        case "threshold", None:
+            return math.inf
+        case ("number", int()) | ("covered" | "has_root", bool()):
+            return value
+        case "betting" | "x" | "weights" | "p_values" | "intervals" | "number", _:
+            raise ValueError(name)
+    return float(finite(value, name))
+
+
+def _setup(bounds: list[float], features: list[str], weights: list[str], **rest: Any) -> Setup:
+    return Setup(bounds=Bounds(*bounds), features=tuple(features), weights=tuple(weights), **rest)
