@@ -1,0 +1,77 @@
+"""Where commands write: results to standard output, and all else to standard error."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import progress
+from rich.console import Console
+from rich.text import Text
+
+from streamcp._text import printable
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit on the spot, even if only standard error is closed.
+
+
+# Neither reads markup, so a user's text needs only `printable`. Style with `rich.text.Text`.
+stdout = _Console(markup=False, emoji=False, highlight=False)
+stderr = _Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def complain(message: object) -> None:
+    _say("error", "bold red", message)
+
+
+def warn(message: object) -> None:
+    _say("warning", "bold yellow", message)
+
+
+def print_json(document: object) -> None:
+    """Write strict JSON: a number that is not finite must have been made None."""
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A function of (done, in all) that moves a bar, which shows only on a terminal."""
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=stderr,
+        transient=True,
+        redirect_stdout=False,
+        disable=not stderr.is_terminal,
+    )
+    with bar:
+        task = bar.add_task(printable(description), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def compilation_notice() -> Iterator[None]:
+    """Explain the wait, once, if numba finds nothing in its cache."""
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                self.given = True
+                stderr.print("Compiling for this machine; later runs start faster.", style="dim")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+def _say(kind: str, style: str, message: object) -> None:
+    stderr.print(Text.assemble((f"{kind}: ", style), printable(message)), soft_wrap=True)

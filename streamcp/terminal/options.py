@@ -1,0 +1,148 @@
+"""Options that several commands share. Take one as `table: TableOptions = NO_TABLE`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter, validators
+
+from streamcp.terminal.console import warn
+
+if TYPE_CHECKING:
+    from streamcp.data import Examples
+    from streamcp.files.columns import Columns
+    from streamcp.files.table import Table
+
+
+def _refuse_option(_: type, path: Path | None) -> None:
+    """A file may be `-`, for standard input, but a misspelt option is not a file."""
+    if str(path).startswith("-") and str(path) != "-" and not Path(str(path)).exists():
+        raise ValueError("There is no such option.")
+
+
+File = Annotated[Path, Parameter(allow_leading_hyphen=True, validator=_refuse_option)]
+Flag = Annotated[bool, Parameter(show_default=False)]
+Seed = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
+
+@Parameter(name="*", group=Group("Reading a table", sort_key=8))
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How to read a table.
+
+    Args:
+        target: The label's column, by name or by position from 1.
+        bounds: The least and the greatest label possible, as in `--bounds 0 20`.
+        stages: For a label that is text, its values in order. They count as 0, 1, 2 and so on.
+        drop: Columns to leave out. Repeat the option, or separate names by commas.
+        text: Columns to read as categories, whatever they hold.
+        missing: More spellings of a missing value, such as -200.
+        out_of_bounds: What to do with a label outside the bounds.
+        no_header: The first line is data. Columns are then called 1, 2, 3 and so on.
+        separator: One character, `tab` or `space`. By default it is recognised.
+        decimal: The decimal mark, `.` or `,`, for a table that does not show which it is.
+        encoding: Such as cp1252. By default it is recognised, and a pipe is UTF-8.
+    """
+
+    target: str | None = None
+    bounds: tuple[float, float] | None = None
+    stages: Names = ()
+    drop: Names = ()
+    text: Names = ()
+    missing: Names = ()
+    out_of_bounds: Literal["error", "clip", "skip"] = "error"
+    no_header: Flag = False
+    separator: str | None = None
+    decimal: Annotated[Literal[".", ","] | None, Parameter(show_choices=False)] = None
+    encoding: str | None = None
+
+    @property
+    def stage_names(self) -> list[str]:
+        """The stages. If the option was repeated, commas belong to the names."""
+        return split_lists(self.stages, lambda _: len(self.stages) > 1)
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[tuple[Table, Columns]]:
+        """The table, to go through record by record, and the reader of its records."""
+        from streamcp.data import Bounds
+        from streamcp.files.columns import Columns
+        from streamcp.files.numerals import parse_numeral
+        from streamcp.files.table import fold, open_table
+
+        stages = self.stage_names
+        if self.target is None:
+            raise ValueError("name the label's column with --target")
+        if stages and not 2 <= len(stages) == len(set(map(fold, stages))):
+            raise ValueError("--stages needs at least two values, all different")
+        if stages and self.bounds not in (None, (0, len(stages) - 1)):
+            raise ValueError("--stages count as 0, 1, 2 and so on: leave out --bounds")
+        if not stages and self.bounds is None:
+            raise ValueError("give the label's range with --bounds LO HI, or its --stages")
+        bounds = Bounds(*(self.bounds or (0, len(stages) - 1)))
+        with open_table(
+            path,
+            self.target,
+            header=not self.no_header,
+            encoding=self.encoding,
+            separator=self.separator,
+        ) as table:
+            names = set(map(fold, table.names))
+            columns = Columns(
+                table,
+                bounds,
+                drop=split_lists(self.drop, lambda name: fold(name) in names),
+                text=split_lists(self.text, lambda name: fold(name) in names),
+                missing=split_lists(self.missing, parse_numeral),
+                decimal=self.decimal,
+                stages=stages,
+            )
+            yield table, columns
+
+    def read(self, path: Path) -> Examples:
+        """The table's labelled rows, with a warning if it has others."""
+        from streamcp.files.examples import read_examples
+
+        with self.open(path) as (table, columns):
+            examples, n_left_out = read_examples(table, columns, self.out_of_bounds)
+        if n_left_out:
+            total = n_left_out + len(examples)
+            warn(f"left out {n_left_out:,} of {total:,} rows, for want of a usable label")
+        return examples
+
+    def require_unused(self) -> None:
+        """For a run without a file: these options would be ignored, so refuse them."""
+        for name, value in vars(self).items():
+            if value != getattr(NO_TABLE, name):
+                raise ValueError(f"--{name.replace('_', '-')} describes a table: name its file")
+
+
+@Parameter(name="*", group=Group("Where it runs", sort_key=9))
+@dataclass(frozen=True, kw_only=True)
+class ParallelOptions:
+    """Where many independent tasks run. The results do not depend on it.
+
+    Args:
+        jobs: How many local cores to use; -1 for all.
+        scheduler: The address of a running Dask scheduler. It needs the `cluster` extra.
+    """
+
+    jobs: int = 1
+    scheduler: str | None = None
+
+
+NO_TABLE = TableOptions()
+SERIAL = ParallelOptions()
+
+
+def split_lists(
+    values: Iterable[str], is_whole: Callable[[str], object] = lambda _: False
+) -> list[str]:
+    """The items of a repeated option. A value is split at commas unless it is one item as it is."""
+    parts = ([value] if is_whole(value) else value.split(",") for value in values)
+    return [item.strip() for part in parts for item in part if item.strip()]
