@@ -33,6 +33,8 @@ def check_player(make: Callable[[], Any], *, n_rounds: int = 30, width: int = 4)
     Args:
         make: the player's class, or a function that returns a fresh player.
     """
+    if not callable(make):
+        raise TypeError("give the player's class, or a function that returns a fresh player")
     for hostile in (False, True):
         game, twin = _seat(make(), hostile, width), _seat(make(), hostile, width)
         try:

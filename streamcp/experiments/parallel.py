@@ -1,8 +1,9 @@
 """Many independent tasks: in this process, on local cores, or on a Dask cluster."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], object]
@@ -23,15 +24,11 @@ def run_tasks(
     results = []
     with _backend(scheduler):
         parallel = joblib.Parallel(n_jobs=-1 if scheduler else jobs, return_as="generator")
-        for result in parallel(joblib.delayed(_call)(task) for task in tasks):
+        for result in parallel(joblib.delayed(operator.call)(task) for task in tasks):
             results.append(result)
             if progress:
                 progress(len(results), len(tasks))
     return results
-
-
-def _call(task: Callable[[], Any]) -> Any:
-    return task()
 
 
 @contextmanager

@@ -111,6 +111,8 @@ def tournament(
     """
     if n_rounds < 1 or n_seeds < 1:
         raise ValueError("a tournament needs at least one round and one seed")
+    if seed < 0:
+        raise ValueError(f"a seed must not be negative, but is {seed}")
     entrants = (
         _named(natures, catalog.NATURES, "Nature"),
         _named(predictors, catalog.PREDICTORS, "Predictor"),
@@ -127,8 +129,13 @@ def tournament(
 def _named(choices: Iterable[Any], built_in: Mapping[str, Choice], role: str) -> dict[Any, Any]:
     """The choices by name. A misspelt one is refused here, before any game is played."""
     if not isinstance(choices, Mapping):
-        listed = [choices] if isinstance(choices, str) else choices
-        choices = {getattr(choice, "__name__", str(choice)): choice for choice in listed}
+        listed, choices = [choices] if isinstance(choices, str) else choices, {}
+        for choice in listed:
+            name = getattr(choice, "__name__", str(choice))
+            if choices.setdefault(name, choice) != choice:
+                raise ValueError(f"two {role}s are called {name!r}: name them in a dict")
+    if not choices:
+        raise ValueError(f"a tournament needs at least one {role}")
     for choice in choices.values():
         if not isinstance(choice, Examples):
             catalog.find_factory(choice, built_in, role)
@@ -158,7 +165,8 @@ def _play(
                 curve[round.number] = round.capital
         if not game.n_rounds:
             raise ValueError("Nature had no object to show")
-    except Exception as error:  # Whatever one player does, the other games keep their results.
+    except (Exception, SystemExit) as error:
+        # Whatever one player does, the other games keep their results.
         return replace(blank, error=f"{type(error).__name__}: {error}")
     curve[game.n_rounds] = game.capital
     loss = squared_error / game.n_rounds

@@ -187,6 +187,8 @@ class Game:
 
 
 def _require(player: object, role: str, *methods: str) -> None:
+    if isinstance(player, type):
+        raise TypeError(f"a class cannot play {role}: give {player.__name__}(), an instance")
     for method in methods:
         if not callable(getattr(player, method, None)):
             raise TypeError(f"{type(player).__name__} cannot play {role}: it has no {method}()")

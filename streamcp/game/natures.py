@@ -62,6 +62,8 @@ class SyntheticNature:
             raise ValueError(f"the shape is 'linear' or 'nonlinear', not {shape!r}")
         if width < 1 or drift_over < 1:
             raise ValueError("width and drift_over must be at least 1")
+        if not 0 <= noise < math.inf:
+            raise ValueError(f"the noise must be finite and not negative, not {noise}")
         self.shape, self.width, self.noise = shape, width, noise
         self.drift_at, self.drift_over = drift_at, drift_over
         self._generator = np.random.default_rng(seed)

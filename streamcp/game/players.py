@@ -68,5 +68,6 @@ class AnnouncingSceptic(Protocol):
 
 
 def observers(players: Iterable[object]) -> list[Callable[[Round], object]]:
-    """The `observe` methods of those players that have one."""
-    return [player.observe for player in players if hasattr(player, "observe")]
+    """The `observe` methods of those players that have one; once, if a player has two seats."""
+    distinct = {id(player): player for player in players}.values()
+    return [player.observe for player in distinct if hasattr(player, "observe")]

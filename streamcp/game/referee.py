@@ -43,7 +43,8 @@ def legal_label(move: Any, player: str, what: str, round: int) -> float:
     """A forecast or a label: a number in [-1, 1]."""
     value = float(move) if isinstance(move, float) else _as_number(move)
     if not -1.0 <= value <= 1.0:
-        raise IllegalMove(player, round, f"the {what} must be a number in [-1, 1], not {move}")
+        reason = f"the {what} must be a number in [-1, 1], not {_shown(move)}"
+        raise IllegalMove(player, round, reason)
     return value
 
 
@@ -51,7 +52,8 @@ def legal_stake(move: Any, capital: float, round: int) -> float:
     """A number small enough that the capital stays finite, whatever the label."""
     value = float(move) if isinstance(move, float) else _as_number(move)
     if not abs(capital) + 2 * abs(value) < math.inf:
-        raise IllegalMove("Sceptic", round, f"the stake must be a finite number, not {move}")
+        reason = f"the stake must be a number that keeps the capital finite, not {_shown(move)}"
+        raise IllegalMove("Sceptic", round, reason)
     return value
 
 
@@ -71,6 +73,11 @@ def legal_announcement(move: Any, round: int) -> BettingFunction:
 
 def _legal_stakes(function: Callable[[float], float], round: int, labels: Floats) -> Floats:
     return np.array([legal_stake(function(y), 0.0, round) for y in labels.tolist()])
+
+
+def _shown(move: Any) -> str:
+    """Text keeps its quotes, or '0.5' would look legal."""
+    return f"{move!r:.60}" if isinstance(move, str) else f"{move!s:.60}"
 
 
 def _as_number(move: Any) -> float:

@@ -1,7 +1,7 @@
 """The Gaussian kernel, exact and by random Fourier features."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class Gaussian(Kernel):
 
     def __post_init__(self) -> None:
         check_on(self.on)
-        if not 0 < self.bandwidth < math.inf:
-            raise ValueError(f"a bandwidth must be positive and finite, not {self.bandwidth}")
+        if not 1e-150 <= self.bandwidth <= 1e150:  # Its square must be a float too.
+            raise ValueError(f"a bandwidth must be from 1e-150 to 1e150, not {self.bandwidth}")
 
     def gram(self, new: Pairs, past: Pairs) -> Floats:
         distances = squared_distances(new.part(self.on), past.part(self.on))
@@ -56,8 +56,10 @@ class Fourier(Gaussian):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.n_features < 1:
-            raise ValueError(f"n_features must be at least 1, not {self.n_features}")
+        if not isinstance(self.n_features, Integral) or int(self.n_features) < 1:
+            raise ValueError(f"n_features is a whole number from 1, not {self.n_features}")
+        if not isinstance(self.seed, Integral) or int(self.seed) < 0:
+            raise ValueError(f"a seed is a whole number from 0, not {self.seed}")
 
     def gram(self, new: Pairs, past: Pairs) -> Floats:
         return inner_products(self._features(new), self._features(past))

@@ -14,7 +14,7 @@ def parse_kernel(text: str) -> Kernel:
     """The kernel that `repr` prints as `text`. Letter case and empty brackets do not matter."""
     try:
         kernel = _value(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, TypeError, RecursionError):
+    except (SyntaxError, TypeError, OverflowError, RecursionError):
         kernel = None
     if not isinstance(kernel, Kernel):
         raise ValueError(
@@ -31,12 +31,17 @@ def _value(node: ast.expr) -> Any:
         case ast.BinOp(left, ast.Mult(), right):
             return _value(left) * _value(right)
         case ast.Call(ast.Name(name), arguments, keywords) if name.lower() in _KINDS:
-            named = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
-            return _KINDS[name.lower()](*map(_value, arguments), **named)
+            named = {str(keyword.arg): _argument(keyword.value) for keyword in keywords}
+            return _KINDS[name.lower()](*map(_argument, arguments), **named)
         case ast.Name(name) if name.lower() in _KINDS:
             return _KINDS[name.lower()]()
-        case ast.Name("x" | "y" | "xy" as on) | ast.Constant("x" | "y" | "xy" as on):
-            return on
         case ast.Constant(int() | float() as number):
             return number
     raise SyntaxError
+
+
+def _argument(node: ast.expr) -> Any:
+    match node:
+        case ast.Name("x" | "y" | "xy" as on) | ast.Constant("x" | "y" | "xy" as on):
+            return on
+    return _value(node)
