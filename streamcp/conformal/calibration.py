@@ -91,14 +91,20 @@ class Calibration:
         Smoothed, it is (#{α_i > score} + U (1 + #{α_i = score})) / (m + 1), with a fresh uniform U
         for each score.
         """
-        scores, n = _checked(score), len(self) + 1
-        at_least: Any = n - self._sorted.searchsorted(scores, side="left")
+        scores = _checked(score)
+        draws: Floats | float = 1.0
         if smoothed:
             self._generator = self._generator or np.random.default_rng(self._seed)
-            above = len(self) - self._sorted.searchsorted(scores, side="right")
-            at_least = above + self._generator.random(scores.shape) * (at_least - above)
-        p_values: Floats = at_least / n
+            draws = self._generator.random(scores.shape)
+        p_values = self.smoothed_p_value(scores, draws)
         return p_values if scores.ndim else float(p_values)
+
+    def smoothed_p_value(self, score: ArrayLike, draw: Floats | float) -> Floats:
+        """The smoothed p-value for a U of the caller's own. U = 1 gives the plain p-value."""
+        scores = _checked(score)
+        below = self._sorted.searchsorted(scores, side="left")
+        at_most = self._sorted.searchsorted(scores, side="right")
+        return (len(self) - at_most + draw * (1 + at_most - below)) / (len(self) + 1)
 
     def __repr__(self) -> str:
         return f"<Calibration of {len(self)} scores>"

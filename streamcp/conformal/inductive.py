@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streamcp._arrays import Floats, as_labels, as_objects
 from streamcp.conformal.calibration import Calibration
+from streamcp.conformal.hypotheses import Hypotheses
 from streamcp.conformal.scores import Score, find_score
 from streamcp.conformal.sets import PredictionSet, score_set
 from streamcp.game import Snapshot
@@ -60,6 +61,14 @@ class InductiveConformal:
     def p_values(self, x: ArrayLike, labels: ArrayLike, *, smoothed: bool = False) -> Floats:
         """The p-value of each label, in the shape of `scores`."""
         return self.calibration.p_value(self.scores(x, labels), smoothed=smoothed)
+
+    def hypotheses(self, x: ArrayLike, labels: ArrayLike) -> Hypotheses[float]:
+        """These labels as the candidates of one object: the most likely, or a two-class answer."""
+        candidates = as_labels(labels).ravel()
+        scores = self.scores(as_objects(x), candidates)
+        if len(scores) != 1:
+            raise ValueError(f"expected one object, not {len(scores)}")
+        return Hypotheses(dict(zip(candidates.tolist(), scores[0], strict=True)), self.calibration)
 
     def prediction_set(self, x: ArrayLike, confidence_level: float = 0.9) -> PredictionSet:
         """The labels in [-1, 1] whose p-value is above 1 - confidence_level."""
