@@ -1,0 +1,131 @@
+"""Inductive conformal classification around any river classifier."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamcp.conformal import Hypotheses, ProbabilityConformal
+from streamcp.conformal.calibration import exact_level
+from streamcp.conformal.classification import checked_probabilities
+from streamcp.conformal.hypotheses import checked_label
+from streamcp.data.cells import read_cells
+
+MAX_SCORES = 10_000
+
+
+class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifier):
+    """Trains a classifier on the first rows, freezes it, and calibrates on the next ones.
+
+    The score of a class is 1 minus its probability. If the calibration rows and a later row are
+    exchangeable, and that row's class is a candidate, its set holds the class with probability at
+    least `confidence_level`. Every class that was seen or declared is a candidate; one first seen
+    after the freeze has probability 0. While the scores are too few, the set holds all of them.
+
+    >>> from river import datasets, linear_model, preprocessing
+    >>> model = InductiveConformalClassifier(
+    ...     preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    ... )
+    >>> *past, (x, y) = datasets.Phishing().take(601)
+    >>> for row, label in past:
+    ...     model.learn_one(row, label)
+    >>> model.prediction_set(x) == (y,)
+    True
+
+    Args:
+        classifier: any river classifier or pipeline that gives probabilities. It is trained in
+            place and receives rows unchanged, so text and missing values are its business.
+        n_train: h, the rows that it learns from. With 0, it must have been trained already.
+        n_calibration: m, the rows that are scored next. None keeps calibrating, on the latest
+            10,000 scores.
+        confidence_level: the level of a set, unless another is asked for.
+        by_class: calibrate each class on its own rows, so that the guarantee holds within each.
+        classes: classes that are candidates even before they are seen.
+        seed: for smoothed p-values.
+    """
+
+    def __init__(
+        self,
+        classifier: base.Classifier,
+        *,
+        n_train: int = 500,
+        n_calibration: int | None = 100,
+        confidence_level: float = 0.9,
+        by_class: bool = False,
+        classes: Iterable[Hashable] | None = None,
+        seed: int = 0,
+    ) -> None:
+        if not isinstance(classifier, base.Classifier):
+            raise TypeError(f"expected a river classifier, not {classifier!r:.60}")
+        for name, count in (("n_train", n_train), ("n_calibration", n_calibration or 0)):
+            if not isinstance(count, Integral) or count < 0:
+                raise ValueError(f"{name} is a whole number from 0, not {count!r}")
+        exact_level(confidence_level)
+        self.classifier = classifier
+        self.n_train, self.n_calibration = n_train, n_calibration
+        self.confidence_level, self.by_class = confidence_level, by_class
+        self.classes = None if classes is None else list(classes)
+        self.seed = seed
+        self.n_rows = 0
+        capacity = MAX_SCORES if n_calibration is None else None
+        self._conformal = ProbabilityConformal(
+            classes=self.classes or (), by_class=by_class, capacity=capacity
+        )
+
+    def learn_one(self, x: dict[Any, Any], y: Any, **kwargs: Any) -> None:
+        """Train or calibrate on the row; once both are over, only take note of its class."""
+        label = checked_label(y)
+        # Asked in every phase: a row that the classifier cannot take then fails before it learns.
+        probabilities = self._probabilities(x)
+        if self.n_rows < self.n_train:
+            self.classifier.learn_one(x, y, **kwargs)
+        elif self.n_calibration is None or self.n_rows < self.n_train + self.n_calibration:
+            self._conformal.add(probabilities, label)
+        self._conformal.admit(label)
+        self.n_rows += 1
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The classifier's probabilities, with 0 for the candidates that it does not know."""
+        probabilities = self._probabilities(x, **kwargs)
+        return probabilities and dict.fromkeys(self._conformal.classes, 0.0) | probabilities
+
+    def hypotheses(self, x: dict[Any, Any]) -> Hypotheses[Any]:
+        """The p-values, sets, most likely class, confidence and credibility of a row."""
+        return self._conformal.hypotheses(self._probabilities(x))
+
+    def p_values(self, x: dict[Any, Any], *, smoothed: bool = False) -> dict[Any, float]:
+        """The p-value of each class. The draw that smooths them changes with each learned row."""
+        hypotheses = self.hypotheses(x)
+        if not smoothed:
+            return hypotheses.p_values
+        # Seeded by the count of rows, so that asking changes nothing.
+        return hypotheses.smoothed_p_values(
+            np.random.default_rng([self.seed, self.n_rows]).random()
+        )
+
+    def prediction_set(
+        self, x: dict[Any, Any], confidence_level: float | None = None
+    ) -> tuple[Any, ...]:
+        """The classes that cannot be ruled out: none, one or several."""
+        level = self.confidence_level if confidence_level is None else confidence_level
+        return self.hypotheses(x).prediction_set(level)
+
+    def _probabilities(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        if isinstance(x, Mapping):  # A pipeline for text takes a bare string.
+            read_cells(x)
+        try:
+            return checked_probabilities(self.classifier.predict_proba_one(x, **kwargs))
+        except NotImplementedError:
+            raise TypeError(f"{self.classifier} gives no probabilities to score") from None
+
+    @property
+    def _wrapped_model(self) -> base.Classifier:
+        return self.classifier
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        from river import naive_bayes
+
+        yield {"classifier": naive_bayes.GaussianNB(), "n_train": 20, "n_calibration": 20}
