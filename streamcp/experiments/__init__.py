@@ -1,8 +1,11 @@
-"""Whole experiments: play-snapshot-calibrate-test as events, and tournaments."""
+"""Whole experiments: play-snapshot-calibrate-test as events, tournaments, and the study."""
 
 from streamcp.experiments.checks import check_kernel, check_player
 from streamcp.experiments.events import Calibrated, SnapshotTaken, Tested
 from streamcp.experiments.protocol import Setup, experiment
+from streamcp.experiments.studies import study
+from streamcp.experiments.study_results import Study
+from streamcp.experiments.study_tasks import Task
 from streamcp.experiments.tournaments import Outcome, Standing, Tournament, tournament
 
 __all__ = [
@@ -11,10 +14,13 @@ __all__ = [
     "Setup",
     "SnapshotTaken",
     "Standing",
+    "Study",
+    "Task",
     "Tested",
     "Tournament",
     "check_kernel",
     "check_player",
     "experiment",
+    "study",
     "tournament",
 ]
