@@ -143,5 +143,5 @@ def _make(choice: Choice, built_in: Mapping[str, Choice], role: str, **offered: 
 def _import(path: str) -> Any:
     try:
         return pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
+    except Exception as error:  # Importing runs the user's module, which may raise anything.
         raise ValueError(f"cannot load {path}: {error}") from None

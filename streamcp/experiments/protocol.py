@@ -12,7 +12,7 @@ from streamcp.conformal.scores import Score, find_score
 from streamcp.conformal.sets import score_set
 from streamcp.data import Bounds
 from streamcp.experiments.events import Calibrated, SnapshotTaken, Tested
-from streamcp.game import DefensivePredictor, Event, Game
+from streamcp.game import BettingFunction, DefensivePredictor, Event, Game
 
 CURVE_LABELS = np.arange(-40, 41) / 40
 
@@ -22,6 +22,7 @@ class Setup:
     """What a viewer needs beside the events: who plays, for how long, and in which units.
 
     `n_calibration` and `n_test` are 0 if the game has no betting function to take a snapshot of.
+    `announces` says whether Sceptic shows one; `features` and `weights` hold names, where known.
     """
 
     nature: str
@@ -30,7 +31,9 @@ class Setup:
     n_train: int
     n_calibration: int
     n_test: int
+    announces: bool = True
     confidence_level: float = 0.9
+    score: str = "stake"
     kernel: str = ""
     target: str = "y"
     bounds: Bounds = Bounds(-1, 1)  # noqa: RUF009 (it is frozen)
@@ -90,8 +93,13 @@ def experiment(
                 p_values=tuple(calibration.p_value(curve).tolist()),
                 intervals=score_set(measure, betting, threshold).intervals,
                 covered=strangeness <= threshold,
-                has_root=abs(forecast) < 1 or round.stake == 0,
+                has_root=is_root(betting, forecast),
             )
+
+
+def is_root(betting: BettingFunction, label: float) -> bool:
+    """Whether S(label) is 0 up to rounding. A jump across 0 is not a root."""
+    return abs(betting(label)) <= 1e-9 * max(abs(betting(-1.0)), abs(betting(1.0)), 1.0)
 
 
 def split_sizes(

@@ -146,9 +146,9 @@ def _value(name: str, value: Any) -> Any:
         case "x" | "weights", list():
             return finite(value, name).reshape(len(value))
         case "p_values", [_, _, *_]:
-            return tuple(map(float, value))
+            return tuple(finite(value, name).reshape(len(value)).tolist())
         case "intervals", list():
-            return tuple((float(low), float(high)) for low, high in value)
+            return tuple(map(tuple, finite(value, name).reshape(len(value), 2).tolist()))
         case "threshold", None:
             return math.inf
         case ("number", int()) | ("covered" | "has_root", bool()):
@@ -159,4 +159,8 @@ def _value(name: str, value: Any) -> Any:
 
 
 def _setup(bounds: list[float], features: list[str], weights: list[str], **rest: Any) -> Setup:
+    kinds = {field.name: field.type for field in dataclasses.fields(Setup)}
+    for name, value in rest.items():
+        if type(value) is not kinds[name] and (type(value), kinds[name]) != (int, float):
+            raise TypeError(name)
     return Setup(bounds=Bounds(*bounds), features=tuple(features), weights=tuple(weights), **rest)

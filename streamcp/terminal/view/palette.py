@@ -1,0 +1,12 @@
+"""Each player's colour and mark. Marks differ in shape, so the view reads without colour too."""
+
+NATURE = "green"
+PREDICTOR = "cyan"
+SCEPTIC = "magenta"
+CONFORMAL = "yellow"
+MISS = "red"
+QUIET = "dim"
+
+FORECAST_MARK = "◆"
+LABEL_MARK = "●"
+MISS_MARK = "×"
