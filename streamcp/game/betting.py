@@ -1,5 +1,6 @@
 """Betting functions: Sceptic's stake S(y) as a function of Predictor's forecast y in [-1, 1]."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -32,7 +33,9 @@ class BettingFunction(ABC):
     @overload
     def __call__(self, y: Floats | Sequence[float]) -> Floats: ...
     def __call__(self, y: Any) -> float | Floats:
-        if type(y) is float or np.ndim(y) == 0:
+        if type(y) is float:
+            return self._at(y)
+        if np.ndim(y) == 0:
             return self._at(float(y))
         labels = np.array(y, dtype=np.float64)
         return self._at_each(labels.ravel()).reshape(labels.shape)
@@ -80,6 +83,9 @@ class PolynomialBet(BettingFunction):
     @property
     def coefficients(self) -> tuple[float, ...]:
         return tuple(self._coefficients.tolist())
+
+    def is_finite(self) -> bool:
+        return math.isfinite(sum(self._coefficients.tolist()))
 
     def answer(self) -> float:
         return defensive_root(self._coefficients)

@@ -19,13 +19,19 @@ from streamcp.game.events import (
     ObjectMove,
     Settlement,
     StakeMove,
+    quick_maker,
 )
 from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic, observers
 from streamcp.game.predictors import DefensivePredictor
 from streamcp.game.snapshot import Snapshot
 
-# A Round from all its fields, in half the time of calling the class: a round builds five.
+# Quicker ways to call these classes. A round builds five records and six events.
 _record: Callable[[tuple[Any, ...]], Round] = partial(tuple.__new__, Round)
+_object_move = quick_maker(ObjectMove)
+_announcement = quick_maker(Announcement)
+_forecast_move = quick_maker(ForecastMove)
+_stake_move = quick_maker(StakeMove)
+_label_move = quick_maker(LabelMove)
 
 
 class Game:
@@ -86,7 +92,7 @@ class Game:
     def step(self) -> Event | None:
         """Make exactly one move and return its event, or None if Nature has run out."""
         event = self._next_move(self)
-        if event is not None:
+        if self._subscribers and event is not None:
             for subscriber in self._subscribers:
                 subscriber(event)
         return event
@@ -135,14 +141,14 @@ class Game:
         self._width = len(x)
         self._round = _record((n, x, self.capital, None, nan, nan, nan))
         self._next_move = Game._announce if self._announces else Game._forecast
-        return ObjectMove(n, x)
+        return _object_move(n, x)
 
     def _announce(self) -> Announcement:
         n, x, capital, _, _, _, _ = self._round
         betting = referee.legal_announcement(self.sceptic.announce(self._round), n)
         self._round = _record((n, x, capital, betting, nan, nan, nan))
         self._next_move = Game._forecast
-        return Announcement(n, betting)
+        return _announcement(n, betting)
 
     def _forecast(self) -> ForecastMove:
         n, x, capital, betting, _, _, _ = self._round
@@ -150,7 +156,7 @@ class Game:
         forecast = referee.legal_label(move, "Predictor", "forecast", n)
         self._round = _record((n, x, capital, betting, forecast, nan, nan))
         self._next_move = Game._stake
-        return ForecastMove(n, forecast)
+        return _forecast_move(n, forecast)
 
     def _stake(self) -> StakeMove:
         n, x, capital, betting, forecast, _, _ = self._round
@@ -158,7 +164,7 @@ class Game:
         stake = referee.legal_stake(move, capital, n)
         self._round = _record((n, x, capital, betting, forecast, stake, nan))
         self._next_move = Game._label
-        return StakeMove(n, stake)
+        return _stake_move(n, stake)
 
     def _label(self) -> LabelMove:
         n, x, capital, betting, forecast, stake, _ = self._round
@@ -166,7 +172,7 @@ class Game:
         capital += stake * (label - forecast)
         self._round = _record((n, x, capital, betting, forecast, stake, label))
         self._next_move = Game._settle
-        return LabelMove(n, label)
+        return _label_move(n, label)
 
     def _settle(self) -> Settlement:
         ended = self._round
@@ -179,11 +185,7 @@ class Game:
 
     def _read_weights(self) -> Floats | None:
         weights = getattr(self._weighted, "weights", None)
-        if not isinstance(weights, np.ndarray):
-            return None
-        weights = weights.copy()
-        weights.setflags(write=False)
-        return weights
+        return referee.frozen(weights) if isinstance(weights, np.ndarray) else None
 
 
 def _require(player: object, role: str, *methods: str) -> None:

@@ -25,7 +25,7 @@ class IllegalMove(ValueError):
 def legal_object(move: Any, width: int | None, round: int) -> Floats:
     """A read-only copy of a finite vector of the game's width."""
     try:
-        x = np.array(move, np.float64)
+        x = np.asarray(move, np.float64)
     except (TypeError, ValueError, OverflowError):
         raise IllegalMove("Nature", round, f"the object {move!r:.60} is not numeric") from None
     if x.ndim != 1:
@@ -35,8 +35,12 @@ def legal_object(move: Any, width: int | None, round: int) -> Floats:
     # The sum is the quick test; it can only raise a false alarm, by overflowing.
     if not math.isfinite(sum(x.tolist())) and not np.isfinite(x).all():
         raise IllegalMove("Nature", round, "the object holds a value that is not finite")
-    x.setflags(write=False)
-    return x
+    return frozen(x)
+
+
+def frozen(vector: Floats) -> Floats:
+    """A copy that lives in bytes: quicker to make than a read-only array, and never unlocked."""
+    return np.frombuffer(vector.tobytes(), vector.dtype)
 
 
 def legal_label(move: Any, player: str, what: str, round: int) -> float:
@@ -59,7 +63,7 @@ def legal_stake(move: Any, capital: float, round: int) -> float:
 
 def legal_announcement(move: Any, round: int) -> BettingFunction:
     """A betting function. A plain function is wrapped so that each of its values is checked."""
-    if type(move) is PolynomialBet and math.isfinite(sum(move.coefficients)):
+    if type(move) is PolynomialBet and move.is_finite():
         return move
     if isinstance(move, BettingFunction):
         betting = move

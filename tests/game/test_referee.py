@@ -81,7 +81,7 @@ def test_a_hole_in_an_announced_function_is_the_sceptics_fault():
 
 def test_features_that_overflow_the_kernel_stop_the_game():
     nature = ReplayNature([[1e200], [1e200]], [1, 1])
-    with pytest.raises(IllegalMove, match="by Sceptic .* finite"):
+    with pytest.raises(IllegalMove, match=r"by Sceptic .* finite"):
         Game(nature, DefensivePredictor(), KernelSceptic(Poly(3, 1))).play()
 
 
