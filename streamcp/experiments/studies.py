@@ -46,9 +46,8 @@ def study(
             are such, and otherwise 21 even steps.
         tasks: by default the paper's on its 21 stages, and otherwise cuts that the labels suggest.
         kernels: K29 plays with each.
-        n_train: h. With neither size given, a table of 625 rows or more is split as in the paper,
-            500 and 100, and a smaller one into 60% and 20%.
-        n_calibration: m. The other rows are tested.
+        n_train: h; by default the paper's 500, or 60% of a table of under 625 rows.
+        n_calibration: m; by default 100, or for such a table half the rest. The others are tested.
         n_splits: how many random orders of the examples to average over.
         shrink: divide the standardised features by the root of their number.
         seed: for the splits.
@@ -93,8 +92,9 @@ def study(
 
 
 def _sizes(n_rows: int, n_train: int | None, n_calibration: int | None) -> tuple[int, int, int]:
-    if n_train is None and n_calibration is None and n_rows >= PAPER_N_EXAMPLES:
-        n_train, n_calibration = PAPER_N_TRAIN, PAPER_N_CALIBRATION
+    if n_rows >= PAPER_N_EXAMPLES:
+        n_train = PAPER_N_TRAIN if n_train is None else n_train
+        n_calibration = PAPER_N_CALIBRATION if n_calibration is None else n_calibration
     sizes = split_sizes(n_rows, n_train, n_calibration)
     if not all(sizes):
         raise ValueError(

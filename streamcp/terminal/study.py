@@ -47,16 +47,17 @@ def study(
     """Run the paper's experiment over repeated random splits.
 
     It gives Table 1 with standard errors, coverage and set size, the most influential features,
-    and Figure 1. Here `--stages` may also be numbers in rising order, which keep their values.
+    and Figure 1.
 
     Args:
-        file: A table. By default, a synthetic cohort in the shape of the paper's.
+        file: A table. By default, a synthetic cohort in the shape of the paper's. Here its
+            `--stages` may also be numbers in rising order, which keep their values.
         task: Two groups of labels to tell apart, as in `'late: 0,1 vs 3..5'`. Repeat it for more.
             By default the paper's four, or on other stages two cuts that the labels suggest.
         kernel: Repeat it for more; the last gives the figure and the features. By default
             `Linear()`, `Poly(3, 1)` and `Poly(1, 3)`.
         n_train: The paper's h. By default 500, or 60% of a table of under 625 rows.
-        n_calibration: The paper's m. By default 100, or 20% of a table of under 625 rows.
+        n_calibration: The paper's m. By default 100, or for such a table half the rest.
         splits: How many random splits to average over.
         shrink: Divide the standardised features by the root of their number.
         seed: For the splits.

@@ -22,7 +22,8 @@ def report(study: Study, scale: Scale, source: str) -> Iterator[RenderableType]:
     yield Text.assemble(
         (f"Study of {printable(source)}", "bold"),
         f": {n_rows:,} examples, {len(study.stages)} stages\n",
-        f"{study.n_splits} random splits into {study.n_train:,} to train, ",
+        f"{study.n_splits:,} random split{'s' * (study.n_splits > 1)} ",
+        f"into {study.n_train:,} to train, ",
         f"{study.n_calibration:,} to calibrate and {study.n_test:,} to test\n",
         "Features are standardised" + (" and shrunk" if study.shrink else ""),
         "; ± is a standard error",

@@ -38,6 +38,11 @@ def test_the_default_study_has_the_papers_design_and_valid_sets():
     assert swamped.accuracy["A"].mean < 0.6 < 0.85 < best.accuracy["A"].mean
 
 
+def test_one_size_leaves_the_other_at_the_papers():
+    result = study(kernels=[Poly(1, 3)], n_train=300, n_splits=1)
+    assert (result.n_train, result.n_calibration, result.n_test) == (300, 100, 225)
+
+
 def test_shrinking_restores_the_cubic_kernel():
     (result,) = study(kernels=[Poly(3, 1)], n_splits=10, shrink=True).kernels
     assert result.accuracy["A"].mean > 0.85
@@ -89,7 +94,7 @@ def test_the_baseline_equals_a_t_test_and_a_fit_in_every_fold():
 
 
 def test_the_baseline_finds_nothing_in_noise():
-    # Selecting on all 100 examples first would score about 0.8 here.
+    # Selecting on all 100 examples first would score 0.75 here.
     X, is_first = np.random.default_rng(2).normal(size=(100, 1000)), np.arange(100) < 50
     assert np.mean(leave_one_out(X, is_first) == is_first) < 0.62
 
