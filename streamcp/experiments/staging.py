@@ -59,7 +59,7 @@ def stage(
     if bounds not in (None, world.bounds):
         raise ValueError(f"the labels of {nature[0]} have their own bounds, {world.bounds}")
     game = Game(world.nature, *players)
-    bettors = game.sceptic, getattr(game.predictor, "against", None)
+    bettors: tuple[Any, Any] = game.sceptic, getattr(game.predictor, "against", None)
     setup = Setup(
         nature=nature[0],
         predictor=predictor[0],
@@ -83,5 +83,5 @@ def stage(
 
 def _weight_names(bettors: tuple[Any, Any], features: tuple[str, ...]) -> tuple[str, ...]:
     """The names of the weights that the game's settlements will carry, if their owner has any."""
-    owner = next((each for each in bettors if hasattr(each, "weights")), None)
+    owner: Any = next((each for each in bettors if hasattr(each, "weights")), None)
     return tuple(owner.weight_names(features)) if hasattr(owner, "weight_names") else ()

@@ -4,6 +4,7 @@ A command's module imports the library inside its functions, so that help loads 
 river. A command reports a user's mistake by raising ValueError or OSError, and may return a status.
 """
 
+import io
 import os
 import signal
 import sys
@@ -33,6 +34,8 @@ for _name, _help in _COMMANDS.items():
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 1 for a mistake, 2 for one in the options."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A narrow encoding must not abort a report.
     try:
         status = _run(arguments)
         sys.stdout.flush()

@@ -29,6 +29,7 @@ Flag = Annotated[bool, Parameter(show_default=False)]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0))]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
+_Values = Annotated[Names, Parameter(allow_leading_hyphen=True)]  # Such as -200,-999.
 
 
 @Parameter(name="*", group=Group("Reading a table", sort_key=8))
@@ -52,10 +53,10 @@ class TableOptions:
 
     target: str | None = None
     bounds: tuple[float, float] | None = None
-    stages: Names = ()
+    stages: _Values = ()
     drop: Names = ()
     text: Names = ()
-    missing: Names = ()
+    missing: _Values = ()
     out_of_bounds: Literal["error", "clip", "skip"] = "error"
     no_header: Flag = False
     separator: str | None = None

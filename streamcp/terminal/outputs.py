@@ -41,8 +41,8 @@ class Plot:
         from matplotlib.text import Text
 
         for text in self.figure.findobj(Text):
-            if not text.get_text().startswith("$\\mathdefault"):  # The ticks of a log scale.
-                text.set_parse_math(False)  # A user's dollar signs are not a formula.
+            if "$" in text.get_text() and not text.get_text().startswith("$\\mathdefault"):
+                text.set_parse_math(False)  # Only the ticks of a log scale are formulas.
         self.figure.savefig(self.path)
 
 

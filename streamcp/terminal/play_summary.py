@@ -62,10 +62,10 @@ def print_summary(setup: Setup, tally: Tally) -> None:
 
 def warn_of_weak_sets(setup: Setup, tally: Tally) -> None:
     if 2 * tally.n_rootless > tally.n_tested:
+        advice = ": give the kernel's terms in y more weight" if setup.kernel else ""
         warn(
             f"the betting function had no root for {tally.n_rootless} of {tally.n_tested} test "
-            "examples, so the forecasts and sets say little. With a kernel, give its terms in y "
-            "more weight, or those in x less"
+            f"examples, so the forecasts and sets say little{advice}"
         )
     if tally.n_tested and tally.threshold == float("inf"):
         warn(

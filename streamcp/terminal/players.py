@@ -8,7 +8,7 @@ NATURES = {
     "nonlinear": "a synthetic sine and product with noise",
     "abrupt": "the linear signal, reversed half way through the play",
     "gradual": "the linear signal, slowly turning into its opposite",
-    "adversary": "sees the forecast and the stake, and picks the worst label",
+    "adversary": "sees the stake, and picks the end that pays Sceptic",
     "river": "river's TrumpApproval; name any other as `river.datasets:Name`",
 }
 PREDICTORS = {

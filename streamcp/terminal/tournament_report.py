@@ -82,11 +82,12 @@ def draw_capitals(result: Tournament, figure: Figure) -> None:
                 rounds, capitals = zip(*game.curve, strict=True)
                 axes.plot(rounds, capitals, color=colours[predictor], linewidth=1, alpha=0.7)
     for axes in panels.flat:
-        axes.axhline(1, color="grey", linewidth=0.6, linestyle="--")
         # A capital that compounds would flatten every other curve on a linear scale.
-        if max(map(abs, axes.get_ylim())) > 50:
-            axes.set_yscale("symlog", linthresh=10)
+        least, greatest = axes.dataLim.intervaly
+        if max(-least, greatest) > 50:
+            axes.set_yscale("log" if least > 0 else "symlog")
             axes.autoscale()
+        axes.axhline(1, color="grey", linewidth=0.6, linestyle="--")
     figure.supxlabel("round")
     figure.supylabel("Sceptic's capital")
     figure.legend(

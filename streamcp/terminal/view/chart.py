@@ -61,8 +61,11 @@ class Chart:
         if height < 2:
             return
 
+        margin = (high - low) / (height - 1) / 2  # Puts each end in the middle of its line.
+        view = low - margin, high + margin
+
         def row(y: float) -> int:
-            return height - 1 - position(y, low, high, height)
+            return height - 1 - position(y, *view, height)
 
         ticks = {0: high, height - 1: low} | {row(rule.y): rule.y for rule in self.rules}
         gutter = max(GUTTER, *(len(self.y_text(y)) for y in ticks.values()))
@@ -82,9 +85,7 @@ class Chart:
             for j in range(column(rule.span[0]), column(rule.span[1]) + 1):
                 cells[row(rule.y)][j] = (rule.character, rule.style)
         if self.curve:
-            for line, dots in zip(
-                cells, self._dots(self.curve, width, height, low, high), strict=True
-            ):
+            for line, dots in zip(cells, self._dots(self.curve, width, height, *view), strict=True):
                 for j, dot in enumerate(dots):
                     if dot not in " \u2800":
                         line[j] = (dot, self.curve.style)
@@ -108,11 +109,11 @@ class Chart:
 
     def _dots(self, curve: Curve, width: int, height: int, low: float, high: float) -> list[str]:
         """The curve in braille, without uniplot's frame."""
-        inside = 1 - 1e-9  # uniplot leaves out a point on the upper edge of its view.
+        inside = 1 - 1e-9  # uniplot leaves out a point on the right edge of its view.
         left, right = self.x_range
         picture = plot_to_string(
             xs=(np.asarray(curve.xs) - left) / (right - left) * inside,
-            ys=(np.asarray(curve.ys) - low) / (high - low) * inside,
+            ys=(np.asarray(curve.ys) - low) / (high - low),
             x_min=0,
             x_max=1,
             y_min=0,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.panel import Panel
 from rich.text import Text
 
@@ -24,10 +24,24 @@ from streamcp.terminal.view.palette import (
     NATURE,
     PREDICTOR,
     QUIET,
+    SCEPTIC,
 )
 from streamcp.terminal.view.scene import Scene
 
 _FORMULAS = {"stake": "|S(y)|", "change": "|S(y) - S(ŷ)|", "residual": "|y - ŷ|"}
+
+
+def snapshot_panel(scene: Scene) -> Panel:
+    setup, tally = scene.setup, scene.tally
+    error = distance(tally.root_mean_square_error or 0.0, setup.bounds)
+    lines = [
+        _fact("Capital", f"{amount(tally.capital)}, from {amount(setup.capital)}", SCEPTIC),
+        _fact("Error", f"{error}, root mean square", PREDICTOR),
+        Text(),
+        _fact("Calibrate", f"on {setup.n_calibration} new examples", CONFORMAL),
+        _fact("Test", f"on {setup.n_test} more", CONFORMAL),
+    ]
+    return framed(f"Snapshot after round {tally.n_rounds}", Group(*lines))
 
 
 def calibration_panel(scene: Scene, event: Calibrated, height: int) -> Panel:

@@ -30,11 +30,11 @@ def note(text: str) -> Text:
 def with_log(
     lines: Sequence[Text], headings: Sequence[str], rows: Iterable[Sequence[str]], height: int
 ) -> Group:
-    """The lines, and under them as many rows of a table as there is room for."""
+    """The lines, and under them as many rows of a table as there is room for, if two fit."""
     for line in lines:
         line.no_wrap, line.overflow = True, "ellipsis"
     columns = (Column(heading, justify="right", no_wrap=True) for heading in headings)
-    log = Table(*columns, box=None, expand=True, header_style=QUIET, pad_edge=False)
+    log = Table(*columns, box=None, expand=True, header_style=QUIET, padding=(0, 0, 0, 1))
     for row in islice(rows, max(height - len(lines) - 2, 0)):
         log.add_row(*row)
-    return Group(*lines, "", log) if log.row_count else Group(*lines)
+    return Group(*lines, "", log) if height >= len(lines) + 4 and log.row_count else Group(*lines)

@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
-from rich.bar import Bar
 from rich.panel import Panel
+from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -50,7 +50,7 @@ def moves_panel(scene: Scene, height: int) -> Panel:
     setup, bounds = scene.setup, scene.setup.bounds
     order = [move for move in _MOVES if setup.announces or move is not Announcement]
     made = type(scene.event) if scene.event else None
-    n_made = order.index(made) + 1 if made in order else len(order) if scene.is_frozen else 0
+    n_made = order.index(made) + 1 if made in order else 0
 
     lines = []
     for i, move in enumerate(order):
@@ -134,14 +134,19 @@ def curve_panel(
 
 
 def capital_panel(scene: Scene) -> Panel:
+    rounds, capitals = scene.capitals.points()
+    # A capital that compounds would show only its last rounds on a linear scale.
+    compounds = max(capitals) > 1e4 * min(capitals) > 0
+    heights = np.log10(capitals) if compounds else np.array(capitals)
     chart = Chart(
         x_range=(0, max(scene.tally.n_rounds, 20)),
-        curve=Curve(*scene.capitals.points(), SCEPTIC),
-        rules=[Rule(scene.setup.capital, "╌")],
+        curve=Curve(rounds, heights, SCEPTIC),
+        rules=[Rule(heights[0], "╌")],
         x_text="{:.0f}".format,
+        y_text=lambda height: amount(10**height if compounds else height),
     )
     now = Text.assemble("now ", (amount(scene.tally.capital), f"bold {SCEPTIC}"))
-    return framed("Sceptic's capital, by round", chart, now)
+    return framed(f"Sceptic's capital, {'log scale' if compounds else 'by round'}", chart, now)
 
 
 def weights_panel(scene: Scene, height: int) -> Panel:
@@ -156,24 +161,24 @@ def weights_panel(scene: Scene, height: int) -> Panel:
     largest = np.argsort(-np.abs(weights), kind="stable")[: max(height, 0)]
     longest = float(np.abs(weights).max(initial=0)) or 1.0
     table = Table.grid(
-        Column(ratio=2, no_wrap=True),
-        Column(ratio=1),
+        Column(ratio=3, no_wrap=True),
+        Column(ratio=2),
         Column(justify="right", min_width=6, no_wrap=True),
         Column(justify="right", min_width=7, no_wrap=True),
         padding=(0, 1),
         expand=True,
     )
     for j in largest.tolist():
+        colour = SCEPTIC if weights[j] > 0 else "bright_blue"
         change = "" if scene.is_frozen else _change(update[j])
         table.add_row(
             Text(printable(names[j]) if names else f"w{j + 1}"),
-            Bar(longest, 0, abs(weights[j]), color=SCEPTIC if weights[j] > 0 else "blue"),
-            amount(weights[j], signed=True),
+            ProgressBar(longest, abs(weights[j]), complete_style=colour, finished_style=colour),
+            f"{weights[j]:+z.2f}" if 0.5 <= longest < 100 else amount(weights[j], signed=True),
             Text(change, "bold" if scene.event is settlement else QUIET),
         )
     when = "frozen after" if scene.is_frozen else "▲▼ change in"
-    title = "Largest weights" if scene.setup.announces else "Largest weights, kept privately"
-    return framed(title, table, f"{when} round {settlement.number}")
+    return framed("Largest weights", table, f"{when} round {settlement.number}")
 
 
 def _change(step: float) -> str:

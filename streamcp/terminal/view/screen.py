@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.layout import Layout
 from rich.padding import Padding
 from rich.progress_bar import ProgressBar
@@ -27,6 +27,7 @@ KEYS = (
     ("e", "end"),
     ("q", "quit"),
 )
+_PHASES: dict[type, int] = {SnapshotTaken: 1, Calibrated: 2, Tested: 3}
 _FOUR_PANELS = (70, 22)  # The least columns and lines; a smaller window shows fewer panels.
 
 
@@ -46,16 +47,15 @@ class Screen:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width, height = options.max_width, options.height or options.size.height
-        keys = self._keys(width)
-        n_key_lines = len(keys.wrap(console, width))
-        room = max(height - 4 - n_key_lines, 0)
+        hints = self._hints(width)
+        room = max(height - 4 - len(hints), 0)
         layout = Layout()
         layout.split_column(
             Layout(self._players(width), size=1),
-            Layout(self._phases(), size=1),
+            Layout(self._phases(width), size=1),
             *self._rows(width, height, room),
             Layout(Padding(self.message or Text(narrate(self.scene)), (0, 1)), size=2),
-            Layout(keys, size=n_key_lines),
+            Layout(Group(*hints), size=len(hints)),
         )
         yield layout
 
@@ -92,7 +92,7 @@ class Screen:
                     game.weights_panel(scene, lower),
                 )
         return (
-            game.moves_panel(scene, upper),
+            conformal.snapshot_panel(scene) if scene.is_frozen else game.moves_panel(scene, upper),
             game.bet_panel(scene),
             game.capital_panel(scene),
             game.weights_panel(scene, lower),
@@ -118,9 +118,9 @@ class Screen:
         grid.add_row(line, status)
         return grid
 
-    def _phases(self) -> Table:
+    def _phases(self, width: int) -> Table:
         setup, tally, event = self.scene.setup, self.scene.tally, self.scene.event
-        current = {SnapshotTaken: 1, Calibrated: 2, Tested: 3}.get(type(event), 0)  # type: ignore[arg-type]
+        current = _PHASES.get(type(event), 0)
         phases = [
             ("Play", tally.n_rounds, setup.n_train),
             ("Snapshot", 0, 0),
@@ -130,6 +130,8 @@ class Screen:
         grid = Table.grid(padding=(0, 1), pad_edge=True, expand=True)
         cells: list[RenderableType] = []
         for i, (name, done, total) in enumerate(phases[: 4 if setup.n_test else 1]):
+            if i != current and width < _FOUR_PANELS[0]:
+                continue
             sign = "✓" if i < current else "▶" if i == current else "○"
             style = "none" if i < current else f"bold {CONFORMAL}" if i == current else QUIET
             count = f" {done:{len(str(total))}}/{total}" if total else ""
@@ -141,7 +143,14 @@ class Screen:
         grid.add_row(*cells)
         return grid
 
-    def _keys(self, width: int) -> Text:
-        # A no-break space keeps each key beside its meaning when the line wraps.
-        hints = (Text.assemble((key, "bold"), (f"\xa0{does}", QUIET)) for key, does in self.keys)
-        return Text(" ") + Text("    " if width >= 100 else "  ").join(hints)
+    def _hints(self, width: int) -> list[Text]:
+        """The keys, on as few lines as hold each beside its meaning."""
+        gap = "    " if width >= 100 else "  "
+        lines: list[Text] = []
+        for key, meaning in self.keys:
+            hint = Text.assemble((key, "bold"), " ", (meaning, QUIET))
+            if lines and len(lines[-1]) + len(gap) + len(hint) <= width:
+                lines[-1] += Text(gap) + hint
+            else:
+                lines.append(Text(" ") + hint)
+        return lines

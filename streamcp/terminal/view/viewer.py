@@ -1,12 +1,9 @@
 """The loop of the live view: read keys, move along the timeline, draw."""
 
-import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from types import FrameType
+from contextlib import suppress
 
-from prompt_toolkit.input import create_input
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -17,7 +14,7 @@ from streamcp.experiments.tally import Tally
 from streamcp.files import Transcript
 from streamcp.game import DefensivePredictor, Event, Game, KernelSceptic, SyntheticNature
 from streamcp.terminal.console import stdout
-from streamcp.terminal.view.keyboard import ENTER, ERASE, QUIT, Keyboard
+from streamcp.terminal.view.keyboard import ENTER, ERASE, QUIT, Keyboard, open_keyboard
 from streamcp.terminal.view.palette import CONFORMAL, MISS
 from streamcp.terminal.view.scene import Scene
 from streamcp.terminal.view.screen import Screen
@@ -171,9 +168,9 @@ def watch(
 ) -> Tally:
     """Show the events on the terminal until the user quits. Returns the totals of those made."""
     _compile_first()
-    timeline, source = Timeline(setup, events), create_input()
-    person.desk = viewer = Viewer(timeline, Keyboard(source), stdout, transcript)
-    with _exiting_on_signals(), source.raw_mode():
+    timeline = Timeline(setup, events)
+    with open_keyboard() as keyboard:
+        person.desk = viewer = Viewer(timeline, keyboard, stdout, transcript)
         viewer.run()
     return timeline.latest.tally
 
@@ -183,17 +180,3 @@ def _compile_first() -> None:
     game = Game(SyntheticNature(), DefensivePredictor(), KernelSceptic())
     for _ in experiment(game, 2, 1, 1, confidence_level=0.5):
         pass
-
-
-@contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """By default these signals end the process on the spot, and leave the terminal raw."""
-
-    def leave(number: int, _: FrameType | None) -> None:
-        raise SystemExit(128 + number)
-
-    with ExitStack() as handlers:
-        for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
-            if number := getattr(signal, name, None):  # Windows has only the first.
-                handlers.callback(signal.signal, number, signal.signal(number, leave))
-        yield

@@ -1,0 +1,106 @@
+import json
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from streamcp.experiments import Calibrated, SnapshotTaken, Tested
+from streamcp.experiments.staging import stage
+from streamcp.experiments.tally import Tally
+from streamcp.files import Transcript, record
+from streamcp.game import Announcement, Settlement
+from streamcp.game.betting import GRID
+from streamcp.kernels import Gaussian, Linear
+
+VERSION_1 = Path(__file__).with_name("transcript-v1.jsonl")
+
+
+def recorded(path, sceptic="kernel", kernel=None):
+    players = ("linear", "linear"), ("defensive", "defensive"), (sceptic, sceptic)
+    setup, events = stage(
+        *players, kernel=kernel or Linear(), n_train=4, n_calibration=10, n_test=2
+    )
+    return setup, list(record(path, setup, events))
+
+
+def edited(tmp_path, number, **changes):
+    lines = VERSION_1.read_text().splitlines()
+    lines[number - 1] = json.dumps(json.loads(lines[number - 1]) | changes)
+    (path := tmp_path / "edited.jsonl").write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize(
+    "players", [{}, {"kernel": Gaussian(1)}, {"sceptic": "step"}, {"sceptic": "kelly"}]
+)
+def test_a_transcript_gives_back_the_events(tmp_path, players):
+    setup, events = recorded(tmp_path / "game.jsonl", **players)
+    transcript = Transcript(tmp_path / "game.jsonl")
+    assert transcript.setup == setup
+    for played, read in zip(events, transcript, strict=True):
+        assert (type(read), read.number) == (type(played), played.number)
+        if isinstance(played, Announcement | Calibrated):
+            np.testing.assert_array_equal(read.betting(GRID), played.betting(GRID))
+        if isinstance(played, Settlement):
+            np.testing.assert_array_equal(read.round.x, played.round.x)
+            np.testing.assert_array_equal(read.update, played.update)
+            assert (read.capital, read.round.gain) == (played.capital, played.round.gain)
+        if isinstance(played, Calibrated):
+            assert (read.score, read.threshold) == (played.score, played.threshold)
+        if isinstance(played, Tested):
+            assert read == played
+    assert not transcript.cut_short
+
+
+def test_version_1_still_opens():
+    transcript = Transcript(VERSION_1)
+    events = list(transcript)
+    tally = reduce(Tally.after, events, Tally())
+    assert (transcript.setup.nature, transcript.setup.kernel) == ("linear", "Linear()")
+    assert (tally.n_rounds, tally.n_calibrated, tally.n_tested) == (2, 2, 1)
+    assert tally.capital == pytest.approx(1 + events[5].round.gain + events[11].round.gain)
+    assert events[12] == SnapshotTaken(2)
+    assert not transcript.cut_short
+
+
+def test_a_cut_anywhere_keeps_the_events_before_it(tmp_path):
+    whole, path = VERSION_1.read_bytes(), tmp_path / "cut.jsonl"
+    for size in range(whole.index(b"\n") + 1, len(whole) - 2, 7):
+        path.write_bytes(whole[:size])
+        transcript = Transcript(path)
+        assert len(list(transcript)) == whole[: size + 1].count(b"\n") - 1
+        assert transcript.cut_short
+
+
+def test_each_event_is_on_disk_before_it_is_passed_on(tmp_path):
+    source, path = Transcript(VERSION_1), tmp_path / "game.jsonl"
+    for n, _ in enumerate(record(path, source.setup, source), start=1):
+        assert len(list(Transcript(path))) == n
+
+
+@pytest.mark.parametrize(
+    ("number", "changes"),
+    [
+        (2, {"event": "wager"}),
+        (2, {"x": "wide"}),
+        (3, {"betting": {"coefficients": []}}),
+        (4, {"forecast": float("nan")}),
+        (17, {"intervals": [[0.5]]}),
+    ],
+)
+def test_a_damaged_line_is_named(tmp_path, number, changes):
+    with pytest.raises(ValueError, match=f"line {number} of .* is damaged"):
+        list(Transcript(edited(tmp_path, number, **changes)))
+
+
+def test_a_newer_version_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="version 2: upgrade"):
+        Transcript(edited(tmp_path, 1, version=2, setup="another layout"))
+
+
+@pytest.mark.parametrize("changes", [{"n_train": "many"}, {"bounds": [1, 0]}, {"players": 3}])
+def test_a_damaged_header_is_refused(tmp_path, changes):
+    setup = json.loads(VERSION_1.read_text().splitlines()[0])["setup"]
+    with pytest.raises(ValueError, match="first line is damaged"):
+        Transcript(edited(tmp_path, 1, setup=setup | changes))

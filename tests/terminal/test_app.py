@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import streamcp
+from streamcp.experiments import catalog
+from streamcp.terminal import main, players
+
+MAIN = "import sys; from streamcp.terminal import main; status = main(sys.argv[1:]); "
+
+
+def python(code, *arguments, **options):
+    command = [sys.executable, "-c", MAIN + code, *arguments]
+    return subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False, **options)
+
+
+@pytest.mark.parametrize("command", [[], ["play"], ["study"], ["tournament"], ["predict"]])
+def test_help_loads_neither_numba_nor_river(command):
+    code = "print(status, {'numba', 'river'} & set(sys.modules))"
+    result = python(code, *command, "--help", stdout=subprocess.PIPE)
+    assert result.stdout.startswith("Usage: streamcp")
+    assert result.stdout.endswith("0 set()\n")
+
+
+def test_a_plain_game_loads_no_slow_library_that_it_does_not_use():
+    slow = "{'river', 'joblib', 'matplotlib', 'prompt_toolkit', 'scipy.optimize'}"
+    result = python(f"print({slow} & set(sys.modules))", "play", stdout=subprocess.PIPE)
+    assert result.stdout.endswith("set()\n")
+
+
+def test_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out.strip() == streamcp.__version__
+
+
+@pytest.mark.parametrize("role", ["NATURES", "PREDICTORS", "SCEPTICS"])
+@pytest.mark.parametrize("command", ["play", "tournament"])
+def test_help_describes_every_built_in_player(capsys, command, role):
+    assert list(getattr(players, role)) == list(getattr(catalog, role))
+    main([command, "--help"])
+    shown = capsys.readouterr().out
+    assert all(f"{name}: " in shown for name in getattr(catalog, role))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["plya"], ["play", "--bogus"], ["play", "--seed", "-1"], ["play", "--bounds", "1"]],
+)
+def test_a_mistake_in_the_options_gets_one_line(capsys, arguments):
+    assert main(arguments) == 2
+    out, err = capsys.readouterr()
+    assert (out, err[:7], err.count("\n")) == ("", "error: ", 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe otherwise")
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_is_quiet(options):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        result = python("sys.exit(status)", "play", "--nature", "linear", *options, stdout=pipe)
+    assert result.returncode == 141
+    assert [line for line in result.stderr.splitlines() if "Compiling" not in line] == []
+
+
+def test_a_narrow_encoding_does_not_abort_a_report():
+    options = ["--nature", "linear", "--n-rounds", "5", "--n-seeds", "2"]
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = python("sys.exit(status)", "tournament", *options, env=narrow, stdout=subprocess.PIPE)
+    assert (result.returncode, result.stdout.count("linear")) == (0, 6)
+
+
+def test_compiling_is_announced_once(capsys):
+    import numba
+
+    from streamcp.terminal.console import compilation_notice
+
+    with compilation_notice():
+        assert numba.njit(lambda: 1)() + numba.njit(lambda: 2)() == 3
+    assert capsys.readouterr().err.count("Compiling") == 1
