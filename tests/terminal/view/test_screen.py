@@ -109,5 +109,5 @@ def test_a_chart_puts_its_curve_rule_and_mark_where_they_belong():
     )
     top, middle, bottom, axis = draw(chart, 18, 4).splitlines()
     assert [line[:7] for line in (top, middle, bottom)] == ["     1┤", "     0┤", "    -1┤"]
-    assert middle.index("◆") == top.index("┊") == axis.index("5") + 1 == 12
+    assert middle.index("◆") == top.index("┊") == axis.index("5") == 12
     assert [cell != " " for cell in (top[7], top[-1], bottom[7], bottom[-1])] == [1, 0, 0, 1]
