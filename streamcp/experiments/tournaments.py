@@ -129,11 +129,12 @@ def tournament(
 def _named(choices: Iterable[Any], built_in: Mapping[str, Choice], role: str) -> dict[Any, Any]:
     """The choices by name. A misspelt one is refused here, before any game is played."""
     if not isinstance(choices, Mapping):
-        listed, choices = [choices] if isinstance(choices, str) else choices, {}
-        for choice in listed:
+        named: dict[str, Any] = {}
+        for choice in [choices] if isinstance(choices, str) else choices:
             name = getattr(choice, "__name__", str(choice))
-            if choices.setdefault(name, choice) != choice:
+            if named.setdefault(name, choice) != choice:
                 raise ValueError(f"two {role}s are called {name!r}: name them in a dict")
+        choices = named
     if not choices:
         raise ValueError(f"a tournament needs at least one {role}")
     for choice in choices.values():

@@ -4,37 +4,25 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from streamcp.data import Bounds
-from streamcp.files.numerals import Numeral, parse_numeral
+from streamcp.files.numerals import Numeral, parse_numeral, parse_plain
 from streamcp.files.table import Record, Table, fold, tidy
 
 Kind = Literal["empty", "number", "text", "date", "label", "dropped"]
 OutOfBounds = Literal["error", "clip", "skip"]
+Present = dict[str, tuple[str, Numeral | None]]
 
 MISSING = frozenset(
-    [
-        "",
-        "-",
-        "--",
-        "–",
-        "—",
-        ".",
-        "?",
-        "#n/a",
-        "<na>",
-        "missing",
-        "n.a.",
-        "n/a",
-        "na",
-        "nan",
-        "none",
-        "null",
-    ]
+    {"", "-", "--", "–", "—", ".", "?", "missing", "nan", "none", "null", "\\n"}
+    | {"na", "n/a", "n.a.", "<na>", "#n/a"}
 )
 MAX_SPELLINGS = 1000
+MANY_ROWS = 20  # Enough to tell ids and row numbers from chance.
 
+_TOTALS = ("total", "totals", "grand total")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|.{{0,30}}\d:\d\d|.{{0,12}}\b{_MONTH}\b.{{0,6}}\d\d",
@@ -44,7 +32,10 @@ _DATE = re.compile(
 
 @dataclass
 class Column:
-    """What a column holds. Its first value decides, so a pipe and a file are read alike."""
+    """What a column holds. Its first value decides, so a pipe and a file are read alike.
+
+    The counts and the spellings are kept for columns of text and dates.
+    """
 
     kind: Kind = "empty"
     declared_text: bool = False
@@ -56,13 +47,16 @@ class Column:
 
 
 class Reading(NamedTuple):
-    """A record as a model takes it. The label is None where it is missing or skipped."""
+    """A record as a model takes it. The label is None where it is missing or skipped.
+
+    `present` and `marks` are for `accept`: the cells that took thought, and the decimal marks seen.
+    """
 
     row: dict[str, float | str]
     label: float | None
     out_of_bounds: bool
     line: int
-    present: dict[str, tuple[str, Numeral | None]]
+    present: Present
     marks: frozenset[str]
 
 
@@ -98,14 +92,14 @@ class Columns:
         self.columns[self.target] = Column("label")
         self.missing: frozenset[str | float] = frozenset([""])
         self.add_missing(missing)
-        # Semicolons are chosen to leave the comma to numbers, so there `1,234` is no riddle.
-        self.likely_marks = ".," if table.separator == ";" else "."
-        self.marks = _proven_marks(
-            parse_numeral(tidy(cell))
-            for record in table.sample
-            for name, cell in record.items()
-            if self.columns[name].kind in ("empty", "label")
-        )
+        ahead = [
+            [parse_numeral(tidy(cell)) for cell in {row.get(name, "") for row in table.sample}]
+            for name, column in self.columns.items()
+            if column.kind in ("empty", "label")
+        ]
+        self.marks = _proven_marks(chain.from_iterable(ahead))
+        self.likely_marks = _likely_marks(table.separator, ahead)
+        self.row_numbers: dict[str, float] = {}  # Columns that count the rows, at their last value.
 
     def add_missing(self, spellings: Iterable[str]) -> None:
         for spelling in map(tidy, spellings):
@@ -114,11 +108,10 @@ class Columns:
 
     def read(self, record: Record, out_of_bounds: OutOfBounds = "error") -> Reading:
         """The row and its label, or an error that names the line, the column and the cause."""
-        present = self._present(record)
+        row, present = self._sort(record)
         marks = self.marks | _proven_marks(
             numeral for name, (_, numeral) in present.items() if self.columns[name].kind != "text"
         )
-        row: dict[str, float | str] = {}
         label, outside = None, False
         for name, (text, numeral) in present.items():
             column = self.columns[name]
@@ -136,38 +129,55 @@ class Columns:
 
     def accept(self, reading: Reading) -> None:
         self.marks = reading.marks
+        self.row_numbers = {
+            name: n + 1 for name, n in self.row_numbers.items() if reading.row.get(name) == n + 1
+        }
         for name, (text, numeral) in reading.present.items():
             column = self.columns[name]
             if column.kind == "empty":
                 column.kind = _kind(text, numeral)
                 column.first_line, column.first_text = reading.line, text[:60]
+                if numeral and numeral.value in (0, 1):
+                    self.row_numbers[name] = numeral.value
+            if column.kind not in ("text", "date"):
+                continue
             column.n_values += 1
             column.n_numbers += numeral is not None
             if column.kind == "text" and len(column.spellings) < MAX_SPELLINGS:
                 column.spellings.setdefault(text.casefold(), text)
 
     def kinds(self) -> dict[str, str]:
-        """How each column was read. Text that has hardly ever repeated is called an id."""
+        """How each column was read. Text that has never repeated is called an id."""
         kinds: dict[str, str] = {name: column.kind for name, column in self.columns.items()}
         for name, column in self.columns.items():
-            if column.kind == "text" and 20 <= column.n_values == len(column.spellings):
+            if MANY_ROWS <= min(column.n_values, MAX_SPELLINGS) == len(column.spellings):
                 kinds[name] = "id"
         return kinds
 
-    def _present(self, record: Record) -> dict[str, tuple[str, Numeral | None]]:
-        present = {}
+    def _sort(self, record: Record) -> tuple[dict[str, float | str], Present]:
+        """The plain numbers in columns of numbers, and the other cells that are not missing."""
+        plain: dict[str, float | str] = {}
+        present: Present = {}
+        mark = self.decimal or "".join(self.marks)
         for name, cell in record.cells.items():
             column = self.columns[name]
+            if column.kind == "number" and (value := parse_plain(cell, mark)) is not None:
+                if value not in self.missing:
+                    plain[name] = value
+                continue
             if column.kind == "dropped":
                 continue
             text = tidy(cell)
+            if not text.isprintable() and self.row_numbers.get(name, 0) >= MANY_ROWS:
+                plain[name] = self.row_numbers[name] + 1  # A damaged row number is no loss.
+                continue
             numeral, word = parse_numeral(text), text.casefold()
             is_value = column.declared_text or (column.kind == "label" and word in self.stages)
             if (numeral.value if numeral else word) in self.missing:
                 continue
             if numeral or is_value or word not in MISSING:
                 present[name] = text, numeral
-        return present
+        return plain, present
 
     def _number(self, text: str, numeral: Numeral | None, marks: frozenset[str]) -> float:
         if numeral is None:
@@ -217,7 +227,7 @@ class Columns:
                 f"{column.first_text!r}: correct that, name it with --missing, "
                 "or read the column as categories with --text"
             )
-        if name == next(iter(self.columns)) and fold(text) in ("total", "totals", "grand total"):
+        if text.casefold().rstrip(":") in _TOTALS and name == next(iter(self.columns)):
             raise ValueError(
                 f"{text!r} looks like a row of totals: remove it, or name the column with --text"
             )
@@ -226,6 +236,17 @@ class Columns:
 
 def _kind(text: str, numeral: Numeral | None) -> Kind:
     return "number" if numeral else "date" if _DATE.match(text) else "text"
+
+
+def _likely_marks(separator: str, columns: list[list[Numeral | None]]) -> str:
+    """The marks that are taken as decimal ones in `1.234` while no number has shown which is."""
+    if separator == ",":
+        return "."
+    for numerals in columns:
+        if {n.as_thousands is None for n in numerals if n} == {True, False}:
+            return ""  # Beside 960, that may well be 1234.
+    # Semicolons are chosen to leave the comma to numbers.
+    return ".," if separator == ";" else "."
 
 
 def _proven_marks(numerals: Iterable[Numeral | None]) -> frozenset[str]:

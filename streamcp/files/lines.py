@@ -11,6 +11,7 @@ import charset_normalizer
 
 MAX_LINE_LENGTH = 1_000_000
 SAMPLE_BYTES = 1 << 18
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The last fits nearly any bytes.
 
 _UNDECODED = "\udcff"  # Stands for a bad byte until its line is reached. No decoder yields it.
 codecs.register_error("streamcp.mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
@@ -45,10 +46,10 @@ def _recognise(path: Path) -> str:
     if len(sample) == SAMPLE_BYTES:
         end = max(sample.rfind(b"\n"), sample.rfind(b"\r"))
         sample = sample[: end + end % 2] if end > 0 else sample  # Whole lines, in whole units.
-    best = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10
-    ).best()
-    return best.encoding.replace("_", "-") if best else "utf-8"
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=10)
+    # Its own ranking is made for prose, and takes a table's UTF-8 `€` for Windows-1252.
+    fitting = (match.encoding for match in matches)
+    return min(fitting, key=ENCODINGS.index, default="utf_8").replace("_", "-")
 
 
 def _checked_lines(text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
@@ -58,6 +59,6 @@ def _checked_lines(text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
         if _UNDECODED in line or (number == 1 and "\0" in line):
             raise ValueError(
                 f"line {number} has a byte that is not text in {encoding}: "
-                "name the file's encoding with --encoding, such as cp1252 or utf-16"
+                "name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le"
             )
         yield line.removeprefix("\ufeff")

@@ -1,10 +1,12 @@
 """Numbers as people write them: decimal commas, grouped thousands, percent and currency signs."""
 
+import math
 import re
 from typing import NamedTuple
 
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ,.'’])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+_SIGNED_CURRENCY = re.compile("^-[$€£] ?")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -22,9 +24,25 @@ class Numeral(NamedTuple):
     as_thousands: float | None = None
 
 
+def parse_plain(text: str, mark: str) -> float | None:
+    """The quick way for most cells: a finite number with no sign of doubt, or else None.
+
+    `mark` is the decimal mark, or "" while that is unknown.
+    """
+    if "_" in text or (mark != "." and "." in text):
+        return None
+    try:
+        value = float(text.replace(",", ".") if mark == "," else text)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
 def parse_numeral(text: str) -> Numeral | None:
     """The number that the text spells, if any. `45%` is 45."""
-    text = text.strip("%$€£ ").replace("−", "-")
+    if text[:1].isalpha():
+        return None
+    text = _SIGNED_CURRENCY.sub("-", text.strip("%$€£ ").replace("−", "-"))
     plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
     if plain:
         mark = plain[1] or plain[2] or ""

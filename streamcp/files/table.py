@@ -53,8 +53,11 @@ class Table:
         if len(cells) > MAX_COLUMNS + 1:
             raise ValueError(f"line {line} is over the limit of {MAX_COLUMNS + 1:,} columns")
         titles = [tidy(cell) if header else "" for cell in cells]
-        self.names = [title or str(position) for position, title in enumerate(titles, start=1)]
-        self._n_named = max((i + 1 for i, title in enumerate(titles) if title), default=len(cells))
+        self.names = [
+            title or (f"column {position}" if str(position) in titles else str(position))
+            for position, title in enumerate(titles, start=1)
+        ]
+        self._n_named = _width(titles) or len(cells)
         if len(set(self.names)) < len(self.names):
             twice = next(name for name in self.names if self.names.count(name) > 1)
             raise ValueError(f"line {line}: two columns are called {twice!r}; rename one")
@@ -65,7 +68,7 @@ class Table:
             self._rows = chain([(line, cells)], self._rows)
         ahead = first[start + header :] if stored else []
         self.sample = [
-            dict(zip(self.names, _cells(line, self.separator), strict=False)) for line in ahead
+            dict(zip(self.names, _cells([line], self.separator), strict=False)) for line in ahead
         ]
 
     def find(self, name: str) -> str:
@@ -93,12 +96,12 @@ class Table:
             yield Record(line, dict(zip(self.names, cells, strict=True)))
 
     def _split(self, lines: Iterable[str], n_skipped: int) -> Iterator[tuple[int, list[str]]]:
-        """The rows that are not empty, each with the number of its first line."""
+        """The rows that hold more than dashes, each with the number of its first line."""
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         line = n_skipped + 1
         try:
             for cells in reader:
-                if "".join(cells).strip():
+                if "".join(cells).replace("-", "").strip():
                     yield line, cells
                 line = n_skipped + reader.line_num + 1
         except csv.Error as error:
@@ -147,12 +150,18 @@ def _first_lines(lines: Iterator[str], size: int) -> list[str]:
 
 def _find_header(lines: list[str], target: str, separators: str) -> tuple[int, str] | None:
     best, most = None, 0
-    for number, line in islice(_filled(lines), MAX_TITLE_LINES):
+    for number, _ in islice(_filled(lines), MAX_TITLE_LINES):
         for separator in separators:
-            names = [fold(cell) for cell in _cells(line, separator) if cell.strip()]
-            if len(names) > most and fold(target) in names and not target.isdecimal():
-                best, most = (number, separator), len(names)
+            # A name in quotes may run over several lines.
+            names = [*map(fold, _cells(lines[number : number + MAX_TITLE_LINES], separator))]
+            if fold(target) in names and not target.isdecimal() and _width(names) > most:
+                best, most = (number, separator), _width(names)
     return best
+
+
+def _width(cells: list[str]) -> int:
+    """The position of the last cell that holds something."""
+    return max((position for position, cell in enumerate(cells, start=1) if cell), default=0)
 
 
 def _find_widest(lines: list[str], separators: str) -> tuple[int, str]:
@@ -166,7 +175,7 @@ def _find_widest(lines: list[str], separators: str) -> tuple[int, str]:
         separator = sniffer.sniff(sample, separators).delimiter
     except csv.Error:
         separator = max(separators, key=filled[-1][1].count)
-    rows = (n for n, line in filled if sum(map(bool, _cells(line, separator))) > 1)
+    rows = (n for n, line in filled if sum(map(bool, _cells([line], separator))) > 1)
     return next(rows, filled[0][0]), separator
 
 
@@ -178,9 +187,10 @@ def _is_blank(line: str) -> bool:
     return not line.strip(SEPARATORS + ' "\n')
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _cells(lines: list[str], separator: str) -> list[str]:
+    """The cells of the first record."""
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         return []  # Reported with its line number when the line is read in earnest.
 

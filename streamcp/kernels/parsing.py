@@ -1,13 +1,16 @@
 """Kernels from text such as `Poly(1, 3) + 0.5 * Gaussian(2, on="x")`, without running it."""
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from streamcp.kernels.gaussian import Fourier, Gaussian
 from streamcp.kernels.kernel import Kernel
 from streamcp.kernels.polynomial import Linear, Poly, Polynomial
 
-_KINDS = {kind.__name__.lower(): kind for kind in (Linear, Poly, Polynomial, Gaussian, Fourier)}
+_KINDS: dict[str, Callable[..., Kernel]] = {
+    kind.__name__.lower(): kind for kind in (Linear, Poly, Polynomial, Gaussian, Fourier)
+}
 
 
 def parse_kernel(text: str) -> Kernel:
