@@ -86,7 +86,7 @@ class SyntheticNature:
 class AdversarialNature:
     """Shows random objects, then picks the end of the range that pays Sceptic.
 
-    With nothing at stake it picks the end farthest from the forecast.
+    Where neither does, it picks the end farthest from the forecast.
     """
 
     def __init__(self, *, width: int = 4, seed: int = 0) -> None:
@@ -97,5 +97,6 @@ class AdversarialNature:
         return self._generator.normal(0, self.width**-0.5, self.width)
 
     def label(self, round: Round) -> float:
-        rounding = 1e-9
-        return math.copysign(1, round.stake if abs(round.stake) > rounding else -round.forecast)
+        backed, rounding = math.copysign(1, round.stake), 1e-9
+        pays = round.stake * (backed - round.forecast) > rounding
+        return backed if pays else math.copysign(1, -round.forecast)

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamcp._arrays import Floats, Integers
 from streamcp._compiled import vectorised
-from streamcp.game.weights import Weights
+from streamcp.game.weights import Weights, shift_weights
 from streamcp.kernels import Kernel
 
 
@@ -36,29 +36,45 @@ class NewtonWeights(Weights):
 def newton_step(
     triangle: Floats, diagonal: Floats, weights: Floats, features: Floats, target: float
 ) -> None:
-    """Add one example to a least-squares fit, in place, by Bierman's update.
+    """Add one example to a least-squares fit, in place."""
+    error = target - dot(weights, features)
+    shift_weights(weights, newton_gain(triangle, diagonal, features), error)
 
-    The inverse of λI + Σ Φ Φᵀ is held as U D Uᵀ: row j of `triangle` is column j of U above its
-    unit diagonal. D is only ever multiplied by positive ratios, so rounding cannot make the
-    matrix asymmetric or indefinite, however many rounds are played.
+
+@vectorised
+def newton_gain(triangle: Floats, diagonal: Floats, features: Floats) -> Floats:
+    """Add Φ Φᵀ to A = λI + Σ Φ_j Φ_jᵀ in place, by Bierman's update, and return A⁻¹ Φ.
+
+    A⁻¹ is held as U D Uᵀ: row j of `triangle` is column j of U above its unit diagonal. D is only
+    ever multiplied by positive ratios, so rounding cannot make the matrix asymmetric or
+    indefinite, however many rounds are played.
     """
-    gain = np.zeros(len(features), triangle.dtype)
-    variance, error = 1.0, target
+    gain = np.empty(len(features))
     for j in range(len(features)):
-        column = triangle[j]
         projection = features[j]
         for i in range(j):
-            projection += column[i] * features[i]
-        spread = diagonal[j] * projection
-        pull = projection / variance
+            projection += triangle[j, i] * features[i]
+        gain[j] = projection
+    variance = 1.0
+    for j in range(len(features)):
+        projection = gain[j]
+        spread, pull = diagonal[j] * projection, projection / variance
         grown = variance + projection * spread
         diagonal[j] *= variance / grown
         variance = grown
         for i in range(j):
-            entry = column[i]
-            column[i] = entry - pull * gain[i]
+            entry = triangle[j, i]
+            triangle[j, i] = entry - pull * gain[i]
             gain[i] += spread * entry
         gain[j] = spread
-        error -= weights[j] * features[j]
     for j in range(len(features)):
-        weights[j] += gain[j] * (error / variance)
+        gain[j] /= variance
+    return gain
+
+
+@vectorised
+def dot(weights: Floats, features: Floats) -> float:
+    total = 0.0
+    for j in range(len(features)):
+        total += weights[j] * features[j]
+    return total

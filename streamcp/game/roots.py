@@ -93,11 +93,15 @@ def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
 @compiled
 def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
     """Replace the knots, between which the polynomial is monotone, with its roots."""
-    count = 0
+    count, rounding = 0, 0.0
+    for coefficient in coefficients:
+        rounding += 1e-15 * abs(coefficient)
     left, at_left = -1.0, evaluate(coefficients, -1.0)
     for i in range(n_knots + 1):
         right = knots[i] if i < n_knots else 1.0
         at_right = evaluate(coefficients, right)
+        if i < n_knots and abs(at_right) <= rounding:
+            at_right = 0.0  # It touches zero, and no change of sign would show that.
         if at_right == 0 or (at_left == 0 and i == 0):
             root = right if at_right == 0 else left
             if count == 0 or root > knots[count - 1]:

@@ -36,6 +36,14 @@ def test_which_root_is_the_forecast(make, coefficients, forecast):
     assert make(coefficients).answer() == pytest.approx(forecast, abs=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("coefficients", "roots"),
+    [([-1e-72, 0, 1, 1, 43], [0]), ([0, 0, 0.1, 0.1], [-1, 0]), (polyfromroots([0.3, 0.3]), [0.3])],
+)
+def test_rounding_does_not_hide_a_root_that_only_touches(coefficients, roots):
+    assert_allclose(PolynomialBet(coefficients).solve(), roots, atol=1e-12)
+
+
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.sets(st.integers(-30, 30).filter(lambda n: abs(n) != 20), min_size=1, max_size=7))
 def test_every_root_in_the_range_is_found(twentieths):

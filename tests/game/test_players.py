@@ -37,7 +37,8 @@ def test_simple_predictors(predictor, forecasts):
 
 
 @pytest.mark.parametrize(
-    ("forecast", "stake", "label"), [(0.9, 1, 1), (-0.9, -1, -1), (0.2, 0, -1), (-0.2, 0, 1)]
+    ("forecast", "stake", "label"),
+    [(0.9, 1, 1), (-0.9, -1, -1), (0.2, 0, -1), (-0.2, 0, 1), (1, 1, -1)],
 )
 def test_the_adversary_pays_sceptic_or_else_hurts_predictor(forecast, stake, label):
     game = Game(AdversarialNature(), ConstantPredictor(forecast), ConstantSceptic(stake))
