@@ -23,7 +23,10 @@ MAX_SPELLINGS = 1000
 MANY_ROWS = 20  # Enough to tell ids and row numbers from chance.
 
 _TOTALS = ("total", "totals", "grand total")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
+    "|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|.{{0,30}}\d:\d\d|.{{0,12}}\b{_MONTH}\b.{{0,6}}\d\d",
     re.IGNORECASE,
@@ -122,7 +125,7 @@ class Columns:
                 elif kind == "label":
                     label, outside = self._label(text, numeral, marks, out_of_bounds)
                 elif self._is_category(name, kind, text, numeral):
-                    row[name] = column.spellings.get(text.casefold(), text)
+                    row[name] = column.spellings.get(_category(text), text)
             except ValueError as error:
                 raise ValueError(f"line {record.line}, column {name!r}: {error}") from None
         return Reading(row, label, outside, record.line, present, marks)
@@ -144,7 +147,7 @@ class Columns:
             column.n_values += 1
             column.n_numbers += numeral is not None
             if column.kind == "text" and len(column.spellings) < MAX_SPELLINGS:
-                column.spellings.setdefault(text.casefold(), text)
+                column.spellings.setdefault(_category(text), text)
 
     def kinds(self) -> dict[str, str]:
         """How each column was read. Text that has never repeated is called an id."""
@@ -236,6 +239,11 @@ class Columns:
 
 def _kind(text: str, numeral: Numeral | None) -> Kind:
     return "number" if numeral else "date" if _DATE.match(text) else "text"
+
+
+def _category(text: str) -> str:
+    """What two spellings of one category have in common."""
+    return text.casefold().removesuffix(".")
 
 
 def _likely_marks(separator: str, columns: list[list[Numeral | None]]) -> str:

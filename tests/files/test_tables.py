@@ -92,6 +92,7 @@ FORMS = {
     "a separator after the data only": CLEAN.replace("20\n", "20,\n"),
     "the target in other letters": CLEAN.replace("final mark", " Final_Mark "),
     "the target over two lines": CLEAN.replace("final mark", '"final\nmark"'),
+    "a category with a full stop": CLEAN.replace("Zürich,-", "Zürich.,-"),
     "a category in other letters": CLEAN.replace("Zürich,-", "ZÜRICH ,-"),
 }
 
@@ -223,6 +224,10 @@ def test_an_unnamed_column_makes_way_for_one_that_is_called_by_its_position(read
 def test_dates_are_left_out(read, date):
     assert read(f"when;y\n{date};1\n{date};2\n", "y") == [({}, 1), ({}, 2)]
     assert read.kinds["when"] == "date"
+
+
+def test_a_word_that_starts_like_a_month_is_no_date(read):
+    assert read("course,y\nMarketing 101,1\n", "y") == [({"course": "Marketing 101"}, 1)]
 
 
 def test_it_reports_how_each_column_was_read(read):
