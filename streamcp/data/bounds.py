@@ -44,15 +44,17 @@ class Bounds:
 
     def from_unit(self, label: float) -> float:
         """The label in the user's units, cut to the bounds."""
-        if label >= 1:
-            return self.high
-        return self.clip(self.low + (label + 1) / 2 * (self.high - self.low))
+        low, high = self.low, self.high
+        value = low + (label + 1) / 2 * (high - low)
+        return high if label >= 1 or value > high else low if value < low else value
 
     def clip(self, label: float) -> float:
         return self.low if label < self.low else self.high if label > self.high else label
 
     def check(self, label: Any, *, clip: bool = False) -> float:
         """The label as a float within the bounds. One outside is refused, or moved if `clip`."""
+        if type(label) is float and self.low <= label <= self.high:
+            return label
         try:
             number = math.nan if isinstance(label, str | bytes | np.ndarray) else float(label)
         except (TypeError, OverflowError):

@@ -1,0 +1,22 @@
+"""Write a Sceptic, check it, and see which Predictors it can make money from."""
+
+from streamcp.experiments import check_player, tournament
+from streamcp.game import PolynomialBet
+
+
+class Contrarian:
+    """Bets that the label will lie on the side of the forecast where the past labels' mean is."""
+
+    def __init__(self):
+        self.mean = 0.0
+
+    def announce(self, round):
+        return PolynomialBet([self.mean, -1])  # S(y) = mean - y
+
+    def observe(self, round):
+        self.mean += (round.label - self.mean) / round.number
+
+
+check_player(Contrarian)
+for row in tournament(["linear"], ["last", "k29", "defensive"], [Contrarian]).standings():
+    print(f"Against {row.predictor}, a capital of 1 becomes {row.capital:.1f}")
