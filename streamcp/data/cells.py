@@ -3,7 +3,7 @@
 import datetime as dt
 import enum
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sized
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -31,6 +31,14 @@ def read_cells(row: Row) -> Cells:
 
     Rows with the same content give equal cells, in whatever order their keys come.
     """
+    try:  # The commonest row has only Python's own finite numbers, and then so has its sum.
+        total = sum(row.values(), 0.0)
+        if type(total) is float and total - total == 0:
+            return dict(row)
+    except (TypeError, OverflowError):
+        pass
+    except AttributeError:
+        raise TypeError(f"a row is a dict of features, not a {type(row).__name__}") from None
     cells: Cells = {}
     for name, value in row.items():
         if type(value) is float and value - value == 0:
@@ -40,6 +48,11 @@ def read_cells(row: Row) -> Cells:
         elif not math.isnan(number := _number(name, value)):
             cells[name] = number
     return cells
+
+
+def is_missing(value: Any) -> bool:
+    # pandas' markers are known by name, since pandas may not be installed.
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
 def _number(name: Hashable, value: Any) -> float:
@@ -52,8 +65,7 @@ def _number(name: Hashable, value: Any) -> float:
         if math.isinf(number):
             raise ValueError(f"the feature {name!r} must be finite, not {number}")
         return number
-    # pandas' markers are known by name, since pandas may not be installed.
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    if not isinstance(value, Sized) and is_missing(value):
         return math.nan
     if isinstance(value, dt.datetime) and value.tzinfo:
         return value.timestamp()

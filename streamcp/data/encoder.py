@@ -42,9 +42,10 @@ class Encoder:
         """The known columns, with NaN for a missing number. Changes nothing."""
         return np.fromiter((self._blank | cells).values(), np.float64, len(self._blank))
 
-    def learn(self, cells: Cells) -> None:
+    def learn(self, cells: Cells) -> bool:
+        """Take note of the row's keys. Returns whether any of them was new."""
         if cells.keys() <= self._blank.keys():
-            return
+            return False
         if len(self._candidates) >= MAX_CANDIDATES:
             self._candidates = {}
         # Sorted, so that neither the order of a row's keys nor their case decides the columns.
@@ -57,6 +58,7 @@ class Encoder:
                 self._add(key)
             else:
                 self._candidates[key] = None
+        return True
 
     def _has_room(self, key: Hashable) -> bool:
         if isinstance(key, Category) and self._n_categories.get(key.feature) == MAX_CATEGORIES:

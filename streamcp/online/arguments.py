@@ -1,0 +1,19 @@
+"""Checks of the arguments that several estimators share."""
+
+from numbers import Integral
+from typing import Any
+
+from streamcp.data import Bounds
+
+
+def whole_number(value: Any, name: str, *, least: int = 0) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} is a whole number from {least}, not {value!r}")
+    return int(value)
+
+
+def as_bounds(bounds: Any) -> Bounds:
+    try:
+        return Bounds(*bounds)
+    except TypeError:
+        raise ValueError(f"bounds are a pair such as (0, 20), not {bounds!r}") from None

@@ -1,0 +1,74 @@
+"""Data frames and series of any library that river supports, checked as a whole."""
+
+from collections.abc import Collection, Hashable
+from typing import Any
+
+import numpy as np
+from river.utils.dataframe import into_frame, to_numpy
+
+from streamcp._arrays import Floats
+from streamcp.data import Bounds
+from streamcp.data.cells import Cells, read_cells
+from streamcp.data.encoder import MAX_COLUMNS, Encoder
+
+
+class Batch:
+    """The rows of a frame. If every column is numeric, they are also kept as one matrix."""
+
+    def __init__(self, X: Any) -> None:
+        frame = into_frame(X)
+        self._names: list[Hashable] = list(frame.columns)
+        self._matrix: Floats | None = None
+        self._rows: list[Cells] = []
+        if self._names and all(kind.is_numeric() for kind in frame.schema.dtypes()):
+            self._matrix = to_numpy(frame)
+            if np.isinf(self._matrix).any():
+                self.rows()  # Which names the feature.
+        else:
+            rows = frame.iter_rows(named=True) if self._names else [{}] * len(frame)
+            self._rows = [read_cells(row) for row in rows]
+
+    def __len__(self) -> int:
+        return len(self._rows if self._matrix is None else self._matrix)
+
+    def rows(self, stop: int | None = None) -> list[Cells]:
+        if self._matrix is None:
+            return self._rows[:stop]
+        values = self._matrix[:stop].tolist()
+        return [read_cells(dict(zip(self._names, row, strict=True))) for row in values]
+
+    def n_before_plain(self, known: Collection[Hashable], waiting: list[Cells]) -> int:
+        """A row from which on the batch is numbers that add no column and end no open round."""
+        matrix = self._matrix
+        if matrix is None or len({*known, *self._names}) > MAX_COLUMNS:
+            return len(self)
+        last_special = 0
+        for j, name in enumerate(self._names):
+            if name not in known:  # Its column comes with its second value, if not before.
+                last_special = np.flatnonzero(~np.isnan(matrix[:, j]))[:2].max(initial=last_special)
+        if waiting:
+            first = matrix[:, 0]
+            alike = np.isnan(first) | np.isin(
+                first, [row.get(self._names[0], 0) for row in waiting]
+            )
+            last_special = np.flatnonzero(alike).max(initial=last_special)
+        return min(int(last_special) + 1, len(self))
+
+    def encoded(self, encoder: Encoder, start: int) -> Floats:
+        """What the encoder would make of each row from `start` on."""
+        assert self._matrix is not None
+        objects = np.tile(encoder.encode({}), (len(self) - start, 1))
+        position = {name: j for j, name in enumerate(encoder.columns)}
+        for j, name in enumerate(self._names):
+            if name in position:
+                objects[:, position[name]] = self._matrix[start:, j]
+        return objects
+
+
+def read_labels(y: Any, n_rows: int, bounds: Bounds, clip: bool) -> Floats:
+    labels = np.asarray(y)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"there are {n_rows} rows, but the labels have the shape {labels.shape}")
+    if labels.dtype.kind in "biuf" and ((bounds.low <= labels) & (labels <= bounds.high)).all():
+        return labels.astype(np.float64)
+    return np.array([bounds.check(label, clip=clip) for label in labels.tolist()], np.float64)

@@ -1,0 +1,93 @@
+"""River metrics whose prediction is an interval. They weigh, revert, roll and add as river's do."""
+
+from abc import abstractmethod
+from typing import Any
+
+from river import base, stats
+from river.conf import Interval
+from river.metrics.base import Metric, Metrics
+
+from streamcp.conformal.calibration import exact_level
+
+
+class IntervalMetric(Metric):
+    """The running mean of something that a label and its interval give."""
+
+    _fmt = ",.6f"
+
+    def __init__(self) -> None:
+        self._mean = stats.Mean()
+
+    def update(self, y_true: float, y_pred: Interval, w: float = 1.0) -> None:
+        self._mean.update(self._checked_value(y_true, y_pred), w)
+
+    def revert(self, y_true: float, y_pred: Interval, w: float = 1.0) -> None:
+        self._mean.revert(self._checked_value(y_true, y_pred), w)
+
+    def get(self) -> float:
+        return self._mean.get()
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return False
+
+    def works_with(self, model: Any) -> bool:
+        return isinstance(model, base.Regressor)
+
+    def __add__(self, other: Metric) -> Metrics:
+        if not isinstance(other, IntervalMetric):
+            raise ValueError(f"{type(other).__name__} does not measure intervals")
+        return Metrics([self, other])
+
+    def _checked_value(self, label: float, interval: Interval) -> float:
+        if not hasattr(interval, "upper"):
+            raise TypeError(
+                f"{type(self).__name__} needs an interval, not {interval!r}: "
+                "use progressive_interval_score, or predict with with_interval=True"
+            )
+        return self._value(label, interval)
+
+    @abstractmethod
+    def _value(self, label: float, interval: Interval) -> float: ...
+
+
+class Coverage(IntervalMetric):
+    """The share of labels in their intervals. A label on an end is covered."""
+
+    _fmt = ".2%"
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return True
+
+    def _value(self, label: float, interval: Interval) -> float:
+        return float(label in interval)
+
+
+class Width(IntervalMetric):
+    """The mean width of the intervals."""
+
+    def _value(self, label: float, interval: Interval) -> float:
+        return interval.width
+
+
+class IntervalScore(IntervalMetric):
+    """Winkler's score: the width, plus 2 / γ times the distance by which the label was missed.
+
+    It is least, on average, for the true quantiles γ / 2 and 1 - γ / 2, so it cannot be improved
+    by trading coverage for width.
+
+    >>> score = IntervalScore(confidence_level=0.9)
+    >>> score.update(15, Interval(10, 14))
+    >>> score.get()
+    24.0
+    """
+
+    def __init__(self, confidence_level: float = 0.9) -> None:
+        super().__init__()
+        self.confidence_level = confidence_level
+        self._penalty = float(2 / (1 - exact_level(confidence_level)))
+
+    def _value(self, label: float, interval: Interval) -> float:
+        distance = max(interval.lower - label, 0.0) + max(label - interval.upper, 0.0)
+        return interval.width + self._penalty * distance
