@@ -1,6 +1,7 @@
 """From cells to vectors, on a stream whose features come and go."""
 
 import math
+from collections import OrderedDict
 from collections.abc import Hashable
 
 import numpy as np
@@ -18,12 +19,13 @@ class Encoder:
 
     Waiting for a repeat keeps ids out. Columns are only ever appended, so an earlier vector is the
     start of a later one. Past MAX_COLUMNS in all, or MAX_CATEGORIES for one feature, new keys are
-    ignored; a key seen once is forgotten when MAX_CANDIDATES such keys have gathered.
+    ignored. Keys seen once are remembered for the latest MAX_CANDIDATES features, and the latest
+    128 texts of each.
     """
 
     def __init__(self) -> None:
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
-        self._candidates: dict[Hashable, None] = {}
+        self._candidates: OrderedDict[Hashable, dict[Hashable, None]] = OrderedDict()
         self._n_categories: dict[Hashable, int] = {}
 
     @property
@@ -46,19 +48,26 @@ class Encoder:
         """Take note of the row's keys. Returns whether any of them was new."""
         if cells.keys() <= self._blank.keys():
             return False
-        if len(self._candidates) >= MAX_CANDIDATES:
-            self._candidates = {}
         # Sorted, so that neither the order of a row's keys nor their case decides the columns.
         unknown = cells.keys() - self._blank.keys()
         for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
-            if not self._has_room(key):
-                continue
-            if key in self._candidates:
-                del self._candidates[key]
+            if self._has_room(key) and self._is_repeat(key):
                 self._add(key)
-            else:
-                self._candidates[key] = None
+        while len(self._candidates) > MAX_CANDIDATES:
+            self._candidates.popitem(last=False)
         return True
+
+    def _is_repeat(self, key: Hashable) -> bool:
+        """Whether the key was waiting for a second sighting. If not, it now is."""
+        feature = key.feature if isinstance(key, Category) else key
+        waiting = self._candidates.setdefault(feature, {})
+        if key in waiting:
+            del waiting[key]
+            return True
+        waiting[key] = None
+        if len(waiting) > 2 * MAX_CATEGORIES:
+            del waiting[next(iter(waiting))]
+        return False
 
     def _has_room(self, key: Hashable) -> bool:
         if isinstance(key, Category) and self._n_categories.get(key.feature) == MAX_CATEGORIES:

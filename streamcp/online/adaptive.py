@@ -10,7 +10,7 @@ from river import base
 from streamcp._arrays import Floats, finite, padded
 from streamcp.conformal.calibration import exact_level
 from streamcp.data import Bounds
-from streamcp.data.cells import Cells, Row, read_cells
+from streamcp.data.cells import Category, Cells, Row, read_cells
 from streamcp.online.groups import MAX_GROUPS
 from streamcp.online.parts.interval import NOTE, Widths, conclude, issue, p_value
 from streamcp.online.parts.lattice import Lattice
@@ -84,7 +84,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
     def learn_one(self, x: Row, y: float, *, id: Hashable = None, **kwargs: Any) -> None:
         """Judge the label against the interval that was issued for its row, then learn from it."""
         label = self._bounds.check(y, clip=self.clip_labels)
-        cells = read_cells(x)
+        cells = self._read(x)
         found = self._rounds.find(id, cells)
         issued = found or self._peek(x, self._share, {})
         if self.regressor is not None:
@@ -134,7 +134,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         return self._peek(x, self._share, {})[0]
 
     def _open(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[float, float, float]:
-        cells, inner = read_cells(x), self.regressor
+        cells, inner = self._read(x), self.regressor
         given = None if inner is None else ask(inner, x, id, self._bounds, kwargs)
         issued = self._issue(x, cells, self._share, given)
         self._rounds.open(id, cells, issued)
@@ -144,9 +144,15 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         return self._peek(x, _share_of_a_side(level), kwargs)[1:3]
 
     def _peek(self, x: Row, share: float, kwargs: Keywords) -> Issued:
-        cells, inner = read_cells(x), self.regressor
+        cells, inner = self._read(x), self.regressor
         given = None if inner is None else peek(inner, x, self._bounds, kwargs)
         return self._issue(x, cells, share, given)
+
+    def _read(self, x: Row) -> Cells:
+        cells = read_cells(x)
+        if self.group_by is not None and self.group_by in cells:  # Groups that are numbered.
+            cells[Category(self.group_by, repr(float(cells[self.group_by])))] = 1.0
+        return cells
 
     def _issue(self, x: Row, cells: Cells, share: float, forecast: float | None) -> Issued:
         """The interval around a wrapped regressor's forecast, or around our own."""

@@ -34,8 +34,10 @@ def progressive_interval_score(
         delay: how long after that its label comes; by default, before the next row.
     """
     ours = isinstance(model, BoundedRegressor)
+    if delay is None:
+        moment, delay = None, 0
     issued = {}
-    for i, x, y, *extra in stream.simulate_qa(dataset, moment, 0 if delay is None else delay):
+    for i, x, y, *extra in stream.simulate_qa(dataset, moment, delay):
         keywords = ({"id": i} if ours else {}) | dict(*extra)
         weight = {"w": keywords.pop("w")} if "w" in keywords else {}
         if i not in issued:

@@ -23,14 +23,14 @@ RIDGE = 0.4
 # The weights of the parts of Φ. The row itself has length about 1.
 Y_WEIGHT, WAVE_WEIGHT, LAST_ROW_WEIGHT = 2.0, 0.5, 0.25
 # S starts by falling through the mean label, so the first forecasts are not wild.
-FIRST_SLOPE = -0.3
+FIRST_SLOPE = -0.6
 RECENT_RATE = 0.1
 MAX_SURPRISE = 4.0  # In label scales: one outlier after a quiet run cannot ruin the fit.
 NO_SCALE = 1e-12  # Until the labels have varied, the forecast is their value and nothing is fitted.
 
 # Φ is these terms, then the waves, then a pair for each column: its value now and in the last row.
 _TERMS = ("y", "1", "neighbours", "bins", "last label", "label before last", "recent labels")
-_N_TERMS = len(_TERMS)
+_Y, _CONSTANT, _N_TERMS = 0, 1, len(_TERMS)
 _N_FIXED = _N_TERMS + N_WAVES
 
 LABELS = np.dtype(
@@ -62,7 +62,7 @@ class Forecaster(NamedTuple):
 
 def new_forecaster(*, memory: bool, seed: int) -> Forecaster:
     fit = new_least_squares(1, _N_FIXED, RIDGE)
-    fit.weights[0, 0] = FIRST_SLOPE / Y_WEIGHT
+    fit.weights[0, _Y] = FIRST_SLOPE / Y_WEIGHT
     return Forecaster(
         fit,
         labels=np.zeros(1, LABELS),
@@ -100,20 +100,17 @@ def look(forecaster: Forecaster, x: Floats, phi: Floats, sight: np.void) -> None
     """Fill in the sight, the forecaster's `row`, and Φ at the forecast. `phi` comes as zeros."""
     z = forecaster.row[: len(x)]
     standardise(forecaster.moments, x, 1.0, z)
-    labels = forecaster.labels[0]
-    # Twice the labels' deviation, and more while a few labels may lie close together by chance.
-    n = max(labels["count"], 1)
-    centre, scale = labels["mean"], (2 + 8 / n) * math.sqrt(labels["squares"] / n) + NO_SCALE
+    centre, scale = forecaster.labels[0]["mean"], _scale(forecaster.labels[0])
     sight["centre"], sight["scale"] = centre, scale
     _describe(forecaster, z, phi, sight)
 
     weights = forecaster.fit.weights[0]
     betting = np.empty(2)
-    betting[1] = weights[0] * Y_WEIGHT
+    betting[1] = weights[_Y] * Y_WEIGHT
     betting[0] = dot(weights, phi) * scale - betting[1] * centre
     forecast = defensive_root(betting)
     sight["intercept"], sight["slope"], sight["forecast"] = betting[0], betting[1], forecast
-    phi[0] = Y_WEIGHT * _tame((forecast - centre) / scale)
+    phi[_Y] = Y_WEIGHT * _tame((forecast - centre) / scale)
 
 
 @compiled
@@ -122,16 +119,20 @@ def learn_label(
 ) -> None:
     """End the round that `look` began. `error` is stored for later rows near this one."""
     weights, labels = forecaster.fit.weights[0], forecaster.labels[0]
+    _add_label(labels, label)
     if sight["scale"] > NO_SCALE:
-        residual = _tame((label - sight["forecast"]) / sight["scale"])
+        # Measured by today's scale: a label unlike the few before it is not a huge error.
+        scale = _scale(labels)
+        for k in range(_N_TERMS):
+            phi[k] *= 1.0 if k == _CONSTANT else sight["scale"] / scale
+        residual = _tame((label - sight["forecast"]) / scale)
         shift_weights(weights, take_in(forecaster.fit, phi), residual - dot(weights, phi))
 
     update_moments(forecaster.moments, x)
     z = forecaster.last_row[: len(x)]
     standardise(forecaster.moments, x, 1.0, z)
     update_profiles(forecaster.profiles, z, label, forecaster.relevance)
-    remember(forecaster.neighbours, labels["count"], z, label, error)
-    _add_label(labels, label)
+    remember(forecaster.neighbours, labels["count"] - 1, z, label, error)
 
 
 @compiled
@@ -150,7 +151,7 @@ def _describe(forecaster: Forecaster, z: Floats, phi: Floats, sight: np.void) ->
         memory * (labels["before_last"] - centre),
         memory * (labels["recent"] - centre),
     )
-    phi[1] = 1.0
+    phi[_CONSTANT] = 1.0
     for k in range(len(offsets)):
         phi[2 + k] = _tame(offsets[k] / scale)
     write_waves(forecaster.waves, z, relevance, WAVE_WEIGHT, phi[_N_TERMS:_N_FIXED])
@@ -172,6 +173,13 @@ def _add_label(labels: np.void, label: float) -> None:
     labels["recent"] += (label - labels["recent"]) * max(RECENT_RATE, 1 / labels["count"])
     labels["before_last"] = labels["last"] if labels["count"] > 1 else label
     labels["last"] = label
+
+
+@compiled
+def _scale(labels: np.void) -> float:
+    """Twice the labels' deviation, and more while a few may lie close together by chance."""
+    n = max(labels["count"], 1)
+    return (2 + 8 / n) * math.sqrt(labels["squares"] / n) + NO_SCALE
 
 
 @compiled
