@@ -8,7 +8,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_jit = partial(numba.njit, cache=True, error_model="numpy")
+_jit = partial(numba.njit, cache=True, error_model="numpy", forceinline=True, no_cfunc_wrapper=True)
 
 
 def compiled(function: Function) -> Function:

@@ -54,8 +54,9 @@ class Examples:
     def encode(self, n_train: int, *, shrink: bool = True) -> Encoded:
         """All rows as arrays, with categories and scales learned from the first `n_train` alone.
 
-        Later rows thus stay exchangeable. `shrink` also divides by √width, which brings x·x' to
-        the size of y y': otherwise a kernel's term in x can swamp its term in y.
+        Later rows thus stay exchangeable. `shrink` also divides by the root of the number of
+        columns that vary, which brings x·x' to the size of y y': otherwise a kernel's term in x
+        can swamp its term in y.
         """
         encoder, scaler = Encoder(), Scaler()
         for cells in self.cells[:n_train]:
@@ -63,6 +64,7 @@ class Examples:
         vectors = [encoder.encode(cells) for cells in self.cells]
         for vector in vectors[:n_train]:
             scaler.learn(vector)
-        length = math.sqrt(encoder.width) if shrink else 1.0
-        X = np.reshape([scaler.scale(v, length) for v in vectors], (len(self), encoder.width))
+        X = np.reshape([scaler.scale(vector) for vector in vectors], (len(self), encoder.width))
+        if shrink:
+            X /= math.sqrt(max(X[:n_train].any(axis=0).sum(), 1))
         return Encoded(X, self.bounds.to_unit(self.labels), encoder.names)

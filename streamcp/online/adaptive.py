@@ -80,6 +80,8 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         self._seat = DefaultSeat(memory=True, seed=self.seed)
         self._widths = Widths(new_spread(), new_window(capacity), accounts)
         self._lattice = Lattice()
+        # The vectors of the round that ended last, which the next one writes over.
+        self._spare: tuple[Floats, Floats, np.ndarray] | None = None
 
     def learn_one(self, x: Row, y: float, *, id: Hashable = None, **kwargs: Any) -> None:
         """Judge the label against the interval that was issued for its row, then learn from it."""
@@ -112,6 +114,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
             hints,
             notes,
         )
+        self._spare = phi, hints, notes
         self._lattice.learn(label)
         self.alarm.update_score(abs(label - forecast))
 
@@ -159,11 +162,8 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         bounds, forecaster, widths = self._bounds, self._seat.forecaster, self._widths
         given = math.nan if forecast is None else bounds.to_unit(forecast)
         encoded, group = self._seat.encoder.encode(cells), self._groups.number_of(x)
-        phi, hints = (
-            np.zeros(len(forecaster.fit.diagonal)),
-            np.zeros(len(widths.spread.fit.diagonal)),
-        )
-        notes = np.empty(1, NOTE)
+        phi, hints, notes = self._spare or self._new_vectors()
+        self._spare = None
         unit, below, above = issue(
             forecaster, widths, encoded, given, group, share, phi, hints, notes
         )
@@ -174,6 +174,10 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
             lower = min(self._lattice.nearest(lower), forecast)
             upper = max(self._lattice.nearest(upper), forecast)
         return forecast, lower, upper, encoded, phi, hints, notes
+
+    def _new_vectors(self) -> tuple[Floats, Floats, np.ndarray]:
+        fits = self._seat.forecaster.fit, self._widths.spread.fit
+        return np.zeros(len(fits[0].diagonal)), np.zeros(len(fits[1].diagonal)), np.zeros(1, NOTE)
 
     def _widened(self, cells: Cells, phi: Floats, hints: Floats) -> tuple[Floats, Floats, Floats]:
         """A round's vectors with the columns that have appeared since it was opened."""

@@ -97,7 +97,7 @@ def term_names(columns: list[str]) -> list[str]:
 
 @compiled
 def look(forecaster: Forecaster, x: Floats, phi: Floats, sight: np.void) -> None:
-    """Fill in the sight, the forecaster's `row`, and Φ at the forecast. `phi` comes as zeros."""
+    """Fill in the sight, the forecaster's `row`, and Φ at the forecast as far as x reaches."""
     z = forecaster.row[: len(x)]
     standardise(forecaster.moments, x, 1.0, z)
     centre, scale = forecaster.labels[0]["mean"], _scale(forecaster.labels[0])
@@ -151,7 +151,7 @@ def _describe(forecaster: Forecaster, z: Floats, phi: Floats, sight: np.void) ->
         memory * (labels["before_last"] - centre),
         memory * (labels["recent"] - centre),
     )
-    phi[_CONSTANT] = 1.0
+    phi[_Y], phi[_CONSTANT] = 0.0, 1.0
     for k in range(len(offsets)):
         phi[2 + k] = _tame(offsets[k] / scale)
     write_waves(forecaster.waves, z, relevance, WAVE_WEIGHT, phi[_N_TERMS:_N_FIXED])

@@ -53,7 +53,7 @@ def usual_error(spread: Spread) -> float:
 def write_hints(spread: Spread, z: Floats, sight: np.void, forecast: float, hints: Floats) -> None:
     """Write what may tell the error's size.
 
-    `forecast` differs from the sight's if another regressor made it. `hints` comes as zeros.
+    `forecast` differs from the sight's if another regressor made it.
     """
     errors, scale = spread.errors[0], sight["scale"]
     usual = usual_error(spread)
