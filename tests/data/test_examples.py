@@ -17,6 +17,12 @@ def test_rows_are_encoded_on_paper():
     assert_allclose(Examples.from_rows(TRAINING, (0, 20)).encode(4).X, X / 3**0.5)
 
 
+def test_a_constant_column_does_not_shrink_the_others():
+    wider = Examples.from_rows([(row | {"zone": 1}, y) for row, y in TRAINING], (0, 20)).encode(4)
+    others = np.delete(wider.X, wider.names.index("zone"), axis=1)
+    assert_array_equal(others, Examples.from_rows(TRAINING, (0, 20)).encode(4).X)
+
+
 def test_later_rows_have_no_say_in_the_encoding():
     later = [({"age": 1e6, "sex": "X", "height": 2}, 0)] * 5
     alone = Examples.from_rows(TRAINING, (0, 20)).encode(4)
