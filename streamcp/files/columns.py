@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -108,6 +108,34 @@ class Columns:
         for spelling in map(tidy, spellings):
             numeral = parse_numeral(spelling)
             self.missing |= {numeral.value if numeral else spelling.casefold()}
+
+    def carry_over(self, earlier: "Columns", table: Table, *, by_position: bool) -> None:
+        """Go on from what was learned of an earlier table, whose names this one's columns take.
+
+        An option that would read a column otherwise than before is refused.
+        """
+        known = {fold(name): name for name in earlier.columns}
+        if by_position:
+            known = dict(zip(table.names, earlier.columns, strict=False))
+        table.names = [
+            name if name in earlier.columns else known.get(fold(name), name) for name in table.names
+        ]
+        now = dict(zip(table.names, self.columns.values(), strict=True))
+        for position, (name, column) in enumerate(now.items(), start=1):
+            if name not in earlier.columns and column.kind != "dropped" and name != str(position):
+                raise ValueError(f"the state has no column {name!r}: leave it out with --drop")
+        for name, before in earlier.columns.items():
+            now[name] = _carried_over(name, before, now.get(name))
+        if self.stages != earlier.stages:
+            before_stages = ", ".join(earlier.stages) or "none"
+            raise ValueError(f"--stages contradicts the state, whose stages are: {before_stages}")
+        if self.decimal and earlier.decimal and self.decimal != earlier.decimal:
+            raise ValueError(f"--decimal contradicts the state, whose mark is {earlier.decimal!r}")
+        table.target = self.target = earlier.target
+        self.columns, self.row_numbers = now, earlier.row_numbers
+        self.decimal = self.decimal or earlier.decimal
+        self.missing |= earlier.missing
+        self.marks |= earlier.marks
 
     def read(self, record: Record, out_of_bounds: OutOfBounds = "error") -> Reading:
         """The row and its label, or an error that names the line, the column and the cause."""
@@ -235,6 +263,28 @@ class Columns:
                 f"{text!r} looks like a row of totals: remove it, or name the column with --text"
             )
         return kind == "text"
+
+
+def _carried_over(name: str, before: Column, now: Column | None) -> Column:
+    """The column as it was, unless this table lacks it or an option says otherwise."""
+    if now is None:
+        if before.kind in ("dropped", "empty"):
+            return before
+        raise ValueError(f"the table lacks the column {name!r}, which the state was taught on")
+    if now.kind == "empty" and before.kind != "label":
+        return before
+    if now.kind == before.kind:
+        return replace(before, declared_text=before.declared_text or now.declared_text)
+    if before.kind == "empty" and now.kind != "label":
+        return now
+    option = (
+        "--target"
+        if "label" in (now.kind, before.kind)
+        else "--drop"
+        if now.kind == "dropped"
+        else "--text"
+    )
+    raise ValueError(f"{option} contradicts the state, in which {name!r} is read as: {before.kind}")
 
 
 def _kind(text: str, numeral: Numeral | None) -> Kind:

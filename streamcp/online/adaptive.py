@@ -116,7 +116,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         )
         self._spare = phi, hints, notes
         self._lattice.learn(label)
-        self.alarm.update_score(abs(label - forecast))
+        self.alarm.update_score(self._alarm_score(x, label, forecast))
 
     def p_values(self, x: Row, labels: Sequence[float] | Floats, **kwargs: Any) -> Floats:
         """For each label, the significance level from which its interval would leave it out."""
@@ -145,6 +145,9 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
 
     def _interval_at(self, x: Row, level: float, kwargs: Keywords) -> tuple[float, float]:
         return self._peek(x, _share_of_a_side(level), kwargs)[1:3]
+
+    def _alarm_score(self, x: Row, label: float, forecast: float) -> float:
+        return abs(label - forecast)
 
     def _peek(self, x: Row, share: float, kwargs: Keywords) -> Issued:
         cells, inner = self._read(x), self.regressor

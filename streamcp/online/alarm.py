@@ -69,20 +69,24 @@ class ExchangeabilityAlarm(base.DriftDetector):
         The ranks of exchangeable scores are uniform, and independent until the window is full.
         From then on they are only nearly so, and the bound is no longer proven.
         """
+        capital = self._capital_after(score, self._stakes, self._scores)
+        self._draws.pop()
+        self._n_scores += 1
+        self._settle(capital)
+
+    def _would_ring(self, score: float) -> bool:
+        return (
+            self._capital_after(score, self._stakes.copy(), self._scores.copy()) >= self.threshold
+        )
+
+    def _capital_after(self, score: float, stakes: Floats, scores: Floats) -> float:
         if math.isnan(score):
             raise ValueError("a score must not be NaN")
         if not self._draws:  # In batches: a single draw costs as much as the rest of an update.
             self._draws = self._generator.random(64).tolist()
-        capital = _bet_on_score(
-            self._stakes,
-            self._n_bets,
-            self._scores,
-            self._n_scores,
-            float(score),
-            self._draws.pop(),
+        return _bet_on_score(
+            stakes, self._n_bets, scores, self._n_scores, float(score), self._draws[-1]
         )
-        self._n_scores += 1
-        self._settle(capital)
 
     def _settle(self, capital: float) -> None:
         self.capital = capital

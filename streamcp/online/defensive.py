@@ -14,9 +14,9 @@ from streamcp.game import AnnouncingSceptic, BettingFunction, KernelSceptic, Rou
 from streamcp.game.referee import legal_stake
 from streamcp.online.frames import Batch, read_labels
 from streamcp.online.regressor import MAX_OPEN_ROUNDS, BoundedRegressor
-from streamcp.online.seats import Announced, DefaultSeat, ScepticSeat
+from streamcp.online.seats import DefaultSeat, Kept, ScepticSeat
 
-Issued = tuple[Announced, float]  # With the forecast in [-1, 1].
+Issued = tuple[float, float, Kept]  # The forecast in [-1, 1], and the stake.
 
 
 class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
@@ -67,7 +67,7 @@ class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
         cells = read_cells(x)
         issued = self._issue(cells)
         self._rounds.open(id, cells, issued)
-        return self._bounds.from_unit(issued[1])
+        return self._bounds.from_unit(issued[0])
 
     def learn_one(self, x: Row, y: float, *, id: Hashable = None) -> None:
         """Settle the round that was opened for this row, or one that is played on the spot."""
@@ -95,7 +95,7 @@ class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
 
     def betting_function(self, x: Row) -> BettingFunction:
         """Sceptic's stake for this row, as a function of the forecast on [-1, 1]."""
-        return self._seat.announce(read_cells(x), self.n_rounds, self.capital).betting
+        return self._seat.announce(read_cells(x), self.n_rounds, self.capital)[0]
 
     @property
     def weights(self) -> dict[str, float]:
@@ -111,17 +111,17 @@ class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
         return self._bounds.from_unit(self.betting_function(x).answer())
 
     def _issue(self, cells: Cells) -> Issued:
-        announced = self._seat.announce(cells, self.n_rounds, self.capital)
-        return announced, announced.betting.answer()
+        betting, kept = self._seat.announce(cells, self.n_rounds, self.capital)
+        forecast = betting.answer()
+        return forecast, legal_stake(betting(forecast), self.capital, self.n_rounds + 1), kept
 
     def _learn(self, cells: Cells, label: float, id: Hashable) -> None:
         found = self._rounds.find(id, cells)
-        announced, forecast = found or self._issue(cells)
-        number, betting = self.n_rounds + 1, announced.betting
-        stake = legal_stake(betting(forecast), self.capital, number)
-        capital = self.capital + stake * (label - forecast)
-        ended = Round(number, announced.vector, capital, betting, forecast, stake, label)
-        self._seat.observe(cells, announced, ended)
+        forecast, stake, kept = found or self._issue(cells)
+        number, capital = self.n_rounds + 1, self.capital + stake * (label - forecast)
+        self._seat.observe(
+            cells, kept, Round(number, kept[0], capital, None, forecast, stake, label)
+        )
         self._rounds.close(id, cells, found)
         self.capital, self.n_rounds = capital, number
 

@@ -22,7 +22,7 @@ from streamcp.online.wrapped import ask, peek, teach
 MAX_SCORES = 10_000
 
 
-class Issued(NamedTuple):
+class IssuedSet(NamedTuple):
     lower: float
     upper: float
     calibrated: bool
@@ -53,7 +53,7 @@ class Scorer(NamedTuple):
         return label == self.bounds.clip(label) and self.score(label) <= threshold
 
 
-class InductiveConformalRegressor(ConformalRegressor[Issued]):
+class InductiveConformalRegressor(ConformalRegressor[IssuedSet]):
     """Learns the first rows, freezes everything, and ranks later rows among the next ones.
 
     If the calibration rows and a later row are exchangeable, that row's set holds its label with
@@ -163,7 +163,7 @@ class InductiveConformalRegressor(ConformalRegressor[Issued]):
         cells = read_cells(x)
         if self.n_rows < self.n_train:
             forecast = ask(self._model, x, id, self._bounds, kwargs)
-            issued = Issued(self._bounds.low, self._bounds.high, calibrated=False)
+            issued = IssuedSet(self._bounds.low, self._bounds.high, calibrated=False)
         else:
             scorer = self._scorer(x, kwargs)
             forecast, issued = scorer.forecast, self._issue(scorer, self.confidence_level)
@@ -174,10 +174,17 @@ class InductiveConformalRegressor(ConformalRegressor[Issued]):
         read_cells(x)
         return self._issue(self._scorer(x, kwargs), level)[:2]
 
-    def _issue(self, scorer: Scorer, level: float) -> Issued:
+    def _alarm_score(self, x: Row, label: float, forecast: float) -> float | None:
+        return None if self.n_rows < self.n_train else float(self._scorer(x, {}).score(label))
+
+    @property
+    def _is_calibrated(self) -> bool:
+        return self.calibration.threshold(self.confidence_level) < np.inf
+
+    def _issue(self, scorer: Scorer, level: float) -> IssuedSet:
         threshold = self.calibration.threshold(level)
         lower, upper = scorer.region(threshold).hull or (scorer.forecast, scorer.forecast)
-        return Issued(lower, upper, calibrated=threshold < np.inf)
+        return IssuedSet(lower, upper, calibrated=threshold < np.inf)
 
     def _scorer(self, x: Row, kwargs: Keywords) -> Scorer:
         if self._score == "residual":

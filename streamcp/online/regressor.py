@@ -54,6 +54,10 @@ class BoundedRegressor(base.Regressor, Generic[Issued]):
         return self._rounds.n_evicted
 
     @abstractmethod
+    def learn_one(self, x: Row, y: float, *, id: Hashable = None) -> None:
+        """End the round that was opened under this id, or else for this row."""
+
+    @abstractmethod
     def _forecast(self, x: Row) -> float:
         """The forecast, without opening a round."""
 
@@ -152,3 +156,12 @@ class ConformalRegressor(BoundedRegressor[Issued]):
     @abstractmethod
     def _interval_at(self, x: Row, level: float, kwargs: Keywords) -> tuple[float, float]:
         """The ends at any level, without opening a round."""
+
+    @abstractmethod
+    def _alarm_score(self, x: Row, label: float, forecast: float) -> float | None:
+        """What learning this label would give the alarm, if anything, given its issued forecast."""
+
+    @property
+    def _is_calibrated(self) -> bool:
+        """Whether an interval that is issued now counts towards `coverage`."""
+        return True

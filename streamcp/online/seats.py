@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,8 @@ from streamcp.game.referee import legal_announcement
 from streamcp.online.parts import forecast
 from streamcp.online.parts.forecast import SIGHT, Forecaster, learn_label, look
 
-
-class Announced(NamedTuple):
-    """A betting function, with the vector and any notes that its seat will need to learn."""
-
-    betting: BettingFunction
-    vector: Floats
-    notes: np.ndarray | None = None
+# What a seat needs back with the label: the vector that it bet on, and a note of its own.
+Kept = tuple[Floats, Any]
 
 
 class DefaultSeat:
@@ -34,16 +29,16 @@ class DefaultSeat:
         self.forecaster = forecast.new_forecaster(memory=memory, seed=seed)
         self._seed = seed
 
-    def announce(self, cells: Cells, n_rounds: int, capital: float) -> Announced:
+    def announce(self, cells: Cells, n_rounds: int, capital: float) -> tuple[BettingFunction, Kept]:
         phi, sights = np.zeros(len(self.forecaster.fit.diagonal)), np.zeros(1, SIGHT)
         intercept, slope = _announce(self.forecaster, self.encoder.encode(cells), phi, sights)
-        return Announced(PolynomialBet((intercept, slope)), phi, sights)
+        return PolynomialBet((intercept, slope)), (phi, sights)
 
-    def observe(self, cells: Cells, announced: Announced, ended: Round) -> None:
-        assert announced.notes is not None
+    def observe(self, cells: Cells, kept: Kept, ended: Round) -> None:
+        phi, sights = kept
         self.admit(cells)
-        phi = padded(announced.vector, len(self.forecaster.fit.diagonal))
-        _observe(self.forecaster, self.encoder.encode(cells), phi, announced.notes, ended.label)
+        phi = padded(phi, len(self.forecaster.fit.diagonal))
+        _observe(self.forecaster, self.encoder.encode(cells), phi, sights, ended.label)
 
     def admit(self, cells: Cells) -> None:
         """Learn the row's keys, and make room for any new columns."""
@@ -72,21 +67,23 @@ class ScepticSeat:
         self.encoder, self._scaler = Encoder(), Scaler()
         self._first_width: int | None = None
 
-    def announce(self, cells: Cells, n_rounds: int, capital: float) -> Announced:
+    def announce(self, cells: Cells, n_rounds: int, capital: float) -> tuple[BettingFunction, Kept]:
         # Until the width is settled, a Sceptic must not be able to take its size from a query.
         sceptic = self.sceptic if self._first_width else copy.deepcopy(self.sceptic)
         scaled = self._scaler.scale(self.encoder.encode(cells), math.sqrt(self.encoder.width))
         x = self._fitted(scaled, self._first_width or max(len(cells), 1))
-        betting = sceptic.announce(Round(n_rounds + 1, x, capital))
-        return Announced(legal_announcement(betting, n_rounds + 1), x)
+        round = Round(n_rounds + 1, x, capital)
+        betting = legal_announcement(sceptic.announce(round), round.number)
+        # Ours learn without it, and an open round that holds a function could not be saved.
+        return betting, (x, None if isinstance(sceptic, KernelSceptic) else betting)
 
-    def observe(self, cells: Cells, announced: Announced, ended: Round) -> None:
+    def observe(self, cells: Cells, kept: Kept, ended: Round) -> None:
         width = self._first_width or max(len(cells), 1)
-        x = self._fitted(announced.vector, width)
+        x, betting = self._fitted(kept[0], width), kept[1]
         if self._first_width is None:
             self.sceptic.announce(Round(ended.number, x))  # What it will observe, it has announced.
         for observe in observers([self.sceptic]):
-            observe(ended._replace(x=x))
+            observe(ended._replace(x=x, betting=betting))
         self._first_width = width
         self.encoder.learn(cells)
         self._scaler.learn(self.encoder.encode(cells))

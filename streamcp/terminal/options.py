@@ -44,7 +44,7 @@ class TableOptions:
         drop: Columns to leave out. Repeat the option, or separate names by commas.
         text: Columns to read as categories, whatever they hold.
         missing: More spellings of a missing value, such as -200.
-        out_of_bounds: What to do with a label outside the bounds.
+        out_of_bounds: What to do with a label outside the bounds. By default it is an error.
         no_header: The first line is data. Columns are then called 1, 2, 3 and so on.
         separator: One character, `tab` or `space`. By default it is recognised.
         decimal: The decimal mark, `.` or `,`, for a table that does not show which it is.
@@ -57,7 +57,7 @@ class TableOptions:
     drop: Names = ()
     text: Names = ()
     missing: _Values = ()
-    out_of_bounds: Literal["error", "clip", "skip"] = "error"
+    out_of_bounds: Literal["error", "clip", "skip"] | None = None
     no_header: Flag = False
     separator: str | None = None
     decimal: Annotated[Literal[".", ","] | None, Parameter(show_choices=False)] = None
@@ -110,7 +110,7 @@ class TableOptions:
         from streamcp.files.examples import read_examples
 
         with self.open(path) as (table, columns):
-            examples, n_left_out = read_examples(table, columns, self.out_of_bounds)
+            examples, n_left_out = read_examples(table, columns, self.out_of_bounds or "error")
         if n_left_out:
             total = n_left_out + len(examples)
             warn(f"left out {n_left_out:,} of {total:,} rows, for want of a usable label")

@@ -18,7 +18,7 @@ from streamcp.game import (
     Settlement,
     StakeMove,
 )
-from streamcp.terminal.view.trace import Trace
+from streamcp.terminal.trace import Trace
 
 N_RECENT = 40
 

@@ -11,10 +11,10 @@ from streamcp.experiments.staging import stage
 from streamcp.files import Transcript, record
 from streamcp.game import ForecastMove, ObjectMove, Settlement
 from streamcp.kernels import Linear
+from streamcp.terminal.trace import MAX_POINTS, Trace
 from streamcp.terminal.view.keyboard import Keyboard
 from streamcp.terminal.view.seats import Person
 from streamcp.terminal.view.timeline import Timeline
-from streamcp.terminal.view.trace import MAX_POINTS, Trace
 from streamcp.terminal.view.viewer import Viewer
 
 MARKS = Examples.from_rows((({"hours": n % 7}, 15) for n in range(30)), Bounds(0, 20))

@@ -1,0 +1,57 @@
+"""Stopping between two rows, never half way through one."""
+
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+_STOPS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+
+
+class Stop:
+    """Notes a signal, and acts on it only while waiting for input. A second one kills at once.
+
+    Attributes:
+        number: the signal's, once one has come.
+    """
+
+    def __init__(self) -> None:
+        self.number: int | None = None
+        self._waiting = False
+
+    def until_signalled(self, items: Iterable[Item]) -> Iterator[Item]:
+        with suppress(KeyboardInterrupt):
+            try:
+                self._waiting = True
+                for item in items if self.number is None else ():
+                    self._waiting = False
+                    yield item
+                    self._waiting = True
+                    if self.number is not None:
+                        return
+            finally:
+                self._waiting = False
+
+    def handle(self, number: int, _: Any) -> None:
+        if self.number is not None:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        self.number = number
+        if self._waiting:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def stoppable() -> Iterator[Stop]:
+    stop = Stop()
+    heeded = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    previous = {number: signal.signal(number, stop.handle) for number in heeded}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
