@@ -1,7 +1,7 @@
 """How loops are compiled. Settings are explicit, or numba would take them from a caller."""
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,21 +21,28 @@ def vectorised(function: Function) -> Function:
     return cast(Function, _jit(function, fastmath={"reassoc", "contract"}, _nrt=True))
 
 
-def direct(function: Function) -> Function:
-    """Compile an entry from Python that neither looks up types nor counts references.
+def lean(function: Function) -> Function:
+    """`compiled` without counting references, which costs more than a short loop does.
 
-    On named tuples of arrays, those two take numba longer than a whole round's arithmetic. In
-    return, every call must pass the types of the first, and the function itself must never hold a
-    new array, though those that it calls may.
+    The function itself must never hold a new array, though those that it calls may.
     """
-    dispatcher: Any = _jit(function, fastmath=False, _nrt=False)
-    entry = None if hasattr(dispatcher, "compile") else dispatcher  # With NUMBA_DISABLE_JIT.
+    return cast(Function, _jit(function, fastmath=False, _nrt=False))
 
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+
+def direct(function: Function) -> Function:
+    """A `lean` entry from Python that looks up its arguments' types only at the first call.
+
+    On named tuples of arrays, the lookup takes numba longer than a whole round's arithmetic. In
+    return, every call must pass exactly the types of the first.
+    """
+    dispatcher: Any = lean(function)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
+        return function
+
+    def first_call(*arguments: Any) -> Any:
+        entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        call.__setstate__((entry, (), None, vars(call)))  # From now on, no Python in between.
         return entry(*arguments)
 
+    call: Any = update_wrapper(partial(first_call), function)
     return cast(Function, call)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from numba.extending import register_jitable
 
 from streamcp._arrays import Floats
 
@@ -40,13 +41,11 @@ class Bounds:
         return (self.high - self.low) / 2
 
     def to_unit(self, label: Labels) -> Labels:
-        return (label - self.low) / (self.high - self.low) * 2 - 1
+        return to_unit(label, self.low, self.high)
 
     def from_unit(self, label: float) -> float:
         """The label in the user's units, cut to the bounds."""
-        low, high = self.low, self.high
-        value = low + (label + 1) / 2 * (high - low)
-        return high if label >= 1 or value > high else low if value < low else value
+        return from_unit(label, self.low, self.high)
 
     def clip(self, label: float) -> float:
         return self.low if label < self.low else self.high if label > self.high else label
@@ -69,3 +68,17 @@ class Bounds:
 
     def __str__(self) -> str:
         return f"{self.low:.15g} to {self.high:.15g}"
+
+
+def to_unit(label: Labels, low: float, high: float) -> Labels:
+    return (label - low) / (high - low) * 2 - 1
+
+
+def from_unit(label: float, low: float, high: float) -> float:
+    value = low + (label + 1) / 2 * (high - low)
+    return high if label >= 1 or value > high else low if value < low else value
+
+
+# Plain functions, which compiled ones may call too.
+register_jitable(to_unit)
+register_jitable(from_unit)

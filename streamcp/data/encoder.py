@@ -27,13 +27,10 @@ class Encoder:
     """
 
     def __init__(self) -> None:
+        self.width = 0
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
         self._candidates: OrderedDict[Hashable, dict[Hashable, None]] = OrderedDict()
         self._n_categories: dict[Hashable, int] = {}
-
-    @property
-    def width(self) -> int:
-        return len(self._blank)
 
     @property
     def columns(self) -> list[Hashable]:
@@ -47,7 +44,7 @@ class Encoder:
         """The known columns, with NaN for a missing number, as a read-only vector."""
         pick, layout = self._packing
         try:
-            values = pick(cells if len(cells) >= len(self._blank) else self._blank | cells)
+            values = pick(cells if len(cells) >= self.width else self._blank | cells)
         except KeyError:
             values = pick(self._blank | cells)
         return np.frombuffer(struct.pack(layout, *values))  # Twice as fast as np.array.
@@ -58,10 +55,9 @@ class Encoder:
         pick = itemgetter(*keys) if len(keys) > 1 else partial(_values_under, keys)
         return pick, f"{len(keys)}d"
 
-    def learn(self, cells: Cells) -> bool:
-        """Take note of the row's keys. Returns whether any of them was new."""
+    def learn(self, cells: Cells) -> None:
         if cells.keys() <= self._blank.keys():
-            return False
+            return
         # Sorted, so that neither the order of a row's keys nor their case decides the columns.
         unknown = cells.keys() - self._blank.keys()
         for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
@@ -69,7 +65,6 @@ class Encoder:
                 self._add(key)
         while len(self._candidates) > MAX_CANDIDATES:
             self._candidates.popitem(last=False)
-        return True
 
     def _is_repeat(self, key: Hashable) -> bool:
         """Whether the key was waiting for a second sighting. If not, it now is."""
@@ -93,6 +88,7 @@ class Encoder:
         if isinstance(key, Category):
             self._n_categories[key.feature] = self._n_categories.get(key.feature, 0) + 1
         self._blank[key] = 0.0 if isinstance(key, Category) else math.nan
+        self.width += 1
 
 
 def _values_under(keys: list[Hashable], cells: Cells) -> list[float]:

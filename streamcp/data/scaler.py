@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamcp._arrays import Floats, padded
-from streamcp._compiled import compiled
+from streamcp._compiled import lean
 
 MOMENTS = np.dtype([("count", np.float64), ("mean", np.float64), ("squares", np.float64)])
 MAX_DEVIATIONS = 4.0
@@ -34,7 +34,7 @@ class Scaler:
         return scaled
 
 
-@compiled
+@lean
 def update_moments(moments: np.ndarray, x: Floats) -> None:
     """Welford's update of each column that is present."""
     for j in range(len(x)):
@@ -47,7 +47,7 @@ def update_moments(moments: np.ndarray, x: Floats) -> None:
             column["squares"] += step * (value - column["mean"])
 
 
-@compiled
+@lean
 def standardise(moments: np.ndarray, x: Floats, length: float, out: Floats) -> None:
     for j in range(min(len(x), len(moments))):
         column = moments[j]

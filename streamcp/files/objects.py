@@ -43,6 +43,7 @@ _MODULES = {
     "online.parts.interval": "Widths",
     "online.parts.lattice": "Lattice",
     "online.parts.least_squares": "LeastSquares",
+    "online.parts.level": "Accounts",
     "online.parts.neighbours": "Neighbours",
     "online.parts.spread": "Spread",
     "online.parts.window": "Window",

@@ -3,10 +3,10 @@
 import numpy as np
 
 from streamcp._arrays import Floats
-from streamcp._compiled import compiled
+from streamcp._compiled import compiled, lean
 
 
-@compiled
+@lean
 def evaluate(coefficients: Floats, y: float) -> float:
     value = 0.0
     for k in range(len(coefficients) - 1, -1, -1):
@@ -24,7 +24,7 @@ def evaluate_rows(coefficients: Floats, labels: Floats) -> Floats:
     return values
 
 
-@compiled
+@lean
 def choose_root(roots: Floats, between: Floats, count: int) -> float:
     """The downward crossing nearest to 0, else the root nearest to 0, else the sign of S.
 
@@ -45,10 +45,11 @@ def choose_root(roots: Floats, between: Floats, count: int) -> float:
 @compiled
 def defensive_root(coefficients: Floats) -> float:
     """The forecast that denies any profit to a Sceptic who bets this polynomial."""
-    return defensive_root_in(coefficients, np.empty(len(coefficients)), np.empty(len(coefficients)))
+    roots_and_scratch = np.empty((2, len(coefficients)))
+    return defensive_root_in(coefficients, roots_and_scratch[0], roots_and_scratch[1])
 
 
-@compiled
+@lean
 def defensive_root_in(coefficients: Floats, roots: Floats, scratch: Floats) -> float:
     """`defensive_root` for loops, which lend it two arrays of the size of `coefficients`."""
     count = find_roots(coefficients, roots, scratch)
@@ -69,7 +70,7 @@ def defensive_roots(coefficients: Floats) -> Floats:
     return forecasts
 
 
-@compiled
+@lean
 def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
     """Write the roots in [-1, 1] in rising order and return their number. A constant has none.
 
@@ -81,16 +82,15 @@ def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
         degree -= 1
     count = 0
     for order in range(degree - 1, -1, -1):
-        for k in range(degree + 1):
-            derivative[k] = coefficients[k + order] if k + order <= degree else 0.0
+        for k in range(degree - order + 1):
+            derivative[k] = coefficients[k + order]
             for factor in range(k + 1, k + order + 1):
                 derivative[k] *= factor
-        derivative[degree + 1 :] = 0.0
-        count = _roots_between(derivative, roots, count)
+        count = _roots_between(derivative[: degree - order + 1], roots, count)
     return count
 
 
-@compiled
+@lean
 def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
     """Replace the knots, between which the polynomial is monotone, with its roots."""
     count, rounding = 0, 0.0
@@ -114,7 +114,7 @@ def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
     return count
 
 
-@compiled
+@lean
 def _solve(coefficients: Floats, low: float, high: float, at_low: float, at_high: float) -> float:
     """Newton's method from the chord's root, with bisection when a step leaves the bracket."""
     y = min(low + (high - low) * (at_low / (at_low - at_high)), high)

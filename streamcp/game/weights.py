@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from streamcp._arrays import Floats, Integers
-from streamcp._compiled import compiled
+from streamcp._compiled import compiled, lean
 from streamcp.game.roots import defensive_root_in, evaluate
 from streamcp.kernels import Kernel
 from streamcp.kernels.features import FeatureMap, apply_label, feature_map, map_features, map_object
@@ -25,30 +25,31 @@ class Weights:
     def phi(self) -> FeatureMap:
         return self._map_for(self.width)
 
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, Integers, Floats, Floats]:
+        """What every compiled function below starts with: those of Φ, and room for its value."""
+        return self.phi.terms, self.phi.factors, self.phi.waves, np.zeros(len(self.phi.terms))
+
     def add(self, x: Floats, forecast: float, residual: float) -> None:
-        phi = self.phi
-        add_round(phi.terms, phi.factors, phi.waves, self.values, x, forecast, residual)
+        add_round(*self._tables, self.values, x, forecast, residual)
 
     def coefficients(self, x: Floats, out: Floats) -> None:
         """Write the coefficients of S in y. Only for kernels with a degree."""
-        phi = self.phi
-        bet_on_object(phi.terms, phi.factors, phi.waves, self.values, x, out)
+        bet_on_object(*self._tables, self.values, x, out)
 
     def coefficient_rows(self, objects: Floats, out: Floats) -> None:
-        phi = self.phi
-        bet_on_objects(phi.terms, phi.factors, phi.waves, self.values, objects, out)
+        bet_on_objects(*self._tables, self.values, objects, out)
 
     def stakes(self, x: Floats, labels: Floats) -> Floats:
-        phi = self.phi
-        return stakes_at(phi.terms, phi.factors, phi.waves, self.values, x, labels)
+        return stakes_at(*self._tables, self.values, x, labels)
 
     def play(self, objects: Floats, labels: Floats) -> tuple[Floats, Floats]:
         """Forecasts and stakes of K29 over these rounds. Only for kernels with a degree."""
         assert self.degree is not None
-        phi = self.phi
-        return play_rounds(
-            phi.terms, phi.factors, phi.waves, self.values, self.degree, objects, labels
-        )
+        forecasts, stakes = np.empty((2, len(labels)))
+        polynomials = np.empty((3, self.degree + 1))
+        play_rounds(*self._tables, self.values, polynomials, objects, labels, forecasts, stakes)
+        return forecasts, stakes
 
     def widen(self, width: int) -> Integers:
         """Take the new coordinates to have been 0 so far. Returns where the old terms went."""
@@ -58,7 +59,11 @@ class Weights:
         values = np.zeros(len(position))
         values[moved] = self.values
         self.width, self.phi, self.values = width, wider, values
+        vars(self).pop("_tables", None)
         return moved
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_tables"}
 
     def _map_for(self, width: int) -> FeatureMap:
         dimension = self.kernel.dimension(width)
@@ -70,7 +75,7 @@ class Weights:
         return feature_map(self.kernel, width)
 
 
-@compiled
+@lean
 def collect_powers(terms: np.ndarray, weights: Floats, features: Floats, out: Floats) -> None:
     """Write the coefficients of S in y, given the output of `map_object`."""
     for k in range(len(out)):
@@ -79,35 +84,52 @@ def collect_powers(terms: np.ndarray, weights: Floats, features: Floats, out: Fl
         out[terms[t]["power"]] += weights[t] * features[t]
 
 
-@compiled
+@lean
 def shift_weights(weights: Floats, features: Floats, residual: float) -> None:
     """w += r Φ."""
     for t in range(len(weights)):
         weights[t] += residual * features[t]
 
 
-@compiled
+@lean
 def bet_on_object(
-    terms: np.ndarray, factors: Integers, waves: Floats, weights: Floats, x: Floats, out: Floats
+    terms: np.ndarray,
+    factors: Integers,
+    waves: Floats,
+    features: Floats,
+    weights: Floats,
+    x: Floats,
+    out: Floats,
 ) -> None:
-    features = np.empty(len(terms))
     map_object(terms, factors, waves, x, 0.0, features)
     collect_powers(terms, weights, features, out)
 
 
-@compiled
+@lean
 def bet_on_objects(
-    terms: np.ndarray, factors: Integers, waves: Floats, weights: Floats, X: Floats, out: Floats
+    terms: np.ndarray,
+    factors: Integers,
+    waves: Floats,
+    features: Floats,
+    weights: Floats,
+    X: Floats,
+    out: Floats,
 ) -> None:
     for i in range(len(X)):
-        bet_on_object(terms, factors, waves, weights, X[i], out[i])
+        bet_on_object(terms, factors, waves, features, weights, X[i], out[i])
 
 
 @compiled
 def stakes_at(
-    terms: np.ndarray, factors: Integers, waves: Floats, weights: Floats, x: Floats, labels: Floats
+    terms: np.ndarray,
+    factors: Integers,
+    waves: Floats,
+    features: Floats,
+    weights: Floats,
+    x: Floats,
+    labels: Floats,
 ) -> Floats:
-    features, stakes = np.empty(len(terms)), np.zeros(len(labels))
+    stakes = np.zeros(len(labels))
     for i in range(len(labels)):
         map_features(terms, factors, waves, x, labels[i], features)
         for t in range(len(terms)):
@@ -115,35 +137,36 @@ def stakes_at(
     return stakes
 
 
-@compiled
+@lean
 def add_round(
     terms: np.ndarray,
     factors: Integers,
     waves: Floats,
+    features: Floats,
     weights: Floats,
     x: Floats,
     forecast: float,
     residual: float,
 ) -> None:
-    features = np.empty(len(terms))
     map_features(terms, factors, waves, x, forecast, features)
     shift_weights(weights, features, residual)
 
 
-@compiled
+@lean
 def play_rounds(
     terms: np.ndarray,
     factors: Integers,
     waves: Floats,
+    features: Floats,
     weights: Floats,
-    degree: int,
+    polynomials: Floats,
     objects: Floats,
     labels: Floats,
-) -> tuple[Floats, Floats]:
+    forecasts: Floats,
+    stakes: Floats,
+) -> None:
     """Algorithm 2 without events or allocation, equal to the stepped game to the last bit."""
-    forecasts, stakes = np.empty(len(labels)), np.empty(len(labels))
-    features, betting = np.empty(len(terms)), np.empty(degree + 1)
-    roots, scratch = np.empty(degree + 1), np.empty(degree + 1)
+    betting, roots, scratch = polynomials[0], polynomials[1], polynomials[2]
     for n in range(len(labels)):
         map_object(terms, factors, waves, objects[n], 0.0, features)
         collect_powers(terms, weights, features, betting)
@@ -151,4 +174,3 @@ def play_rounds(
         stakes[n] = evaluate(betting, forecasts[n])
         apply_label(terms, forecasts[n], features)
         shift_weights(weights, features, labels[n] - forecasts[n])
-    return forecasts, stakes

@@ -35,8 +35,8 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
     rows. Its level rises with every miss on its side, until the end is the bound.
 
     On any sequence, even one chosen with the intervals in view, n labels have at most
-    γ n + 38 + 2 d misses, where γ = 1 - confidence_level and at most d other labels arrive while a
-    round is open. The same holds within each group. Every label must find its open round. Other
+    γ n + 38 + 3.4 d misses, where γ = 1 - confidence_level and at most d other labels arrive while
+    a round is open. The same holds within each group. Every label must find its open round. Other
     levels and p-values agree with the model's own level, but carry no guarantee.
 
     >>> from river import datasets
@@ -78,8 +78,9 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         capacity = min(max(math.ceil(SCORES_PAST_AN_END / self._share), MIN_SCORES), MAX_SCORES)
         accounts = new_accounts(0 if group_by is None else MAX_GROUPS)
         self._seat = DefaultSeat(memory=True, seed=self.seed)
-        self._widths = Widths(new_spread(), new_window(capacity), accounts)
+        self._widths = Widths(new_spread(), new_window(capacity), accounts, *self._bounds)
         self._lattice = Lattice()
+        self._resolution = 0.0
         # The vectors of the round that ended last, which the next one writes over.
         self._spare: tuple[Floats, Floats, np.ndarray] | None = None
 
@@ -95,18 +96,19 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
 
         forecast, lower, upper, encoded, phi, hints, notes = issued
         seat = self._seat
-        seat.admit(cells)
+        seat.encoder.learn(cells)
         if len(encoded) != seat.encoder.width:
             encoded, phi, hints = self._widened(cells, phi, hints)
         elif id is not None:
             encoded = seat.encoder.encode(cells)  # Under one id, the row may since have changed.
         group = self._groups.count(x, lower <= label <= upper)
-        unit, missed = self._bounds.to_unit(label), (label < lower, label > upper)
-        conclude(
+        missed = label < lower, label > upper
+        self.alarm.update_score(abs(label - forecast), self._resolution)
+        self._resolution = conclude(
             seat.forecaster,
             self._widths,
             encoded,
-            unit,
+            label,
             missed,
             group,
             self._share,
@@ -116,7 +118,6 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         )
         self._spare = phi, hints, notes
         self._lattice.learn(label)
-        self.alarm.update_score(self._alarm_score(x, label, forecast))
 
     def p_values(self, x: Row, labels: Sequence[float] | Floats, **kwargs: Any) -> Floats:
         """For each label, the significance level from which its interval would leave it out."""
@@ -138,7 +139,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
 
     def _open(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[float, float, float]:
         cells, inner = self._read(x), self.regressor
-        given = None if inner is None else ask(inner, x, id, self._bounds, kwargs)
+        given = math.nan if inner is None else ask(inner, x, id, self._bounds, kwargs)
         issued = self._issue(x, cells, self._share, given)
         self._rounds.open(id, cells, issued)
         return issued[:3]
@@ -146,12 +147,12 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
     def _interval_at(self, x: Row, level: float, kwargs: Keywords) -> tuple[float, float]:
         return self._peek(x, _share_of_a_side(level), kwargs)[1:3]
 
-    def _alarm_score(self, x: Row, label: float, forecast: float) -> float:
-        return abs(label - forecast)
+    def _would_ring(self, x: Row, label: float, forecast: float) -> bool:
+        return self.alarm._would_ring(abs(label - forecast), self._resolution)
 
     def _peek(self, x: Row, share: float, kwargs: Keywords) -> Issued:
         cells, inner = self._read(x), self.regressor
-        given = None if inner is None else peek(inner, x, self._bounds, kwargs)
+        given = math.nan if inner is None else peek(inner, x, self._bounds, kwargs)
         return self._issue(x, cells, share, given)
 
     def _read(self, x: Row) -> Cells:
@@ -160,19 +161,14 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
             cells[Category(self.group_by, repr(float(cells[self.group_by])))] = 1.0
         return cells
 
-    def _issue(self, x: Row, cells: Cells, share: float, forecast: float | None) -> Issued:
-        """The interval around a wrapped regressor's forecast, or around our own."""
-        bounds, forecaster, widths = self._bounds, self._seat.forecaster, self._widths
-        given = math.nan if forecast is None else bounds.to_unit(forecast)
+    def _issue(self, x: Row, cells: Cells, share: float, given: float) -> Issued:
+        """The interval around a wrapped regressor's forecast, or around our own if that is NaN."""
         encoded, group = self._seat.encoder.encode(cells), self._groups.number_of(x)
         phi, hints, notes = self._spare or self._new_vectors()
         self._spare = None
-        unit, below, above = issue(
-            forecaster, widths, encoded, given, group, share, phi, hints, notes
+        forecast, lower, upper = issue(
+            self._seat.forecaster, self._widths, encoded, given, group, share, phi, hints, notes
         )
-        if forecast is None:
-            forecast = bounds.from_unit(unit)
-        lower, upper = bounds.from_unit(unit - below), bounds.from_unit(unit + above)
         if self._lattice.in_use:
             lower = min(self._lattice.nearest(lower), forecast)
             upper = max(self._lattice.nearest(upper), forecast)
@@ -184,6 +180,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
 
     def _widened(self, cells: Cells, phi: Floats, hints: Floats) -> tuple[Floats, Floats, Floats]:
         """A round's vectors with the columns that have appeared since it was opened."""
+        self._seat.make_room()
         forecaster, spread = self._seat.forecaster, self._widths.spread
         spread = widen_spread(spread, len(forecaster.relevance))
         self._widths = self._widths._replace(spread=spread)

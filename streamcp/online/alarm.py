@@ -6,7 +6,7 @@ import numpy as np
 from river import base
 
 from streamcp._arrays import Floats
-from streamcp._compiled import compiled, direct, vectorised
+from streamcp._compiled import direct, lean, vectorised
 from streamcp.online.arguments import whole_number
 
 POWERS = (0.1, 0.25, 0.5, 0.75)
@@ -26,7 +26,7 @@ class ExchangeabilityAlarm(base.DriftDetector):
     with probability at most 1 / threshold. After ringing it starts afresh.
 
     P-values against one fixed calibration set are not independent. Give such scores to
-    `update_score` instead.
+    `update_score` instead; an alarm takes either p-values or scores, not both.
 
     >>> alarm = ExchangeabilityAlarm(threshold=100)
     >>> for p_value in [0.6, 0.3, 0.001, 0.001, 0.001, 0.001]:
@@ -53,7 +53,7 @@ class ExchangeabilityAlarm(base.DriftDetector):
         self.n_alarms = 0
         self._stakes = np.zeros(len(POWERS))
         self._scores = np.zeros(WINDOW)
-        self._n_bets = self._n_scores = 0
+        self._n_bets = 0
         self._draws: list[float] = []
         self._generator = np.random.default_rng(seed)
 
@@ -61,31 +61,37 @@ class ExchangeabilityAlarm(base.DriftDetector):
         """Bet on a p-value."""
         if not 0 <= x <= 1:
             raise ValueError(f"a p-value lies in [0, 1], not at {x}")
-        self._settle(_bet_on_p_value(self._stakes, self._n_bets, float(x)))
+        self._settle(_bet(self._stakes, self._n_bets, float(x)))
 
-    def update_score(self, score: float) -> None:
+    def update_score(self, score: float, resolution: float = 0.0) -> None:
         """Bet on a score's smoothed rank among the last 1,000 since the start; larger is stranger.
 
         The ranks of exchangeable scores are uniform, and independent until the window is full.
         From then on they are only nearly so, and the bound is no longer proven.
+
+        Args:
+            score: any finite number.
+            resolution: the usual size of a noise that is added to every score before ranking.
+                It hides the small shifts that come from a model that keeps learning.
         """
-        capital = self._capital_after(score, self._stakes, self._scores)
+        self._settle(self._capital_after(score, resolution, self._stakes, self._scores))
         self._draws.pop()
-        self._n_scores += 1
-        self._settle(capital)
 
-    def _would_ring(self, score: float) -> bool:
-        return (
-            self._capital_after(score, self._stakes.copy(), self._scores.copy()) >= self.threshold
-        )
+    def _would_ring(self, score: float, resolution: float) -> bool:
+        copies = self._stakes.copy(), self._scores.copy()
+        return self._capital_after(score, resolution, *copies) >= self.threshold
 
-    def _capital_after(self, score: float, stakes: Floats, scores: Floats) -> float:
-        if math.isnan(score):
-            raise ValueError("a score must not be NaN")
+    def _capital_after(
+        self, score: float, resolution: float, stakes: Floats, scores: Floats
+    ) -> float:
+        if not (score - score == 0 <= resolution):
+            raise ValueError(
+                f"a score is finite and a resolution not negative: {score}, {resolution}"
+            )
         if not self._draws:  # In batches: a single draw costs as much as the rest of an update.
             self._draws = self._generator.random(64).tolist()
         return _bet_on_score(
-            stakes, self._n_bets, scores, self._n_scores, float(score), self._draws[-1]
+            stakes, self._n_bets, scores, float(score), float(resolution), self._draws[-1]
         )
 
     def _settle(self, capital: float) -> None:
@@ -95,10 +101,10 @@ class ExchangeabilityAlarm(base.DriftDetector):
         if self._drift_detected:
             self.n_alarms += 1
             self._stakes[:] = 0.0
-            self._n_bets = self._n_scores = 0
+            self._n_bets = 0
 
 
-@compiled
+@lean
 def _bet(stakes: Floats, n_bets: int, p_value: float) -> float:
     """Put this row's share into play, settle every bet, and return the whole capital."""
     held_back = 1 / math.sqrt(1 + (n_bets + 1) / HORIZON)
@@ -111,23 +117,25 @@ def _bet(stakes: Floats, n_bets: int, p_value: float) -> float:
 
 
 @vectorised
-def _smoothed_rank(scores: Floats, score: float, draw: float) -> float:
-    above = equal = 0
+def _smoothed_rank(scores: Floats, score: float, resolution: float, draw: float) -> float:
+    """The chance that one of these scores or the new one, with fresh noise, beats the new one.
+
+    The noise exceeds t with the chance (1 - t / (8 resolution))⁸, which is nearly exponential: a
+    small shift of a score then scales its rank, and cannot bring it to 0.
+    """
+    sharpness, own_noise = 1 / max(8 * resolution, 1e-300), draw**0.125
+    beaten = draw
     for i in range(len(scores)):
-        above += scores[i] > score
-        equal += scores[i] == score
-    return (above + draw * (equal + 1)) / (len(scores) + 1)
-
-
-@direct
-def _bet_on_p_value(stakes: Floats, n_bets: int, p_value: float) -> float:
-    return _bet(stakes, n_bets, p_value)
+        root = (scores[i] - score) * sharpness + own_noise
+        root = 0.0 if root < 0 else 1.0 if root > 1 else root
+        beaten += root**8
+    return beaten / (len(scores) + 1)
 
 
 @direct
 def _bet_on_score(
-    stakes: Floats, n_bets: int, scores: Floats, n_scores: int, score: float, draw: float
+    stakes: Floats, n_bets: int, scores: Floats, score: float, resolution: float, draw: float
 ) -> float:
-    p_value = _smoothed_rank(scores[:n_scores], score, draw)
-    scores[n_scores % len(scores)] = score
+    p_value = _smoothed_rank(scores[:n_bets], score, resolution, draw)
+    scores[n_bets % len(scores)] = score
     return _bet(stakes, n_bets, p_value)

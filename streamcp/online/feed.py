@@ -41,8 +41,12 @@ class Feed:
         forecast, lower, upper = model._open(
             row, _NEVER_LABELLED if label is None else self.n_rows, {}
         )
-        alarm = len(self._waiting) == self.delay and self._would_ring(
-            *(self._waiting[0] if self.delay else (row, label, forecast))
+        due_row, due_label, due_forecast = (
+            self._waiting[0] if self._waiting else (row, label, forecast)
+        )
+        is_due = len(self._waiting) == self.delay
+        alarm = (
+            is_due and due_label is not None and model._would_ring(due_row, due_label, due_forecast)
         )
         if label is None:
             return Answer(forecast, lower, upper, None, None, None, alarm)
@@ -57,10 +61,6 @@ class Feed:
             if label is not None:
                 self.model.learn_one(due, label, id=self.n_rows - self.delay)
         self.n_rows += 1
-
-    def _would_ring(self, row: Row, label: float | None, forecast: float) -> bool:
-        score = None if label is None else self.model._alarm_score(row, label, forecast)
-        return score is not None and self.model.alarm._would_ring(score)
 
 
 class Totals:

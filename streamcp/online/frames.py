@@ -20,7 +20,7 @@ class Batch:
         self._names: list[Hashable] = list(frame.columns)
         self._matrix: Floats | None = None
         self._rows: list[Cells] = []
-        if self._names and all(kind.is_numeric() for kind in frame.schema.dtypes()):
+        if self._names and _is_numeric(frame):
             self._matrix = to_numpy(frame)
             if np.isinf(self._matrix).any():
                 self.rows()  # Which names the feature.
@@ -57,12 +57,17 @@ class Batch:
     def encoded(self, encoder: Encoder, start: int) -> Floats:
         """What the encoder would make of each row from `start` on."""
         assert self._matrix is not None
-        objects = np.tile(encoder.encode({}), (len(self) - start, 1))
-        position = {name: j for j, name in enumerate(encoder.columns)}
-        for j, name in enumerate(self._names):
-            if name in position:
-                objects[:, position[name]] = self._matrix[start:, j]
+        objects = np.empty((len(self) - start, encoder.width), order="F")  # As frames are.
+        position = {name: j for j, name in enumerate(self._names)}
+        for j, (name, blank) in enumerate(zip(encoder.columns, encoder.encode({}), strict=True)):
+            objects[:, j] = self._matrix[start:, position[name]] if name in position else blank
         return objects
+
+
+def _is_numeric(frame: Any) -> bool:
+    if frame.implementation.is_pandas():  # Its schema takes as long as a thousand rounds.
+        return all(dtype.kind in "biuf" for dtype in frame.to_native().dtypes)
+    return all(dtype.is_numeric() for dtype in frame.schema.dtypes())
 
 
 def read_labels(y: Any, n_rows: int, bounds: Bounds, clip: bool) -> Floats:

@@ -174,8 +174,9 @@ class InductiveConformalRegressor(ConformalRegressor[IssuedSet]):
         read_cells(x)
         return self._issue(self._scorer(x, kwargs), level)[:2]
 
-    def _alarm_score(self, x: Row, label: float, forecast: float) -> float | None:
-        return None if self.n_rows < self.n_train else float(self._scorer(x, {}).score(label))
+    def _would_ring(self, x: Row, label: float, forecast: float) -> bool:
+        frozen = self.n_rows >= self.n_train
+        return frozen and self.alarm._would_ring(self._scorer(x, {}).score(label), 0.0)
 
     @property
     def _is_calibrated(self) -> bool:

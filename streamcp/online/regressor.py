@@ -158,8 +158,8 @@ class ConformalRegressor(BoundedRegressor[Issued]):
         """The ends at any level, without opening a round."""
 
     @abstractmethod
-    def _alarm_score(self, x: Row, label: float, forecast: float) -> float | None:
-        """What learning this label would give the alarm, if anything, given its issued forecast."""
+    def _would_ring(self, x: Row, label: float, forecast: float) -> bool:
+        """Whether learning this label next would ring the alarm, given its issued forecast."""
 
     @property
     def _is_calibrated(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamcp._arrays import Floats, padded
-from streamcp._compiled import compiled, direct
+from streamcp._compiled import direct, lean
 from streamcp.data.cells import Cells
 from streamcp.data.encoder import Encoder
 from streamcp.data.scaler import Scaler, standardise, update_moments
@@ -31,18 +31,19 @@ class DefaultSeat:
 
     def announce(self, cells: Cells, n_rounds: int, capital: float) -> tuple[BettingFunction, Kept]:
         phi, sights = np.zeros(len(self.forecaster.fit.diagonal)), np.zeros(1, SIGHT)
-        intercept, slope = _announce(self.forecaster, self.encoder.encode(cells), phi, sights)
-        return PolynomialBet((intercept, slope)), (phi, sights)
+        _announce(self.forecaster, self.encoder.encode(cells), phi, sights)
+        return PolynomialBet(sights["betting"][0]), (phi, sights)
 
     def observe(self, cells: Cells, kept: Kept, ended: Round) -> None:
         phi, sights = kept
-        self.admit(cells)
+        self.encoder.learn(cells)
+        self.make_room()
         phi = padded(phi, len(self.forecaster.fit.diagonal))
         _observe(self.forecaster, self.encoder.encode(cells), phi, sights, ended.label)
 
-    def admit(self, cells: Cells) -> None:
-        """Learn the row's keys, and make room for any new columns."""
-        if self.encoder.learn(cells) and self.encoder.width > len(self.forecaster.relevance):
+    def make_room(self) -> None:
+        """Widen the forecaster to the encoder's columns."""
+        if self.encoder.width > len(self.forecaster.relevance):
             # With up to an eighth to spare, since every widening copies the whole matrix.
             step = 1 << max(self.encoder.width.bit_length() - 4, 0)
             room = math.ceil(self.encoder.width / step) * step
@@ -114,11 +115,8 @@ class ScepticSeat:
 
 
 @direct
-def _announce(
-    forecaster: Forecaster, x: Floats, phi: Floats, sights: np.ndarray
-) -> tuple[float, float]:
+def _announce(forecaster: Forecaster, x: Floats, phi: Floats, sights: np.ndarray) -> None:
     look(forecaster, x, phi, sights[0])
-    return sights[0]["intercept"], sights[0]["slope"]
 
 
 @direct
@@ -128,7 +126,7 @@ def _observe(
     learn_label(forecaster, x, phi, sights[0], label, abs(label - sights[0]["forecast"]))
 
 
-@compiled
+@lean
 def _scale_in_turn(moments: np.ndarray, objects: Floats, out: Floats) -> None:
     for n in range(len(objects)):
         standardise(moments, objects[n], math.sqrt(len(moments)), out[n])

@@ -85,3 +85,12 @@ def test_a_regressor_rings_soon_after_a_strong_change(model, change):
     model = trained(model.clone(), rows[:20_000])
     assert model.alarm.n_alarms == 0
     assert rings(lambda row: model.learn_one(row[0], change(row[1])), model, rows[20_000:])
+
+
+@pytest.mark.parametrize("kind", ["binary", "exact"])
+def test_a_model_that_keeps_learning_does_not_ring_at_its_own_wobble(kind):
+    for seed in range(10):
+        rows = calm(4000, seed, noise=0)
+        if kind == "binary":
+            rows = [({"x1": x["x1"]}, 20 * (y > 11)) for x, y in rows]
+        assert trained(AdaptiveConformalRegressor(BOUNDS), rows).alarm.n_alarms == 0

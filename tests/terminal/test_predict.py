@@ -165,7 +165,7 @@ def test_a_state_of_version_1_goes_on(predict):
     lines = [f"{x['a']},{x['b']},{x['form']},{y}" for x, y in ROWS[50:53]]
     rows, _ = predict(lines, "--state", "state", header="a,b,form,mark")
     assert [float(row["upper"]) for row in rows] == pytest.approx(
-        [10.92026, 5.78948, 14.15452], abs=1e-4
+        [10.89699, 5.81741, 14.15767], abs=1e-4
     )
     assert load("state").n_unmatched == 0
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcp._arrays import Floats, padded
-from streamcp._compiled import compiled
+from streamcp._compiled import compiled, lean
 from streamcp.data.scaler import MOMENTS, standardise, update_moments
 from streamcp.game.newton import dot
-from streamcp.game.roots import defensive_root
+from streamcp.game.roots import defensive_root_in
 from streamcp.game.weights import shift_weights
 from streamcp.online.parts.least_squares import LeastSquares, new_least_squares, take_in, with_terms
 from streamcp.online.parts.neighbours import N_ROWS, Neighbours, consult, new_neighbours, remember
@@ -37,9 +37,10 @@ LABELS = np.dtype(
     [("count", np.int64)]
     + [(name, np.float64) for name in ("mean", "squares", "last", "before_last", "recent")]
 )
-# What was seen when a row was forecast, in the units of the label. S(y) = intercept + slope · y.
+# What was seen when a row was forecast, in the units of the label. `betting` is S, a line.
 SIGHT = np.dtype(
-    [(name, np.float64) for name in ("intercept", "slope", "forecast", "centre", "scale")]
+    [(name, np.float64, 2) for name in ("betting", "roots", "scratch")]
+    + [(name, np.float64) for name in ("n_labels", "forecast", "centre", "scale")]
     + [(name, np.float64) for name in ("near_deviation", "near_error", "near_distance")]
     + [(name, np.float64) for name in ("last_label", "last_distance")]
 )
@@ -95,21 +96,21 @@ def term_names(columns: list[str]) -> list[str]:
     return [*_TERMS, *(f"cos{k + 1}(x)" for k in range(N_WAVES)), *pairs]
 
 
-@compiled
+@lean
 def look(forecaster: Forecaster, x: Floats, phi: Floats, sight: np.void) -> None:
     """Fill in the sight, the forecaster's `row`, and Φ at the forecast as far as x reaches."""
     z = forecaster.row[: len(x)]
     standardise(forecaster.moments, x, 1.0, z)
     centre, scale = forecaster.labels[0]["mean"], _scale(forecaster.labels[0])
     sight["centre"], sight["scale"] = centre, scale
+    sight["n_labels"] = forecaster.labels[0]["count"]
     _describe(forecaster, z, phi, sight)
 
     weights = forecaster.fit.weights[0]
-    betting = np.empty(2)
+    betting = sight["betting"]
     betting[1] = weights[_Y] * Y_WEIGHT
     betting[0] = dot(weights, phi) * scale - betting[1] * centre
-    forecast = defensive_root(betting)
-    sight["intercept"], sight["slope"], sight["forecast"] = betting[0], betting[1], forecast
+    forecast = sight["forecast"] = defensive_root_in(betting, sight["roots"], sight["scratch"])
     phi[_Y] = Y_WEIGHT * _tame((forecast - centre) / scale)
 
 
@@ -135,7 +136,7 @@ def learn_label(
     remember(forecaster.neighbours, labels["count"] - 1, z, label, error)
 
 
-@compiled
+@lean
 def _describe(forecaster: Forecaster, z: Floats, phi: Floats, sight: np.void) -> None:
     """Write the terms of Φ that do not depend on y."""
     labels, relevance = forecaster.labels[0], forecaster.relevance
@@ -164,7 +165,7 @@ def _describe(forecaster: Forecaster, z: Floats, phi: Floats, sight: np.void) ->
     sight["last_label"], sight["last_distance"] = labels["last"], math.sqrt(squares)
 
 
-@compiled
+@lean
 def _add_label(labels: np.void, label: float) -> None:
     labels["count"] += 1
     step = label - labels["mean"]
@@ -175,13 +176,13 @@ def _add_label(labels: np.void, label: float) -> None:
     labels["last"] = label
 
 
-@compiled
+@lean
 def _scale(labels: np.void) -> float:
     """Twice the labels' deviation, and more while a few may lie close together by chance."""
     n = max(labels["count"], 1)
     return (2 + 8 / n) * math.sqrt(labels["squares"] / n) + NO_SCALE
 
 
-@compiled
+@lean
 def _tame(value: float) -> float:
     return min(max(value, -MAX_SURPRISE), MAX_SURPRISE)

@@ -1,13 +1,15 @@
 """The forecast, the spread and the level together: one compiled call each to predict and learn."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from streamcp._arrays import Floats
-from streamcp._compiled import direct
+from streamcp._compiled import direct, lean
+from streamcp.data.bounds import from_unit, to_unit
 from streamcp.online.parts.forecast import SIGHT, Forecaster, learn_label, look
-from streamcp.online.parts.level import debt_of, least_share, reach, settle
+from streamcp.online.parts.level import Accounts, debt_of, least_share, reach, settle
 from streamcp.online.parts.spread import (
     MIN_ERROR,
     Spread,
@@ -18,6 +20,9 @@ from streamcp.online.parts.spread import (
 )
 from streamcp.online.parts.window import Window, add_scores, ordered_scores
 
+# The alarm's resolution in root mean square errors and, for nearly perfect forecasts, label scales.
+RESOLUTION, MIN_RESOLUTION = 0.6, 0.03
+
 # What a round must keep until its label comes, beside Φ and the hints.
 NOTE = np.dtype(
     [("sight", SIGHT), ("forecast", np.float64), ("usual", np.float64), ("spreads", np.float64, 2)]
@@ -25,11 +30,13 @@ NOTE = np.dtype(
 
 
 class Widths(NamedTuple):
-    """All that an interval depends on beyond the forecast."""
+    """All that an interval depends on beyond the forecast. `low` and `high` are the bounds."""
 
     spread: Spread
     window: Window
-    accounts: Floats
+    accounts: Accounts
+    low: float
+    high: float
 
 
 @direct
@@ -44,20 +51,20 @@ def issue(
     hints: Floats,
     notes: np.ndarray,
 ) -> tuple[float, float, float]:
-    """The forecast (`given`, unless that is NaN) and the interval's reach below and above it."""
-    note = notes[0]
+    """The forecast, which is `given` unless that is NaN, and the two ends, in the user's units."""
+    note, low, high = notes[0], widths.low, widths.high
     look(forecaster, x, phi, note["sight"])
-    z = forecaster.row[: len(x)]
-    forecast = note["forecast"] = note["sight"]["forecast"] if np.isnan(given) else given
-    note["usual"] = usual_error(widths.spread)
-    write_hints(widths.spread, z, note["sight"], forecast, hints)
-    below, above = spreads(widths.spread, hints, note["usual"])
-    note["spreads"][0], note["spreads"][1] = below, above
-    return (
-        forecast,
-        reach(ordered_scores(widths.window, 0), below, share, debt_of(widths.accounts, group, 0)),
-        reach(ordered_scores(widths.window, 1), above, share, debt_of(widths.accounts, group, 1)),
+    unit = note["forecast"] = (
+        note["sight"]["forecast"] if np.isnan(given) else to_unit(given, low, high)
     )
+    note["usual"] = usual_error(widths.spread)
+    write_hints(widths.spread, forecaster.row[: len(x)], note["sight"], unit, hints)
+    note["spreads"][0], note["spreads"][1] = spreads(widths.spread, hints, note["usual"])
+
+    forecast = from_unit(unit, low, high) if np.isnan(given) else given
+    lower = from_unit(unit - _reach(widths, note, group, 0, share), low, high)
+    upper = from_unit(unit + _reach(widths, note, group, 1, share), low, high)
+    return forecast, min(lower, forecast), max(upper, forecast)
 
 
 @direct
@@ -65,25 +72,34 @@ def conclude(
     forecaster: Forecaster,
     widths: Widths,
     x: Floats,
-    label: float,
+    y: float,
     missed: tuple[bool, bool],
     group: int,
     share: float,
     phi: Floats,
     hints: Floats,
     notes: np.ndarray,
-) -> None:
-    """Teach every part the label of a round that `issue` began."""
-    note = notes[0]
+) -> float:
+    """Teach every part the label of a round that `issue` began.
+
+    Returns the alarm's resolution: as the model learns, its errors shift by less than this.
+    """
+    note, sight, labels = notes[0], notes[0]["sight"], forecaster.labels[0]
+    label = to_unit(y, widths.low, widths.high)
     residual = label - note["forecast"]
-    learn_label(forecaster, x, phi, note["sight"], label, abs(residual))
+    if sight["n_labels"] == 0:  # A blind guess tells nothing of the errors to come.
+        residual = label - labels["mean"] if labels["count"] else 0.0
+    settle(widths.accounts, group, missed, share, labels["count"] - sight["n_labels"])
+    learn_label(forecaster, x, phi, sight, label, abs(residual))
     learn_error(widths.spread, hints, note["usual"], residual)
+
     below, above = note["spreads"][0], note["spreads"][1]
     if note["usual"] == MIN_ERROR:  # The round had no error to go by, so measure it by today's.
         below = above = usual_error(widths.spread)
     add_scores(widths.window, -residual / below, residual / above)
-    for side in range(2):
-        settle(widths.accounts, group, side, missed[side], share)
+    error = math.sqrt(widths.spread.errors[0]["square"])
+    resolution = max(RESOLUTION * error, MIN_RESOLUTION * sight["scale"])
+    return resolution * (widths.high - widths.low) / 2
 
 
 @direct
@@ -91,3 +107,9 @@ def p_value(widths: Widths, notes: np.ndarray, group: int, side: int, distance: 
     """The significance level from which a label this far out on this side is not covered."""
     ordered, debt = ordered_scores(widths.window, side), debt_of(widths.accounts, group, side)
     return min(2 * least_share(ordered, notes[0]["spreads"][side], distance, debt), 1.0)
+
+
+@lean
+def _reach(widths: Widths, note: np.void, group: int, side: int, share: float) -> float:
+    debt = debt_of(widths.accounts, group, side)
+    return reach(ordered_scores(widths.window, side), note["spreads"][side], share, debt)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamcp._arrays import Floats
-from streamcp._compiled import compiled, vectorised
+from streamcp._compiled import lean, vectorised
 from streamcp.data.scaler import MAX_DEVIATIONS
 
 N_ROWS = 2048
@@ -32,7 +32,7 @@ def new_neighbours() -> Neighbours:
     )
 
 
-@compiled
+@lean
 def remember(neighbours: Neighbours, n_rows: int, z: Floats, label: float, error: float) -> None:
     """Store the row that follows `n_rows` others."""
     slot = n_rows % N_ROWS
@@ -73,9 +73,17 @@ def consult(
 @vectorised
 def _squared_distances(objects: NDArray[np.int8], n: int, z: Floats, weights: Floats) -> Singles:
     distances = np.full(n, SOFTENING, np.float32)
-    for j in range(len(z)):
-        value, weight = np.float32(weights[j] * z[j]), np.float32(weights[j] / STEPS)
+    for j in range(0, len(z), 2):  # Two columns a pass: writing the sums is most of the cost.
+        k = min(j + 1, len(z) - 1)
+        a, a_weight = _in_steps(z[j], weights[j])
+        b, b_weight = _in_steps(z[k], weights[k] * (k > j))
         for i in range(n):
-            gap = weight * np.float32(objects[j, i]) - value
-            distances[i] += gap * gap
+            a_gap = a_weight * np.float32(objects[j, i]) - a
+            b_gap = b_weight * np.float32(objects[k, i]) - b
+            distances[i] += a_gap * a_gap + b_gap * b_gap
     return distances
+
+
+@lean
+def _in_steps(z: float, weight: float) -> tuple[np.float32, np.float32]:
+    return np.float32(weight * z), np.float32(weight / STEPS)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamcp._arrays import Floats
-from streamcp._compiled import compiled
+from streamcp._compiled import lean
 
 N_BINS = 24
 BIN_SPAN = 2.5  # The bins cover this many deviations each way; the outer ones take the rest.
@@ -19,7 +19,7 @@ PROFILE = np.dtype(
 )
 
 
-@compiled
+@lean
 def update_profiles(profiles: np.ndarray, z: Floats, label: float, weights: Floats) -> None:
     """Take in a row, and write the columns' new weights, as a vector of length 1."""
     squares = 0.0
@@ -32,7 +32,7 @@ def update_profiles(profiles: np.ndarray, z: Floats, label: float, weights: Floa
         weights[j] /= math.sqrt(squares)
 
 
-@compiled
+@lean
 def marginal_effect(profiles: np.ndarray, weights: Floats, z: Floats) -> float:
     """How far the labels in this row's bins have lain from the mean, averaged over the columns.
 
@@ -47,12 +47,12 @@ def marginal_effect(profiles: np.ndarray, weights: Floats, z: Floats) -> float:
     return effect
 
 
-@compiled
+@lean
 def _bin(z: float) -> int:
     return min(max(int((z + BIN_SPAN) * (N_BINS / (2 * BIN_SPAN))), 0), N_BINS - 1)
 
 
-@compiled
+@lean
 def _add_to_profile(profile: np.void, z: float, y: float) -> None:
     profile["count"] += 1
     profile["z"] += z
@@ -68,7 +68,7 @@ def _add_to_profile(profile: np.void, z: float, y: float) -> None:
     profile["between_bins"] -= total * total / max(count, 1.0)
 
 
-@compiled
+@lean
 def _correlation(profile: np.void) -> float:
     """The greater of |Pearson's r| and the correlation ratio over the bins, less its bias."""
     n, mean = profile["count"], profile["y"] / profile["count"]

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcp._arrays import Floats
-from streamcp._compiled import compiled
+from streamcp._compiled import compiled, lean
 from streamcp.game.newton import dot
 from streamcp.game.weights import shift_weights
 from streamcp.online.parts.least_squares import LeastSquares, new_least_squares, take_in, with_terms
 
 RIDGE = 20.0
 ROW_WEIGHT = 0.7
-RATES = (0.3, 0.05, 0.005)  # Of the fast, the medium and the slow running mean of |r|.
+RATES = (0.3, 0.05, 0.005, 0.001)  # Of the fast, medium and slow means of |r|, and that of r².
 MAX_LOG = 4.0
 MAX_RATIO = 4.0  # One error counts as at most this many spreads.
 # A normal error exceeds twice its mean size, on a given side, about once in twenty.
@@ -25,7 +25,7 @@ TAIL_SIZE, TAIL_SHARE, TAIL_RATE = 2.0, 0.05, 1.0
 MIN_ERROR = 1e-12
 
 _N_FIXED = 12
-ERRORS = np.dtype([(name, np.float64) for name in ("count", "fast", "medium", "slow")])
+ERRORS = np.dtype([(name, np.float64) for name in ("count", "fast", "medium", "slow", "square")])
 
 
 class Spread(NamedTuple):
@@ -43,13 +43,13 @@ def widen_spread(old: Spread, width: int) -> Spread:
     return old._replace(fit=with_terms(old.fit, _N_FIXED + width))
 
 
-@compiled
+@lean
 def usual_error(spread: Spread) -> float:
     """The slow mean of |r|, which the fits multiply. It is MIN_ERROR until there has been one."""
     return max(spread.errors[0]["slow"], MIN_ERROR)
 
 
-@compiled
+@lean
 def write_hints(spread: Spread, z: Floats, sight: np.void, forecast: float, hints: Floats) -> None:
     """Write what may tell the error's size.
 
@@ -77,7 +77,7 @@ def write_hints(spread: Spread, z: Floats, sight: np.void, forecast: float, hint
         hints[len(fixed) + j] = z[j] * (ROW_WEIGHT / math.sqrt(len(z)))
 
 
-@compiled
+@lean
 def spreads(spread: Spread, hints: Floats, usual: float) -> tuple[float, float]:
     """The spread below the forecast, and above it."""
     weights = spread.fit.weights
@@ -105,15 +105,16 @@ def learn_error(spread: Spread, hints: Floats, usual: float, residual: float) ->
     errors["fast"] += (size - errors["fast"]) * max(RATES[0], early_rate)
     errors["medium"] += (size - errors["medium"]) * max(RATES[1], early_rate)
     errors["slow"] += (size - errors["slow"]) * max(RATES[2], early_rate)
+    errors["square"] += (size * size - errors["square"]) * max(RATES[3], early_rate)
 
 
-@compiled
+@lean
 def _step(weights: Floats, gain: Floats, fitted: float, error: float) -> None:
     # A fit that is already cut off is pushed no further, or it would take as long to come back.
     if abs(fitted) < MAX_LOG or fitted * error < 0:
         shift_weights(weights, gain, error)
 
 
-@compiled
+@lean
 def _cut(value: float) -> float:
     return min(max(value, -MAX_LOG), MAX_LOG)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcp._arrays import Floats, Integers
-from streamcp._compiled import compiled
+from streamcp._compiled import compiled, lean
 
 
 class Window(NamedTuple):
@@ -25,7 +25,7 @@ def ordered_scores(window: Window, side: int) -> Floats:
     return window.ordered[side, : min(window.n_added[0], window.ring.shape[1])]
 
 
-@compiled
+@lean
 def add_scores(window: Window, below: float, above: float) -> None:
     """Take in a score for each side. Once the window is full, each replaces the oldest."""
     n, capacity = window.n_added[0], window.ring.shape[1]
@@ -38,7 +38,7 @@ def add_scores(window: Window, below: float, above: float) -> None:
         window.ring[side, n % capacity] = score
 
 
-@compiled
+@lean
 def count_below(ordered: Floats, score: float) -> int:
     """How many of the scores are less than this one, by bisection."""
     low, size = 0, len(ordered)
@@ -49,7 +49,7 @@ def count_below(ordered: Floats, score: float) -> int:
     return low
 
 
-@compiled
+@lean
 def _replace(ordered: Floats, gap: int, score: float) -> None:
     """Drop the score at `gap` and put the new one in its place, moving only those between."""
     place = count_below(ordered, score)

@@ -90,10 +90,12 @@ def test_past_the_last_score_the_end_moves_out_by_stages():
 def test_credit_is_capped_and_a_row_answers_for_both_accounts():
     accounts = level.new_accounts(2)
     for _ in range(1000):
-        level.settle(accounts, 1, 0, False, 0.05)
-    level.settle(accounts, 2, 0, True, 0.05)
+        level.settle(accounts, 1, (False, False), 0.05, 0.0)
+    level.settle(accounts, 2, (True, False), 0.05, 0.0)
     debts = [level.debt_of(accounts, group, 0) for group in range(3)]
     assert debts == pytest.approx([-3.05, -7.05, -2.1])
+    level.settle(accounts, 0, (True, False), 0.05, level.HALVING_DELAY)
+    assert level.debt_of(accounts, 0, 0) == pytest.approx(-2.1 / 2)
 
 
 @settings(derandomize=True, deadline=None)
