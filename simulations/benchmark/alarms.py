@@ -1,0 +1,64 @@
+"""How often the alarm rings on calm synthetic streams, and how soon after a change."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.special import ndtr
+
+from streamcp.online import (
+    AdaptiveConformalRegressor,
+    ExchangeabilityAlarm,
+    InductiveConformalRegressor,
+)
+
+BOUNDS = (0, 20)
+N_CALM, N_AFTER = 20_000, 1000
+N_STREAMS, N_CHANGED = 300, 30
+
+# From the signal and the noise, which has deviation 1, to the label.
+CHANGES: dict[str, Callable[[float, float], float]] = {
+    "A shift of 4 deviations": lambda signal, noise: signal + noise + 4,
+    "3 times the noise": lambda signal, noise: signal + 3 * noise,
+    "Twice the noise": lambda signal, noise: signal + 2 * noise,
+}
+WATCHERS: dict[str, Callable[..., Any]] = {
+    "Alone, on exact p-values": ExchangeabilityAlarm,
+    "Adaptive regressor": lambda seed: AdaptiveConformalRegressor(BOUNDS, seed=seed),
+    "Inductive regressor": lambda seed: InductiveConformalRegressor(BOUNDS, seed=seed),
+}
+
+
+def first_ring(watcher: Any, n_rows: int, label: Callable[..., float], seed: Any) -> float:
+    """The number of the row at which it rings, or inf."""
+    draws = np.random.default_rng(seed).normal(size=(n_rows, 4)).tolist()
+    for number, (a, b, c, noise) in enumerate(draws, 1):
+        signal = 10 + 2 * a
+        y = min(max(label(signal, noise), BOUNDS[0]), BOUNDS[1])
+        if isinstance(watcher, ExchangeabilityAlarm):
+            watcher.update(2 * ndtr(-abs(y - signal)))
+        else:
+            watcher.learn_one({"a": a, "b": b, "c": c}, y)
+        if watcher.drift_detected:
+            return number
+    return np.inf
+
+
+def watch(name: str, seed: int) -> tuple[bool, list[float]]:
+    """Whether it rang falsely and, for the first seeds, how soon after each change."""
+    watcher = WATCHERS[name](seed=seed)
+    rang = first_ring(watcher, N_CALM, np.add, [seed, 0]) < np.inf
+    if rang or seed >= N_CHANGED:
+        return rang, []
+    return rang, [first_ring(deepcopy(watcher), N_AFTER, c, [seed, 1]) for c in CHANGES.values()]
+
+
+def table() -> Iterator[list[str]]:
+    yield ["Alarm", "Calm streams that ring", *CHANGES]
+    for name in WATCHERS:
+        runs = Parallel(n_jobs=-1)(delayed(watch)(name, seed) for seed in range(N_STREAMS))
+        delays = np.array([rows for _, rows in runs if rows]).T
+        cells = (f"{np.median(rows):.0f} ({rows.max():.0f})" for rows in delays)
+        yield [name, f"{sum(rang for rang, _ in runs)} of {N_STREAMS}", *cells]
