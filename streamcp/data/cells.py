@@ -26,14 +26,15 @@ class Category(NamedTuple):
         return f"{self.feature}={self.text}"
 
 
-def read_cells(row: Row) -> Cells:
+def read_cells(row: Row, group_by: Hashable = None) -> Cells:
     """Numbers under their names, each text as 1 under a `Category`, and nothing for the missing.
 
-    Rows with the same content give equal cells, in whatever order their keys come.
+    Rows with the same content give equal cells, in whatever order their keys come. A number under
+    `group_by` is a category as well, since groups are often numbered.
     """
     try:  # The commonest row has only Python's own finite numbers, and then so has its sum.
         total = sum(row.values(), 0.0)
-        if type(total) is float and total - total == 0:
+        if type(total) is float and total - total == 0 and group_by is None:
             return dict(row)
     except (TypeError, OverflowError):
         pass
@@ -47,6 +48,8 @@ def read_cells(row: Row) -> Cells:
             cells[Category(name, str(value))] = 1.0
         elif not math.isnan(number := _number(name, value)):
             cells[name] = number
+    if group_by is not None and group_by in cells:
+        cells[Category(group_by, repr(cells[group_by]))] = 1.0
     return cells
 
 

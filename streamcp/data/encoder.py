@@ -29,6 +29,7 @@ class Encoder:
     def __init__(self) -> None:
         self.width = 0
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
+        self._known: frozenset[Hashable] = frozenset()  # Tests a row twice as fast as those keys.
         self._candidates: OrderedDict[Hashable, dict[Hashable, None]] = OrderedDict()
         self._n_categories: dict[Hashable, int] = {}
 
@@ -56,13 +57,15 @@ class Encoder:
         return pick, f"{len(keys)}d"
 
     def learn(self, cells: Cells) -> None:
-        if cells.keys() <= self._blank.keys():
+        if self._known.issuperset(cells):
             return
         # Sorted, so that neither the order of a row's keys nor their case decides the columns.
-        unknown = cells.keys() - self._blank.keys()
+        unknown = cells.keys() - self._known
         for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
             if self._has_room(key) and self._is_repeat(key):
                 self._add(key)
+        if self.width > len(self._known):
+            self._known = frozenset(self._blank)
         while len(self._candidates) > MAX_CANDIDATES:
             self._candidates.popitem(last=False)
 

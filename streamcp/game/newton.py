@@ -47,29 +47,45 @@ def newton_gain(triangle: Floats, diagonal: Floats, features: Floats) -> Floats:
 
     A⁻¹ is held as U D Uᵀ: row j of `triangle` is column j of U above its unit diagonal. D is only
     ever multiplied by positive ratios, so rounding cannot make the matrix asymmetric or
-    indefinite, however many rounds are played.
+    indefinite, however many rounds are played. Rows go in pairs, since they are so short that
+    starting a loop costs as much as running it; of an odd number, the first goes alone.
     """
-    gain = np.empty(len(features))
-    for j in range(len(features)):
-        projection = features[j]
+    n, gain, variance = len(features), np.empty(len(features)), 1.0
+    if n % 2:
+        gain[0], _, variance = _shrink(diagonal, 0, features[0], variance)
+    for j in range(n % 2, n, 2):
+        k = j + 1
+        projection_j, projection_k = features[j], features[k] + triangle[k, j] * features[j]
         for i in range(j):
-            projection += triangle[j, i] * features[i]
-        gain[j] = projection
-    variance = 1.0
-    for j in range(len(features)):
-        projection = gain[j]
-        spread, pull = diagonal[j] * projection, projection / variance
-        grown = variance + projection * spread
-        diagonal[j] *= variance / grown
-        variance = grown
+            projection_j += triangle[j, i] * features[i]
+            projection_k += triangle[k, i] * features[i]
+        spread_j, pull_j, variance = _shrink(diagonal, j, projection_j, variance)
+        spread_k, pull_k, variance = _shrink(diagonal, k, projection_k, variance)
         for i in range(j):
-            entry = triangle[j, i]
-            triangle[j, i] = entry - pull * gain[i]
-            gain[i] += spread * entry
-        gain[j] = spread
-    for j in range(len(features)):
+            triangle[j, i], between = _mix(triangle[j, i], gain[i], spread_j, pull_j)
+            triangle[k, i], gain[i] = _mix(triangle[k, i], between, spread_k, pull_k)
+        triangle[k, j], gain[j] = _mix(triangle[k, j], spread_j, spread_k, pull_k)
+        gain[k] = spread_k
+    for j in range(n):
         gain[j] /= variance
     return gain
+
+
+@vectorised
+def _shrink(
+    diagonal: Floats, j: int, projection: float, variance: float
+) -> tuple[float, float, float]:
+    """Update entry j of D. Returns what `_mix` needs for row j, and the variance with its share."""
+    spread = diagonal[j] * projection
+    grown = variance + projection * spread
+    diagonal[j] *= variance / grown
+    return spread, projection / variance, grown
+
+
+@vectorised
+def _mix(entry: float, gain: float, spread: float, pull: float) -> tuple[float, float]:
+    """An entry of U and one of the gain, each moved by the other."""
+    return entry - pull * gain, gain + spread * entry
 
 
 @vectorised

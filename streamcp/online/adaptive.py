@@ -10,7 +10,7 @@ from river import base
 from streamcp._arrays import Floats, finite, padded
 from streamcp.conformal.calibration import exact_level
 from streamcp.data import Bounds
-from streamcp.data.cells import Category, Cells, Row, read_cells
+from streamcp.data.cells import Cells, Row, read_cells
 from streamcp.online.groups import MAX_GROUPS
 from streamcp.online.parts.interval import NOTE, Widths, conclude, issue, p_value
 from streamcp.online.parts.lattice import Lattice
@@ -87,7 +87,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
     def learn_one(self, x: Row, y: float, *, id: Hashable = None, **kwargs: Any) -> None:
         """Judge the label against the interval that was issued for its row, then learn from it."""
         label = self._bounds.check(y, clip=self.clip_labels)
-        cells = self._read(x)
+        cells = read_cells(x, self.group_by)
         found = self._rounds.find(id, cells)
         issued = found or self._peek(x, self._share, {})
         if self.regressor is not None:
@@ -138,7 +138,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         return self._peek(x, self._share, {})[0]
 
     def _open(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[float, float, float]:
-        cells, inner = self._read(x), self.regressor
+        cells, inner = read_cells(x, self.group_by), self.regressor
         given = math.nan if inner is None else ask(inner, x, id, self._bounds, kwargs)
         issued = self._issue(x, cells, self._share, given)
         self._rounds.open(id, cells, issued)
@@ -151,15 +151,9 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
         return self.alarm._would_ring(abs(label - forecast), self._resolution)
 
     def _peek(self, x: Row, share: float, kwargs: Keywords) -> Issued:
-        cells, inner = self._read(x), self.regressor
+        cells, inner = read_cells(x, self.group_by), self.regressor
         given = math.nan if inner is None else peek(inner, x, self._bounds, kwargs)
         return self._issue(x, cells, share, given)
-
-    def _read(self, x: Row) -> Cells:
-        cells = read_cells(x)
-        if self.group_by is not None and self.group_by in cells:  # Groups that are numbered.
-            cells[Category(self.group_by, repr(float(cells[self.group_by])))] = 1.0
-        return cells
 
     def _issue(self, x: Row, cells: Cells, share: float, given: float) -> Issued:
         """The interval around a wrapped regressor's forecast, or around our own if that is NaN."""
@@ -170,8 +164,7 @@ class AdaptiveConformalRegressor(ConformalRegressor[Issued]):
             self._seat.forecaster, self._widths, encoded, given, group, share, phi, hints, notes
         )
         if self._lattice.in_use:
-            lower = min(self._lattice.nearest(lower), forecast)
-            upper = max(self._lattice.nearest(upper), forecast)
+            lower, upper = self._lattice.rounded(lower, forecast, upper)
         return forecast, lower, upper, encoded, phi, hints, notes
 
     def _new_vectors(self) -> tuple[Floats, Floats, np.ndarray]:

@@ -74,25 +74,27 @@ class ExchangeabilityAlarm(base.DriftDetector):
             resolution: the usual size of a noise that is added to every score before ranking.
                 It hides the small shifts that come from a model that keeps learning.
         """
-        self._settle(self._capital_after(score, resolution, self._stakes, self._scores))
-        self._draws.pop()
-
-    def _would_ring(self, score: float, resolution: float) -> bool:
-        copies = self._stakes.copy(), self._scores.copy()
-        return self._capital_after(score, resolution, *copies) >= self.threshold
-
-    def _capital_after(
-        self, score: float, resolution: float, stakes: Floats, scores: Floats
-    ) -> float:
-        if not (score - score == 0 <= resolution):
+        if not (score - score == 0.0 <= resolution):
             raise ValueError(
                 f"a score is finite and a resolution not negative: {score}, {resolution}"
             )
-        if not self._draws:  # In batches: a single draw costs as much as the rest of an update.
-            self._draws = self._generator.random(64).tolist()
-        return _bet_on_score(
-            stakes, self._n_bets, scores, float(score), float(resolution), self._draws[-1]
+        draw = (self._draws or self._draw_more()).pop()
+        self._settle(
+            _bet_on_score(
+                self._stakes, self._scores, self._n_bets, float(score), float(resolution), draw
+            )
         )
+
+    def _would_ring(self, score: float, resolution: float) -> bool:
+        draw = (self._draws or self._draw_more())[-1]
+        copies = self._stakes.copy(), self._scores.copy()
+        capital = _bet_on_score(*copies, self._n_bets, float(score), resolution, draw)
+        return capital >= self.threshold
+
+    def _draw_more(self) -> list[float]:
+        """In batches: a single draw costs as much as the rest of an update."""
+        self._draws = self._generator.random(64).tolist()
+        return self._draws
 
     def _settle(self, capital: float) -> None:
         self.capital = capital
@@ -123,7 +125,7 @@ def _smoothed_rank(scores: Floats, score: float, resolution: float, draw: float)
     The noise exceeds t with the chance (1 - t / (8 resolution))⁸, which is nearly exponential: a
     small shift of a score then scales its rank, and cannot bring it to 0.
     """
-    sharpness, own_noise = 1 / max(8 * resolution, 1e-300), draw**0.125
+    sharpness, own_noise = 1 / max(8 * resolution, 1e-300), math.sqrt(math.sqrt(math.sqrt(draw)))
     beaten = draw
     for i in range(len(scores)):
         root = (scores[i] - score) * sharpness + own_noise
@@ -134,7 +136,7 @@ def _smoothed_rank(scores: Floats, score: float, resolution: float, draw: float)
 
 @direct
 def _bet_on_score(
-    stakes: Floats, n_bets: int, scores: Floats, score: float, resolution: float, draw: float
+    stakes: Floats, scores: Floats, n_bets: int, score: float, resolution: float, draw: float
 ) -> float:
     p_value = _smoothed_rank(scores[:n_bets], score, resolution, draw)
     scores[n_bets % len(scores)] = score

@@ -1,6 +1,7 @@
 """Labels that take only a few values, such as marks or stages."""
 
 from bisect import bisect_left, bisect_right, insort
+from itertools import pairwise
 
 MAX_VALUES = 64
 MIN_REPEATS = 5
@@ -16,27 +17,29 @@ class Lattice:
     def __init__(self) -> None:
         self.in_use = False
         self._values: list[float] = []
+        self._midpoints: list[float] = []
         self._n_labels = 0
 
     def learn(self, label: float) -> None:
         values = self._values
         if len(values) <= MAX_VALUES:
             self._n_labels += 1
-            if label not in values:
+            if bisect_left(values, label) == bisect_right(values, label):
                 insort(values, label)
-            self.in_use = len(values) <= min(MAX_VALUES, self._n_labels / MIN_REPEATS)
+                self._midpoints = [(low + high) / 2 for low, high in pairwise(values)]
+            self.in_use = len(values) <= MAX_VALUES and len(values) * MIN_REPEATS <= self._n_labels
 
-    def nearest(self, end: float) -> float:
+    def rounded(self, lower: float, forecast: float, upper: float) -> tuple[float, float]:
+        """Each end at its nearest label, but not past the forecast. Only for a lattice in use."""
         values = self._values
-        if not (self.in_use and values[0] < end < values[-1]):
-            return end
-        above = bisect_left(values, end)
-        low, high = values[above - 1], values[above]
-        return low if end - low < high - end else high
+        if values[0] < lower < values[-1]:
+            lower = values[bisect_right(self._midpoints, lower)]
+        if values[0] < upper < values[-1]:
+            upper = values[bisect_right(self._midpoints, upper)]
+        return lower if lower < forecast else forecast, upper if upper > forecast else forecast
 
     def threshold(self, label: float, forecast: float) -> float:
         """How far an end must come from the forecast's side to take the label in, once rounded."""
         above = (bisect_left if label > forecast else bisect_right)(self._values, label)
-        if not (self.in_use and 0 < above < len(self._values)):
-            return label
-        return (self._values[above - 1] + self._values[above]) / 2
+        is_between = self.in_use and 0 < above < len(self._values)
+        return self._midpoints[above - 1] if is_between else label

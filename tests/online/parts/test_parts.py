@@ -148,9 +148,11 @@ def test_the_quick_cosine_is_close():
 def test_the_lattice_rounds_only_among_few_repeated_labels():
     lattice = Lattice()
     for label in [4, 5, 7] * 5:
-        assert lattice.nearest(5.2) == 5.2 or lattice.in_use
         lattice.learn(label)
-    assert [lattice.nearest(end) for end in (0, 4.4, 5.9, 6.1, 20)] == [0, 4, 5, 7, 20]
+    assert lattice.in_use
+    assert lattice.rounded(4.4, 5.5, 6.1) == (4, 7)
+    assert lattice.rounded(0, 5.5, 20) == (0, 20)
+    assert lattice.rounded(5.2, 5.5, 5.9) == (5, 5.5)
     for label in list(range(MAX_VALUES + 1)) * 10:
         lattice.learn(label)
-    assert lattice.nearest(4.4) == 4.4
+    assert not lattice.in_use
