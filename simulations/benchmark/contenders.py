@@ -10,7 +10,7 @@ from crepes import WrapRegressor
 from crepes.extras import DifficultyEstimator
 from mapie.regression import ConformalizedQuantileRegressor
 from online_cp import ConformalRidgeRegressor
-from river import conf, forest, linear_model
+from river import conf, forest, linear_model, preprocessing
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from trial import LEVEL, WARM_UP, Contender, Stream
 
@@ -103,7 +103,9 @@ def quantile_boosting(X: np.ndarray, y: np.ndarray) -> Batch:
 
 CONTENDERS: dict[str, Callable[[Stream], Contender]] = {
     "streamcp": ours,
-    "river, linear": partial(jackknife, linear_model.BayesianLinearRegression()),
+    "river, linear": partial(
+        jackknife, preprocessing.TargetStandardScaler(linear_model.BayesianLinearRegression())
+    ),
     "river, forest": partial(jackknife, forest.ARFRegressor(seed=0)),
     "online-cp": OnlineRidge,
     "crepes": partial(Refitted, normalised_forest),
