@@ -1,19 +1,19 @@
 """Write a Sceptic, check it, and see which Predictors it can make money from."""
 
 from streamcp.experiments import check_player, tournament
-from streamcp.game import PolynomialBet
+from streamcp.game import PolynomialBet, Round
 
 
 class Contrarian:
     """Bets that the label will lie on the side of the forecast where the past labels' mean is."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.mean = 0.0
 
-    def announce(self, round):
+    def announce(self, round: Round) -> PolynomialBet:
         return PolynomialBet([self.mean, -1])  # S(y) = mean - y
 
-    def observe(self, round):
+    def observe(self, round: Round) -> None:
         self.mean += (round.label - self.mean) / round.number
 
 

@@ -22,7 +22,7 @@ DRIFTS = {
 }
 
 
-def coverage_by_block(nature):
+def coverage_by_block(nature: SyntheticNature) -> np.ndarray:
     game = Game(nature, DefensivePredictor(), KernelSceptic())
     game.play(H)
     snapshot = game.snapshot()

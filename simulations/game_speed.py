@@ -6,6 +6,7 @@ them alike.
 
 import time
 from collections import deque
+from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
@@ -16,31 +17,34 @@ from streamcp.kernels import Poly
 
 TURNS, ROWS = 40, 500
 
+Pairs = list[tuple[np.ndarray, float]]
+Turn = Callable[[], None]
 
-def examples(width):
+
+def examples(width: int) -> Pairs:
     generator = np.random.default_rng(0)
     X = generator.normal(0, width**-0.5, (20 * ROWS, width))
     y = np.clip(0.4 * X.sum(axis=1) + generator.normal(0, 0.15, len(X)), -1, 1)
     return list(zip(X, y.tolist(), strict=True))
 
 
-def k29(pairs, head_start=0):
+def k29(pairs: Pairs, head_start: int = 0) -> Turn:
     game = Game(ReplayNature(cycle(pairs)), DefensivePredictor(), KernelSceptic(Poly(1, 3)))
     deque(game.rounds(head_start), maxlen=0)
 
-    def turn():
+    def turn() -> None:
         for _ in range(6 * ROWS):  # Five moves and the settlement make a round.
             game.step()
 
     return turn
 
 
-def jackknife(pairs):
+def jackknife(pairs: Pairs) -> Turn:
     rows = cycle([(dict(enumerate(x.tolist())), y) for x, y in pairs])
     regressor = preprocessing.StandardScaler() | linear_model.LinearRegression()
     model = conf.RegressionJackknife(regressor, confidence_level=0.9)
 
-    def turn():
+    def turn() -> None:
         for _ in range(ROWS):
             x, y = next(rows)
             model.predict_one(x, with_interval=True)
@@ -49,20 +53,20 @@ def jackknife(pairs):
     return turn
 
 
-def microseconds(turn):
+def microseconds(turn: Turn) -> float:
     start = time.perf_counter()
     turn()
     return (time.perf_counter() - start) / ROWS * 1e6
 
 
-def report(name, ours, theirs):
+def report(name: str, ours: Callable[[], Turn], theirs: Callable[[], Turn]) -> None:
     """`ours` and `theirs` give the contender for each turn."""
     times = [(microseconds(ours()), microseconds(theirs())) for _ in range(TURNS)]
     first, second = np.min(times, axis=0)
     print(f"| {name} | {first:.1f} µs | {second:.1f} µs | {first / second:.2f} |")
 
 
-def against_river(width):
+def against_river(width: int) -> None:
     game, peer = k29(examples(width)), jackknife(examples(width))
     report(f"a round against river's step, {width} features", lambda: game, lambda: peer)
 

@@ -11,6 +11,8 @@ from streamcp.game import (
     DefensivePredictor,
     Game,
     KernelSceptic,
+    Nature,
+    Predictor,
     SyntheticNature,
 )
 from streamcp.kernels import Poly
@@ -18,7 +20,7 @@ from streamcp.kernels import Poly
 KERNEL, N_ROUNDS = Poly(1, 3), 10_000
 
 
-def norm_and_bound(nature, predictor):
+def norm_and_bound(nature: Nature, predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
     """|w_n| and √(Σ K(z_j, z_j) r_j²) after each round."""
     sceptic, norms, terms = KernelSceptic(KERNEL), [], []
     for round in Game(nature, predictor, sceptic).rounds(N_ROUNDS):

@@ -2,14 +2,14 @@
 
 import statistics
 
-from streamcp.experiments import tournament
+from streamcp.experiments import Outcome, tournament
 
 NATURES = ["nonlinear", "adversary"]
 PREDICTORS = ["constant", "mean", "last", "river", "k29", "defensive"]
 SCEPTICS = ["constant", "kernel", "newton", "kelly", "step", "ramp"]
 
 
-def median_capital(games):
+def median_capital(games: list[Outcome]) -> str:
     capital = statistics.median(game.capital for game in games)
     return f"{capital:.1e}" if abs(capital) >= 1e5 else f"{capital:z,.1f}"
 

@@ -1,7 +1,6 @@
 """Inductive conformal classification around any river classifier."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,7 @@ from streamcp.conformal.calibration import exact_level
 from streamcp.conformal.classification import checked_probabilities
 from streamcp.conformal.hypotheses import checked_label
 from streamcp.data.cells import read_cells
-
-MAX_SCORES = 10_000
+from streamcp.online.arguments import calibration_size, whole_number
 
 
 class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifier):
@@ -59,17 +57,14 @@ class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifie
     ) -> None:
         if not isinstance(classifier, base.Classifier):
             raise TypeError(f"expected a river classifier, not {classifier!r:.60}")
-        for name, count in (("n_train", n_train), ("n_calibration", n_calibration or 0)):
-            if not isinstance(count, Integral) or count < 0:
-                raise ValueError(f"{name} is a whole number from 0, not {count!r}")
         exact_level(confidence_level)
         self.classifier = classifier
-        self.n_train, self.n_calibration = n_train, n_calibration
+        self.n_train = whole_number(n_train, "n_train")
+        self.n_calibration, capacity = calibration_size(n_calibration)
         self.confidence_level, self.by_class = confidence_level, by_class
         self.classes = None if classes is None else list(classes)
-        self.seed = seed
+        self.seed = whole_number(seed, "seed")
         self.n_rows = 0
-        capacity = MAX_SCORES if n_calibration is None else None
         self._conformal = ProbabilityConformal(
             classes=self.classes or (), by_class=by_class, capacity=capacity
         )

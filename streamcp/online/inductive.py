@@ -14,12 +14,10 @@ from streamcp.conformal.sets import around, score_set
 from streamcp.data import Bounds
 from streamcp.data.cells import Row, read_cells
 from streamcp.game import BettingFunction
-from streamcp.online.arguments import whole_number
+from streamcp.online.arguments import calibration_size, whole_number
 from streamcp.online.defensive import DefensiveRegressor
 from streamcp.online.regressor import MAX_OPEN_ROUNDS, ConformalRegressor, Keywords
 from streamcp.online.wrapped import ask, peek, teach
-
-MAX_SCORES = 10_000
 
 
 class IssuedSet(NamedTuple):
@@ -106,11 +104,9 @@ class InductiveConformalRegressor(ConformalRegressor[IssuedSet]):
         super().__init__(bounds, clip_labels, max_open_rounds, seed)
         self._watch(regressor, confidence_level, group_by)
         self.n_train = whole_number(n_train, "n_train")
-        self.n_calibration = (
-            None if n_calibration is None else whole_number(n_calibration, "n_calibration")
-        )
+        self.n_calibration, capacity = calibration_size(n_calibration)
         self.score, self.n_rows = score, 0
-        self.calibration = Calibration(capacity=MAX_SCORES if n_calibration is None else None)
+        self.calibration = Calibration(capacity=capacity)
         self._model: Any = regressor
         if regressor is None:
             self._model = DefensiveRegressor(

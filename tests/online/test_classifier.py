@@ -6,7 +6,8 @@ import pytest
 from river import checks, datasets, evaluate, linear_model, metrics, naive_bayes, preprocessing
 from river.base import Classifier
 
-from streamcp.online.classifier import MAX_SCORES, InductiveConformalClassifier
+from streamcp.online.arguments import MAX_KEPT_SCORES
+from streamcp.online.classifier import InductiveConformalClassifier
 
 
 def logistic():
@@ -83,8 +84,8 @@ def test_coverage(by_class):
 
 
 def test_calibrating_for_ever_keeps_only_the_latest_scores():
-    model = trained(blobs(MAX_SCORES + 200), n_calibration=None, classes=["never"])
-    assert model.p_values({"a": 0, "b": 0})["never"] == 1 / (MAX_SCORES + 1)
+    model = trained(blobs(MAX_KEPT_SCORES + 200), n_calibration=None, classes=["never"])
+    assert model.p_values({"a": 0, "b": 0})["never"] == 1 / (MAX_KEPT_SCORES + 1)
 
 
 def test_queries_change_nothing_and_smoothing_follows_the_seed():
