@@ -89,8 +89,8 @@ class Table:
             if len(cells) != width:
                 if len(cells) < self._n_named or "".join(cells[width:]).strip():
                     raise ValueError(
-                        f"line {line} has {len(cells)} cells, but the table has {width} columns "
-                        f"separated by {self.separator!r}"
+                        f"line {line} has {len(cells)} cell{'s' * (len(cells) != 1)}, but the "
+                        f"table has {width} columns separated by {self.separator!r}"
                     )
                 cells = (cells + [""] * width)[:width]
             yield Record(line, dict(zip(self.names, cells, strict=True)))

@@ -151,6 +151,7 @@ def test_a_mark_before_three_digits_is_read_by_the_evidence(read, content, optio
         ("a;y\n0.5;1\n0,5;1\n1.250;2\n", "line 4, column 'a': '1.250' may be"),
         ("a,y\nx,1\nx,2\nTotal,3\n", "line 4, column 'a': 'Total' looks like a row of totals"),
         ("a,y\n1,5,2\n", "line 2 has 3 cells, but the table has 2 columns"),
+        ("a,b,y\n1,5,2\n1,4,2\n7\n", "line 4 has 1 cell, but the table has 3 columns"),
         ("a,b,y\n1,2,3\n1,2", "line 3 has 2 cells"),
         ('a,y\n"two\nlines",1\n"open,2\n3,3\n', "line 4: a quote is unclosed"),
         ("a,a,y\n1,2,3\n", "line 1: two columns are called 'a'"),
