@@ -86,13 +86,15 @@ def _compared(job: str, times: list[list[float]], n_rows: int) -> list[str]:
 def growth() -> Iterator[list[str]]:
     yield ["Rows", "A step, over river's", "Pickled size", "Coverage", "Mean absolute error"]
     model, peer = AdaptiveConformalRegressor(BOUNDS), conf.RegressionJackknife(pipeline())
-    times = []
+    # Once pickled, an object's attributes are slower to reach. So a twin is pickled, and not timed.
+    twin, times = model.clone(), []
     for seed in range(1_000_000 // TURN):
         pairs = as_pairs(*synthetic(TURN, 8, seed))
         times.append([seconds(partial(steps, each, pairs)) for each in (model, peer)])
+        steps(twin, pairs)
         if (n_rows := len(times) * TURN) in (10_000, 100_000, 1_000_000):
             ours, theirs = np.min(times[-min(N_TURNS, len(times) // 2) :], axis=0)
-            probe = pickle.loads(saved := pickle.dumps(model))
+            probe = pickle.loads(saved := pickle.dumps(twin))
             error = np.mean(
                 [abs(probe.predict_one(x) - y) for x, y in as_pairs(*synthetic(5000, 8, 1000))]
             )
