@@ -8,13 +8,14 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.special import ndtr
 
+from streamcp.data import Bounds
 from streamcp.online import (
     AdaptiveConformalRegressor,
     ExchangeabilityAlarm,
     InductiveConformalRegressor,
 )
 
-BOUNDS = (0, 20)
+BOUNDS = Bounds(0, 20)
 N_CALM, N_AFTER = 20_000, 1000
 N_STREAMS, N_CHANGED = 300, 30
 
@@ -36,7 +37,7 @@ def first_ring(watcher: Any, n_rows: int, label: Callable[..., float], seed: Any
     draws = np.random.default_rng(seed).normal(size=(n_rows, 4)).tolist()
     for number, (a, b, c, noise) in enumerate(draws, 1):
         signal = 10 + 2 * a
-        y = min(max(label(signal, noise), BOUNDS[0]), BOUNDS[1])
+        y = BOUNDS.clip(label(signal, noise))
         if isinstance(watcher, ExchangeabilityAlarm):
             watcher.update(2 * ndtr(-abs(y - signal)))
         else:
