@@ -148,6 +148,7 @@ def test_the_quick_cosine_is_close():
 def test_the_lattice_rounds_only_among_few_repeated_labels():
     lattice = Lattice()
     for label in [4, 5, 7] * 5:
+        assert not lattice.in_use
         lattice.learn(label)
     assert lattice.in_use
     assert lattice.rounded(4.4, 5.5, 6.1) == (4, 7)
