@@ -3,6 +3,7 @@
 `python -m tests.files.specimens FOLDER` saves them all, for the tests of a new format version.
 """
 
+import copy
 import datetime as dt
 import json
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamcp.conformal import InductiveConformal
+from streamcp.conformal import Calibration, InductiveConformal
 from streamcp.files import save
 from streamcp.game import (
     DefensivePredictor,
@@ -46,12 +47,34 @@ def snapshot(sceptic):
     return game.snapshot()
 
 
-def with_rounds_open(model):
-    for x, y in ROWS[:50]:
-        model.learn_one(x, y)
-    for (x, _), id in zip(ROWS[50:], OPEN_IDS, strict=False):
+def with_rounds_open(model, n_learned=50, change=lambda x, y: (x, y), ids=OPEN_IDS):
+    for x, y in ROWS[:n_learned]:
+        model.learn_one(*change(x, y))
+    for (x, _), id in zip(ROWS[50:], ids, strict=False):
         model.predict_one(x, id=id)
     return model
+
+
+def wide(x, y):
+    """Most of the columns are constant, which keeps the file small."""
+    return x | {f"idle {j}": 1 for j in range(150)}, y
+
+
+def widened_since(model):
+    """Its rounds were opened before a column appeared."""
+    with_rounds_open(model)
+    for x, y in ROWS[:5]:
+        model.learn_one(x | {"late": x["a"] ** 2}, y)
+    return model
+
+
+def rung():
+    model = adaptive()
+    for x, y in ROWS[:90]:
+        model.learn_one(x, y)
+    for i, (x, _) in enumerate(ROWS[:8]):
+        model.learn_one(x, 20 * (i % 2))
+    return with_rounds_open(model, 0)
 
 
 def alarm():
@@ -63,6 +86,10 @@ def alarm():
 
 def defensive(sceptic):
     return DefensiveRegressor((0, 20), sceptic=sceptic)
+
+
+def adaptive(**options):
+    return AdaptiveConformalRegressor((0, 20), **options)
 
 
 def inductive(**options):
@@ -77,9 +104,19 @@ SPECIMENS = {
     "conformal": lambda: InductiveConformal(SPECIMENS["snapshot"](), X[20:50], Y[20:50]),
     "alarm": alarm,
     "gaussian": lambda: with_rounds_open(defensive(KernelSceptic(Gaussian()))),
-    "adaptive": lambda: with_rounds_open(AdaptiveConformalRegressor((0, 20), group_by="form")),
+    "adaptive": lambda: with_rounds_open(adaptive(group_by="form")),
     "inductive": lambda: with_rounds_open(inductive(n_calibration=None)),
     "paper": lambda: with_rounds_open(inductive(regressor=defensive(KernelSceptic()))),
+    "calibration": lambda: Calibration(Y[:30], capacity=25, seed=2),
+    "default": lambda: widened_since(defensive(None)),
+    "fresh": lambda: with_rounds_open(adaptive(confidence_level=0.99), 0),
+    "marks": lambda: with_rounds_open(adaptive(), change=lambda x, y: (x, y // 3), ids=[None]),
+    "rung": rung,
+    "wide": lambda: with_rounds_open(adaptive(seed=5), change=wide),
+    "widened": lambda: widened_since(adaptive(clip_labels=True, max_open_rounds=3)),
+    "wrapper": lambda: with_rounds_open(adaptive(regressor=defensive(NewtonSceptic(Poly(1, 1))))),
+    "training": lambda: with_rounds_open(inductive(score="change", group_by="form"), 18),
+    "around": lambda: with_rounds_open(inductive(regressor=adaptive(), group_by="form")),
 }
 
 
@@ -90,6 +127,8 @@ def sequel(model):
         return [n for round in game.play(10) for n in (round.number, round.forecast, round.capital)]
     if isinstance(model, InductiveConformal):
         return model.p_values(X[50:], [-0.5, 0.2], smoothed=True).ravel().tolist()
+    if isinstance(model, Calibration):
+        return [model.add(score) or model.p_value(0.1, smoothed=True) for score in Y]
     if isinstance(model, ExchangeabilityAlarm):
         return [model.update_score(score) or model.capital for score in Y]
     for (x, y), id in zip(ROWS[50:], OPEN_IDS, strict=False):
@@ -103,9 +142,28 @@ def sequel(model):
     return numbers
 
 
+def facts(model):
+    """What a regressor counts, and what it would say next. The model is left as it is."""
+    model, found = copy.deepcopy(model), {}
+    for name in ("n_open", "n_unmatched", "n_evicted", "n_rounds", "n_rows", "capital"):
+        found[name] = getattr(model, name, 0)
+    x = wide(*ROWS[60])[0]
+    found["forecast"] = model.predict_one(x)
+    if hasattr(model, "alarm"):
+        interval = model.predict_one(x, with_interval=True)
+        found |= {"lower": interval.lower, "upper": interval.upper}
+        found |= {"alarm's capital": model.alarm.capital, "n_alarms": model.alarm.n_alarms}
+        found["coverage"] = np.nan_to_num(model.coverage).item()
+        found |= {f"coverage of {group}": c for group, c in model.coverage_by_group.items()}
+    return found
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     for name, make in SPECIMENS.items():
         save(make(), folder / f"{name}.model")
     sequels = {name: np.round(sequel(make())[:24], 6).tolist() for name, make in SPECIMENS.items()}
     (folder / "sequels.json").write_text(json.dumps(sequels) + "\n")
+    models = {name: make() for name, make in SPECIMENS.items()}
+    known = {name: facts(model) for name, model in models.items() if hasattr(model, "n_open")}
+    (folder / "facts.json").write_text(json.dumps(known) + "\n")

@@ -54,7 +54,9 @@ def test_a_loaded_model_goes_on_to_the_last_bit(name, path):
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_a_file_of_version_1_opens_whole(name):
     expected = json.loads((VERSION_1 / "sequels.json").read_text())[name]
-    assert sequel(load(VERSION_1 / f"{name}.model"))[:24] == pytest.approx(expected, abs=1e-4)
+    assert sequel(load(VERSION_1 / f"{name}.model"))[:24] == pytest.approx(
+        expected, abs=1e-4, nan_ok=True
+    )
 
 
 @pytest.mark.parametrize("name", SPECIMENS)
