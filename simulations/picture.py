@@ -14,8 +14,8 @@ from streamcp.experiments import Tested
 from streamcp.experiments.staging import stage
 from streamcp.game import Settlement
 from streamcp.kernels import Poly
-from streamcp.terminal.view.scene import Scene
-from streamcp.terminal.view.screen import Screen
+from streamcp.terminal.play.view.scene import Scene
+from streamcp.terminal.play.view.screen import Screen
 
 DOCS = Path(__file__).parent.parent / "docs"
 FRAMES = {"view.svg": (Settlement, 40), "view-test.svg": (Tested, 560)}

@@ -5,12 +5,17 @@ from collections import deque
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import Floats
+from streamcp._fields import Fields, Written
+from streamcp._numerics import window
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import compiled
+
+_replace_score = compiled(window.replace_score)
 
 
 @lru_cache(maxsize=256)
@@ -24,7 +29,7 @@ def exact_level(confidence_level: float) -> Fraction:
 def rank(confidence_level: float, n_scores: int) -> int:
     """k = ⌈level · (m + 1)⌉ in exact arithmetic. If k > m, the set is the whole range."""
     level = exact_level(confidence_level)
-    return -(-level.numerator * (n_scores + 1) // level.denominator)
+    return window.rank(level.numerator, level.denominator, n_scores)
 
 
 class Calibration:
@@ -64,11 +69,12 @@ class Calibration:
 
     def add(self, score: float) -> None:
         """Take in one more score, in O(m)."""
-        grown = np.insert(self._sorted, self._sorted.searchsorted(_checked(score)), score)
-        if len(self) == self._arrivals.maxlen:
-            grown = np.delete(grown, grown.searchsorted(self._arrivals[0]))
-        self._arrivals.append(float(score))
-        self._sorted = grown
+        score, is_full = float(_checked(score)), len(self) == self._arrivals.maxlen
+        # A new array each time, so that a shallow copy keeps the scores that it had.
+        ordered = np.array(self._sorted) if is_full else np.append(self._sorted, math.inf)
+        _replace_score(ordered, self._arrivals[0] if is_full else math.inf, score)
+        self._arrivals.append(score)
+        self._sorted = ordered
 
     @overload
     def threshold(self, confidence_level: float) -> float: ...
@@ -104,7 +110,22 @@ class Calibration:
         scores = _checked(score)
         below = self._sorted.searchsorted(scores, side="left")
         at_most = self._sorted.searchsorted(scores, side="right")
-        return (len(self) - at_most + draw * (1 + at_most - below)) / (len(self) + 1)
+        return window.p_value(len(self) - at_most, at_most - below, len(self), draw)
+
+    def to_fields(self) -> Written:
+        return {
+            "scores": np.array(self._arrivals),
+            "capacity": self._arrivals.maxlen,
+            "seed": self._seed,
+            "generator": self._generator,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        capacity = fields.optional("capacity", int)
+        calibration = cls(fields.array("scores", None), capacity=capacity, seed=fields["seed"])
+        calibration._generator = fields.optional("generator", np.random.Generator)
+        return calibration
 
     def __repr__(self) -> str:
         return f"<Calibration of {len(self)} scores>"

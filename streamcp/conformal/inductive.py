@@ -1,11 +1,13 @@
 """Algorithm 3: inductive conformal prediction from a snapshot of the game."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamcp._arrays import Floats, as_labels, as_objects
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, as_labels, as_objects
 from streamcp.conformal.calibration import Calibration
 from streamcp.conformal.hypotheses import Hypotheses
 from streamcp.conformal.scores import Score, find_score
@@ -88,6 +90,15 @@ class InductiveConformal:
         """Whether each label is in the set, in the shape of `scores`; several levels come first."""
         thresholds = np.array(self.calibration.threshold(confidence_level))
         return np.greater_equal.outer(thresholds, self.scores(x, labels))
+
+    def to_fields(self) -> Written:
+        return {"snapshot": self.snapshot, "score": self.score, "calibration": self.calibration}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        conformal = cls(fields.get("snapshot", Snapshot), [], [], score=fields.get("score", str))
+        conformal.calibration = fields.get("calibration", Calibration)
+        return conformal
 
     def _scores(self, objects: Floats, labels: Floats) -> Floats:
         return np.asarray(find_score(self.score)(self.snapshot.bets(objects), labels), np.float64)

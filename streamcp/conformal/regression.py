@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import finite
+from streamcp._numerics.arrays import finite
 from streamcp.conformal.calibration import Calibration
 from streamcp.conformal.hypotheses import Hypotheses, distinct_labels
 from streamcp.conformal.sets import around

@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.kernels.pairwise import inner_products
 
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamcp._arrays import Floats, as_objects
+from streamcp._numerics.arrays import Floats, as_objects
 from streamcp.conformal import scores
 from streamcp.conformal.calibration import Calibration
 from streamcp.conformal.hypotheses import Hypotheses, Label, checked_label, distinct_labels

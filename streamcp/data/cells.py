@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from streamcp._fields import Fields, Written
+
 Row = Mapping[Any, Any]
 Cells = dict[Hashable, float]
 
@@ -24,6 +26,13 @@ class Category(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.feature}={self.text}"
+
+    def to_fields(self) -> Written:
+        return {"feature": self.feature, "text": self.text}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> "Category":
+        return cls(fields["feature"], fields.get("text", str))
 
 
 def read_cells(row: Row, group_by: Hashable = None) -> Cells:
@@ -44,7 +53,7 @@ def read_cells(row: Row, group_by: Hashable = None) -> Cells:
     for name, value in row.items():
         if type(value) is float and value - value == 0:
             cells[name] = value
-        elif isinstance(value, str | enum.Enum):
+        elif isinstance(value, str | enum.Enum) or is_pandas(value, "Interval"):
             cells[Category(name, str(value))] = 1.0
         elif not math.isnan(number := _number(name, value)):
             cells[name] = number
@@ -54,8 +63,18 @@ def read_cells(row: Row, group_by: Hashable = None) -> Cells:
 
 
 def is_missing(value: Any) -> bool:
-    # pandas' markers are known by name, since pandas may not be installed.
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+    return value is None or is_pandas(value, "NAType") or bool(value != value)
+
+
+def is_pandas(value: Any, name: str) -> bool:
+    """pandas' types are known by name, since pandas may not be installed."""
+    return type(value).__name__ == name and type(value).__module__.startswith("pandas")
+
+
+def row_of(cells: Cells) -> dict[Hashable, float | str]:
+    """A row that has these cells."""
+    texts = {key.feature: key.text for key in cells if isinstance(key, Category)}
+    return texts | {key: value for key, value in cells.items() if not isinstance(key, Category)}
 
 
 def _number(name: Hashable, value: Any) -> float:
@@ -70,11 +89,15 @@ def _number(name: Hashable, value: Any) -> float:
         return number
     if not isinstance(value, Sized) and is_missing(value):
         return math.nan
+    if is_pandas(value, "Period"):
+        value = value.start_time
+    if isinstance(value, dt.time):
+        return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
     if isinstance(value, dt.datetime) and value.tzinfo:
         return value.timestamp()
     if isinstance(value, dt.date | np.datetime64):
-        value = np.datetime64(value) - np.datetime64(0, "s")
+        value = np.datetime64(value).astype("M8[us]") - np.datetime64(0, "s")
     if isinstance(value, dt.timedelta | np.timedelta64):
-        return float(np.timedelta64(value) / np.timedelta64(1, "s"))
+        return float(np.timedelta64(value).astype("m8[us]") / np.timedelta64(1, "s"))
     kind = type(value).__name__
     raise ValueError(f"the feature {name!r} must be a number, text, a time or None, not a {kind}")

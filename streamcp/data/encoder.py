@@ -4,12 +4,14 @@ import math
 import struct
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property, partial
+from functools import partial
 from operator import itemgetter
+from typing import Self
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats
 from streamcp.data.cells import Category, Cells
 
 MAX_COLUMNS = 2000
@@ -21,17 +23,17 @@ class Encoder:
     """Gives a column to each numeric feature and each category, when it is learned a second time.
 
     Waiting for a repeat keeps ids out. Columns are only ever appended, so an earlier vector is the
-    start of a later one. Past MAX_COLUMNS in all, or MAX_CATEGORIES for one feature, new keys are
+    start of a later one. Past `max_columns` in all, or MAX_CATEGORIES for one feature, new keys are
     ignored. Keys seen once are remembered for the latest MAX_CANDIDATES features, and the latest
     128 texts of each.
     """
 
-    def __init__(self) -> None:
-        self.width = 0
+    def __init__(self, max_columns: int = MAX_COLUMNS) -> None:
+        self.width, self.max_columns = 0, max_columns
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
-        self._known: frozenset[Hashable] = frozenset()  # Tests a row twice as fast as those keys.
         self._candidates: OrderedDict[Hashable, dict[Hashable, None]] = OrderedDict()
         self._n_categories: dict[Hashable, int] = {}
+        self._index()
 
     @property
     def columns(self) -> list[Hashable]:
@@ -43,31 +45,56 @@ class Encoder:
 
     def encode(self, cells: Cells) -> Floats:
         """The known columns, with NaN for a missing number, as a read-only vector."""
-        pick, layout = self._packing
+        return np.frombuffer(self.pack(cells))
+
+    def pack(self, cells: Cells) -> bytes:
+        """The bytes of that vector, which take half the time to make."""
         try:
-            values = pick(cells if len(cells) >= self.width else self._blank | cells)
+            values = self._pick(cells if len(cells) >= self.width else self._blank | cells)
         except KeyError:
-            values = pick(self._blank | cells)
-        return np.frombuffer(struct.pack(layout, *values))  # Twice as fast as np.array.
+            values = self._pick(self._blank | cells)
+        return struct.pack(self._layout, *values)
 
-    @cached_property
-    def _packing(self) -> tuple[Callable[[Cells], Iterable[float]], str]:
-        keys = self.columns
-        pick = itemgetter(*keys) if len(keys) > 1 else partial(_values_under, keys)
-        return pick, f"{len(keys)}d"
-
-    def learn(self, cells: Cells) -> None:
+    def learn(self, cells: Cells) -> bool:
+        """Take note of the row's keys. Returns whether there are new columns."""
         if self._known.issuperset(cells):
-            return
+            return False
         # Sorted, so that neither the order of a row's keys nor their case decides the columns.
         unknown = cells.keys() - self._known
         for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
             if self._has_room(key) and self._is_repeat(key):
                 self._add(key)
-        if self.width > len(self._known):
-            self._known = frozenset(self._blank)
+        has_grown = self.width > len(self._known)
+        if has_grown:
+            self._index()
         while len(self._candidates) > MAX_CANDIDATES:
             self._candidates.popitem(last=False)
+        return has_grown
+
+    def to_fields(self) -> Written:
+        return {
+            "max_columns": self.max_columns,
+            "columns": self.columns,
+            "candidates": {feature: list(keys) for feature, keys in self._candidates.items()},
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        encoder = cls(fields.count("max_columns", MAX_COLUMNS))
+        for key in dict.fromkeys(fields.get("columns", list)):
+            encoder._add(key)
+        encoder._index()
+        for feature, keys in fields.table("candidates", list).items():
+            encoder._candidates[feature] = dict.fromkeys(keys)
+        return encoder
+
+    def _index(self) -> None:
+        """Prepare the quick ways to test a row's keys and to pick its values."""
+        keys = self.columns
+        self._known, self._layout = frozenset(keys), f"{len(keys)}d"
+        self._pick: Callable[[Cells], Iterable[float]] = (
+            itemgetter(*keys) if len(keys) > 1 else partial(_values_under, keys)
+        )
 
     def _is_repeat(self, key: Hashable) -> bool:
         """Whether the key was waiting for a second sighting. If not, it now is."""
@@ -84,10 +111,9 @@ class Encoder:
     def _has_room(self, key: Hashable) -> bool:
         if isinstance(key, Category) and self._n_categories.get(key.feature) == MAX_CATEGORIES:
             return False
-        return self.width < MAX_COLUMNS
+        return self.width < self.max_columns
 
     def _add(self, key: Hashable) -> None:
-        vars(self).pop("_packing", None)
         if isinstance(key, Category):
             self._n_categories[key.feature] = self._n_categories.get(key.feature, 0) + 1
         self._blank[key] = 0.0 if isinstance(key, Category) else math.nan

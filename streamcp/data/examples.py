@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamcp._arrays import Floats, Integers
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.bounds import Bounds
 from streamcp.data.cells import Cells, Row, read_cells
 from streamcp.data.encoder import Encoder
-from streamcp.data.scaler import Scaler
+from streamcp.data.scaler import standardise_by_first
 
 
 class Encoded(NamedTuple):
@@ -58,13 +58,11 @@ class Examples:
         columns that vary, which brings x·x' to the size of y y': otherwise a kernel's term in x
         can swamp its term in y.
         """
-        encoder, scaler = Encoder(), Scaler()
+        encoder = Encoder()
         for cells in self.cells[:n_train]:
             encoder.learn(cells)
         vectors = [encoder.encode(cells) for cells in self.cells]
-        for vector in vectors[:n_train]:
-            scaler.learn(vector)
-        X = np.reshape([scaler.scale(vector) for vector in vectors], (len(self), encoder.width))
+        X = standardise_by_first(np.reshape(vectors, (len(self), encoder.width)), n_train)
         if shrink:
             X /= math.sqrt(max(X[:n_train].any(axis=0).sum(), 1))
         return Encoded(X, self.bounds.to_unit(self.labels), encoder.names)

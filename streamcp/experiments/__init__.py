@@ -3,9 +3,9 @@
 from streamcp.experiments.checks import check_kernel, check_player
 from streamcp.experiments.events import Calibrated, SnapshotTaken, Tested
 from streamcp.experiments.protocol import Setup, experiment
-from streamcp.experiments.studies import study
-from streamcp.experiments.study_results import Study
-from streamcp.experiments.study_tasks import Task
+from streamcp.experiments.study.results import Study
+from streamcp.experiments.study.run import study
+from streamcp.experiments.study.tasks import Task
 from streamcp.experiments.tournaments import Outcome, Standing, Tournament, tournament
 
 __all__ = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.conformal import Calibration
 from streamcp.conformal.calibration import exact_level
 from streamcp.conformal.scores import Score, find_score

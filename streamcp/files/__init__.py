@@ -1,6 +1,6 @@
 """Tables in, results out, saved models and transcripts."""
 
-from streamcp.files.models import load, save
+from streamcp.files.saved.models import dumps, load, loads, save
 from streamcp.files.transcript import Transcript, record
 
-__all__ = ["Transcript", "load", "record", "save"]
+__all__ = ["Transcript", "dumps", "load", "loads", "record", "save"]

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from streamcp._arrays import finite
+from streamcp._numerics.arrays import finite
 from streamcp.data import Bounds
 from streamcp.experiments import Calibrated, Setup, SnapshotTaken, Tested
 from streamcp.game import (

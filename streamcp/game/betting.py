@@ -1,6 +1,5 @@
 """Betting functions: Sceptic's stake S(y) as a function of Predictor's forecast y in [-1, 1]."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.game.roots import (
     choose_root,
     defensive_root,
@@ -73,19 +72,9 @@ class PolynomialBet(BettingFunction):
         if self._coefficients.ndim != 1 or not self._coefficients.size:
             raise ValueError("a polynomial needs a list of at least one coefficient")
 
-    @classmethod
-    def _adopt(cls, coefficients: Floats) -> "PolynomialBet":
-        """Without the check and the copy, for a vector that nothing else refers to."""
-        bet = object.__new__(cls)
-        bet._coefficients = coefficients
-        return bet
-
     @property
     def coefficients(self) -> tuple[float, ...]:
         return tuple(self._coefficients.tolist())
-
-    def is_finite(self) -> bool:
-        return math.isfinite(sum(self._coefficients.tolist()))
 
     def answer(self) -> float:
         return defensive_root(self._coefficients)

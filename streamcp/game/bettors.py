@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from streamcp._fields import SavedAsArguments
 from streamcp.game.players import Round
 from streamcp.game.sceptics import NewtonSceptic
 from streamcp.kernels import Poly
@@ -52,7 +53,7 @@ class KellySceptic:
 
 
 @dataclass(frozen=True)
-class StepSceptic:
+class StepSceptic(SavedAsArguments):
     """Announces +1 below the label `at`, and -1 from there on.
 
     With `ramp=0` the function jumps over zero: whatever the forecast, a whole unit is staked and
@@ -62,6 +63,8 @@ class StepSceptic:
 
     at: float = 0.0
     ramp: float = 0.0
+
+    saved_arguments = ("at", "ramp")
 
     def announce(self, round: Round) -> Callable[[float], float]:
         return self._stake_at

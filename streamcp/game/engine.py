@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from math import inf, isfinite, nan
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.game import referee
 from streamcp.game.events import (
     Announcement,
@@ -19,19 +18,10 @@ from streamcp.game.events import (
     ObjectMove,
     Settlement,
     StakeMove,
-    quick_maker,
 )
 from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic, observers
 from streamcp.game.predictors import DefensivePredictor
 from streamcp.game.snapshot import Snapshot
-
-# Quicker ways to call these classes. A round builds five records and six events.
-_record: Callable[[tuple[Any, ...]], Round] = partial(tuple.__new__, Round)
-_object_move = quick_maker(ObjectMove)
-_announcement = quick_maker(Announcement)
-_forecast_move = quick_maker(ForecastMove)
-_stake_move = quick_maker(StakeMove)
-_label_move = quick_maker(LabelMove)
 
 
 class Game:
@@ -92,7 +82,7 @@ class Game:
     def step(self) -> Event | None:
         """Make exactly one move and return its event, or None if Nature has run out."""
         event = self._next_move(self)
-        if self._subscribers and event is not None:
+        if event is not None:
             for subscriber in self._subscribers:
                 subscriber(event)
         return event
@@ -138,44 +128,38 @@ class Game:
             return None
         n = self.n_rounds + 1
         x = referee.legal_object(move, self._width, n)
-        self._width = len(x)
-        self._round = _record((n, x, self.capital, None, nan, nan, nan))
+        self._width, self._round = len(x), Round(n, x, self.capital)
         self._next_move = Game._announce if self._announces else Game._forecast
-        return _object_move(n, x)
+        return ObjectMove(n, x)
 
     def _announce(self) -> Announcement:
-        n, x, capital, _, _, _, _ = self._round
-        betting = referee.legal_announcement(self.sceptic.announce(self._round), n)
-        self._round = _record((n, x, capital, betting, nan, nan, nan))
-        self._next_move = Game._forecast
-        return _announcement(n, betting)
+        round = self._round
+        betting = referee.legal_announcement(self.sceptic.announce(round), round.number)
+        self._round, self._next_move = round._replace(betting=betting), Game._forecast
+        return Announcement(round.number, betting)
 
     def _forecast(self) -> ForecastMove:
-        n, x, capital, betting, _, _, _ = self._round
-        move = self.predictor.forecast(self._round)
-        forecast = referee.legal_label(move, "Predictor", "forecast", n)
-        self._round = _record((n, x, capital, betting, forecast, nan, nan))
-        self._next_move = Game._stake
-        return _forecast_move(n, forecast)
+        round = self._round
+        move = self.predictor.forecast(round)
+        forecast = referee.legal_label(move, "Predictor", "forecast", round.number)
+        self._round, self._next_move = round._replace(forecast=forecast), Game._stake
+        return ForecastMove(round.number, forecast)
 
     def _stake(self) -> StakeMove:
-        n, x, capital, betting, forecast, _, _ = self._round
-        move = self.sceptic.stake(self._round) if betting is None else betting(forecast)
-        stake = referee.legal_stake(move, capital, n)
-        self._round = _record((n, x, capital, betting, forecast, stake, nan))
-        self._next_move = Game._label
-        return _stake_move(n, stake)
+        round = self._round
+        move = self.sceptic.stake(round) if round.betting is None else round.betting(round.forecast)
+        stake = referee.legal_stake(move, round.capital, round.number)
+        self._round, self._next_move = round._replace(stake=stake), Game._label
+        return StakeMove(round.number, stake)
 
     def _label(self) -> LabelMove:
-        n, x, capital, betting, forecast, stake, _ = self._round
-        label = referee.legal_label(self.nature.label(self._round), "Nature", "label", n)
-        capital += stake * (label - forecast)
-        self._round = _record((n, x, capital, betting, forecast, stake, label))
-        self._next_move = Game._settle
-        return _label_move(n, label)
+        round = self._round
+        label = referee.legal_label(self.nature.label(round), "Nature", "label", round.number)
+        self._round, self._next_move = round._replace(label=label), Game._settle
+        return LabelMove(round.number, label)
 
     def _settle(self) -> Settlement:
-        ended = self._round
+        ended = self._round._replace(capital=self._round.capital + self._round.gain)
         self.n_rounds, self.capital = ended.number, ended.capital
         self._next_move = Game._show_object
         for observe in self._observers:

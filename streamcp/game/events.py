@@ -1,10 +1,8 @@
 """What the engine reports: one frozen event for each move, and one for the settlement."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.game.betting import BettingFunction
 from streamcp.game.players import Round
 
@@ -69,20 +67,3 @@ class Settlement(Event):
         if self.weights is None or self.previous_weights is None:
             return self.weights
         return self.weights - self.previous_weights
-
-
-Move = TypeVar("Move", bound=Event)
-
-
-def quick_maker(kind: type[Move]) -> Callable[[int, Any], Move]:
-    """`kind(number, move)`, for the engine: a frozen class's own `__init__` is slow."""
-    set_number, set_move = (getattr(kind, field.name).__set__ for field in fields(kind))
-    new = object.__new__
-
-    def make(number: int, move: Any) -> Move:
-        event = new(kind)
-        set_number(event, number)
-        set_move(event, move)
-        return event
-
-    return make

@@ -1,8 +1,11 @@
 """K29's memory as the past rounds: S(y) = Σ_j K(z_j, (x, y)) r_j, at a cost of O(n) a round."""
 
+from typing import Self
+
 import numpy as np
 
-from streamcp._arrays import Floats, padded
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, padded
 from streamcp.kernels import Kernel
 from streamcp.kernels.kernel import Pairs
 from streamcp.kernels.pairwise import inner_products
@@ -21,14 +24,14 @@ class History:
         self._forecasts = np.zeros(0)
         self._residuals = np.zeros(0)
 
-    def add(self, x: Floats, forecast: float, residual: float) -> None:
+    def add(self, x: Floats, forecast: float, residual: float, weight: float = 1.0) -> None:
         n = self.n_rounds
-        if n == len(self._residuals):
-            room = 2 * n + 16
+        if n == len(self._residuals) or not self._residuals.flags.writeable:
+            room = 2 * len(self._residuals) + 16
             self._objects = padded(self._objects, room, self.width)
             self._forecasts = padded(self._forecasts, room)
             self._residuals = padded(self._residuals, room)
-        self._objects[n], self._forecasts[n], self._residuals[n] = x, forecast, residual
+        self._objects[n], self._forecasts[n], self._residuals[n] = x, forecast, weight * residual
         self.n_rounds += 1
 
     def coefficients(self, x: Floats, out: Floats) -> None:
@@ -49,6 +52,24 @@ class History:
     def widen(self, width: int) -> None:
         """Take the new coordinates to have been 0 so far."""
         self.width, self._objects = width, padded(self._objects, len(self._objects), width)
+
+    def to_fields(self) -> Written:
+        objects, forecasts = self._past
+        return {
+            "kernel": self.kernel,
+            "objects": objects,
+            "forecasts": forecasts,
+            "residuals": self._residuals[: self.n_rounds],
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        objects = fields.array("objects", None, None)
+        history = cls(fields["kernel"], objects.shape[1])
+        history.n_rounds, history._objects = len(objects), objects
+        history._forecasts = fields.array("forecasts", len(objects))
+        history._residuals = fields.array("residuals", len(objects))
+        return history
 
     @property
     def _past(self) -> Pairs:

@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import Floats
-from streamcp.game.players import Round
+from streamcp._numerics.arrays import Floats
+from streamcp.game.players import Round, gain
 
 Shape = Literal["linear", "nonlinear"]
 
@@ -98,5 +98,5 @@ class AdversarialNature:
 
     def label(self, round: Round) -> float:
         backed, rounding = math.copysign(1, round.stake), 1e-9
-        pays = round.stake * (backed - round.forecast) > rounding
+        pays = gain(round.stake, round.forecast, backed) > rounding
         return backed if pays else math.copysign(1, -round.forecast)

@@ -5,12 +5,21 @@ Any player may also define `observe(round)`, which is called with each ended rou
 
 import math
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import inlined
 from streamcp.game.betting import BettingFunction
+
+Amounts = TypeVar("Amounts", float, Floats)
+
+
+@inlined
+def gain(stake: Amounts, forecast: Amounts, label: Amounts) -> Amounts:
+    """C_n - C_{n-1} = s_n (y_n - ŷ_n), for a round or for arrays of rounds."""
+    return stake * (label - forecast)
 
 
 class Round(NamedTuple):
@@ -41,7 +50,7 @@ class Round(NamedTuple):
     @property
     def gain(self) -> float:
         """What Sceptic wins in this round, s_n (y_n - ŷ_n)."""
-        return self.stake * (self.label - self.forecast)
+        return gain(self.stake, self.forecast, self.label)
 
 
 class Nature(Protocol):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from streamcp._arrays import Floats
-from streamcp.game.betting import BettingFunction, CurveBet, PolynomialBet
+from streamcp._numerics.arrays import Floats
+from streamcp.game.betting import BettingFunction, CurveBet
 
 
 class IllegalMove(ValueError):
@@ -32,20 +32,19 @@ def legal_object(move: Any, width: int | None, round: int) -> Floats:
         raise IllegalMove("Nature", round, f"the object has shape {x.shape}, but must be a vector")
     if width is not None and len(x) != width:
         raise IllegalMove("Nature", round, f"the object's width is {len(x)}, but must be {width}")
-    # The sum is the quick test; it can only raise a false alarm, by overflowing.
-    if not math.isfinite(sum(x.tolist())) and not np.isfinite(x).all():
+    if not np.isfinite(x).all():
         raise IllegalMove("Nature", round, "the object holds a value that is not finite")
     return frozen(x)
 
 
 def frozen(vector: Floats) -> Floats:
-    """A copy that lives in bytes: quicker to make than a read-only array, and never unlocked."""
+    """A copy that lives in bytes, so that no player can make it writable again."""
     return np.frombuffer(vector.tobytes(), vector.dtype)
 
 
 def legal_label(move: Any, player: str, what: str, round: int) -> float:
     """A forecast or a label: a number in [-1, 1]."""
-    value = float(move) if isinstance(move, float) else _as_number(move)
+    value = _as_number(move)
     if not -1.0 <= value <= 1.0:
         reason = f"the {what} must be a number in [-1, 1], not {_shown(move)}"
         raise IllegalMove(player, round, reason)
@@ -54,7 +53,7 @@ def legal_label(move: Any, player: str, what: str, round: int) -> float:
 
 def legal_stake(move: Any, capital: float, round: int) -> float:
     """A number small enough that the capital stays finite, whatever the label."""
-    value = float(move) if isinstance(move, float) else _as_number(move)
+    value = _as_number(move)
     if not abs(capital) + 2 * abs(value) < math.inf:
         reason = f"the stake must be a number that keeps the capital finite, not {_shown(move)}"
         raise IllegalMove("Sceptic", round, reason)
@@ -63,8 +62,6 @@ def legal_stake(move: Any, capital: float, round: int) -> float:
 
 def legal_announcement(move: Any, round: int) -> BettingFunction:
     """A betting function. A plain function is wrapped so that each of its values is checked."""
-    if type(move) is PolynomialBet and move.is_finite():
-        return move
     if isinstance(move, BettingFunction):
         betting = move
     elif callable(move):
@@ -85,6 +82,8 @@ def _shown(move: Any) -> str:
 
 
 def _as_number(move: Any) -> float:
+    if isinstance(move, float):
+        return float(move)
     try:
         return math.nan if isinstance(move, str | bytes) or np.ndim(move) else float(move)
     except (TypeError, ValueError, OverflowError):

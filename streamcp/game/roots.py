@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from streamcp._arrays import Floats
-from streamcp._compiled import compiled, lean
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import compiled, inlined
 
 
-@lean
+@compiled
 def evaluate(coefficients: Floats, y: float) -> float:
     value = 0.0
     for k in range(len(coefficients) - 1, -1, -1):
@@ -24,7 +24,7 @@ def evaluate_rows(coefficients: Floats, labels: Floats) -> Floats:
     return values
 
 
-@lean
+@compiled
 def choose_root(roots: Floats, between: Floats, count: int) -> float:
     """The downward crossing nearest to 0, else the root nearest to 0, else the sign of S.
 
@@ -49,7 +49,7 @@ def defensive_root(coefficients: Floats) -> float:
     return defensive_root_in(coefficients, roots_and_scratch[0], roots_and_scratch[1])
 
 
-@lean
+@inlined
 def defensive_root_in(coefficients: Floats, roots: Floats, scratch: Floats) -> float:
     """`defensive_root` for loops, which lend it two arrays of the size of `coefficients`."""
     count = find_roots(coefficients, roots, scratch)
@@ -61,6 +61,15 @@ def defensive_root_in(coefficients: Floats, roots: Floats, scratch: Floats) -> f
     return choose_root(roots, scratch, count)
 
 
+@inlined
+def defensive_root_of_line(at: float, stake: float, slope: float, low: float, high: float) -> float:
+    """`defensive_root` of S(y) = stake + slope (y - at), on any range and at any precision."""
+    root = at - stake / slope if stake else at
+    if low <= root <= high:
+        return root
+    return high if stake + slope * (min(max(at, low), high) - at) > 0 else low
+
+
 @compiled
 def defensive_roots(coefficients: Floats) -> Floats:
     """`defensive_root` of each row."""
@@ -70,7 +79,7 @@ def defensive_roots(coefficients: Floats) -> Floats:
     return forecasts
 
 
-@lean
+@compiled
 def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
     """Write the roots in [-1, 1] in rising order and return their number. A constant has none.
 
@@ -90,7 +99,7 @@ def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
     return count
 
 
-@lean
+@inlined
 def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
     """Replace the knots, between which the polynomial is monotone, with its roots."""
     count, rounding = 0, 0.0
@@ -114,7 +123,7 @@ def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
     return count
 
 
-@lean
+@inlined
 def _solve(coefficients: Floats, low: float, high: float, at_low: float, at_high: float) -> float:
     """Newton's method from the chord's root, with bisection when a step leaves the bracket."""
     y = min(low + (high - low) * (at_low / (at_low - at_high)), high)

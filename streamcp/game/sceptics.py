@@ -4,10 +4,12 @@ import copy
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import Self
 
 import numpy as np
 
-from streamcp._arrays import Floats, padded
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, padded
 from streamcp.game.betting import Bets, BettingFunction, CurveBet, PolynomialBet
 from streamcp.game.history import History
 from streamcp.game.newton import NewtonWeights
@@ -41,16 +43,14 @@ class KernelSceptic:
         self._memory: Weights | History | None = None
 
     def announce(self, round: Round) -> BettingFunction:
-        memory, x = self._memory, round.x
-        if memory is None or len(x) != memory.width:
-            memory, x = self._fit(x)
+        memory, x = self._fit(round.x)
         if memory.degree is None:
             # An announcement must outlast the round's update, which changes the memory in place.
             frozen = copy.deepcopy(memory) if isinstance(memory, Weights) else copy.copy(memory)
             return CurveBet(partial(self._stakes, frozen, x))
         coefficients = np.zeros(memory.degree + 1)
         memory.coefficients(x, coefficients)
-        return PolynomialBet._adopt(self._correct(x, coefficients))
+        return PolynomialBet(self._correct(x, coefficients))
 
     def announce_many(self, objects: Floats) -> Bets:
         """What `announce` would give for each object, in one pass where S is a polynomial."""
@@ -61,12 +61,11 @@ class KernelSceptic:
         memory.coefficient_rows(objects, coefficients)
         return Bets(self._correct(objects, coefficients))
 
-    def observe(self, round: Round) -> None:
-        memory, x = self._memory, round.x
-        if memory is None or len(x) != memory.width:
-            memory, x = self._fit(x)
+    def observe(self, round: Round, weight: float = 1.0) -> None:
+        """Learn from an ended round, which counts `weight` times."""
+        memory, x = self._fit(round.x)
+        memory.add(x, round.forecast, round.residual, weight)
         self._memory = memory
-        memory.add(x, round.forecast, round.label - round.forecast)
 
     def play_many(self, objects: Floats, labels: Floats) -> tuple[Floats, Floats]:
         """The forecasts and stakes of a game with the defensive Predictor, without its events.
@@ -94,6 +93,16 @@ class KernelSceptic:
         """The names of the weights, given those of the coordinates of x; none with a history."""
         memory = self._memory or self._new_memory(len(columns))
         return memory.phi.names(columns) if isinstance(memory, Weights) else []
+
+    def to_fields(self) -> Written:
+        return {"kernel": self.kernel, "explicit": self.explicit, "memory": self._memory}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        sceptic = cls(fields["kernel"], explicit=fields["explicit"])
+        is_history = isinstance(fields["memory"], History)
+        sceptic._memory = fields["memory"] if is_history else fields.optional("memory", Weights)
+        return sceptic
 
     def _fit(self, x: Floats) -> tuple[Weights | History, Floats]:
         """A memory and objects of one width. The Sceptic's own memory is left as it is."""
@@ -157,6 +166,15 @@ class NewtonSceptic(KernelSceptic):
                 "none: Fourier gives one for a Gaussian kernel"
             )
         self.ridge = ridge
+
+    def to_fields(self) -> Written:
+        return {"kernel": self.kernel, "ridge": self.ridge, "memory": self._memory}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        sceptic = cls(fields["kernel"], ridge=fields["ridge"])
+        sceptic._memory = fields.optional("memory", NewtonWeights)
+        return sceptic
 
     def _new_memory(self, width: int) -> Weights:
         return NewtonWeights(self.kernel, width, self.ridge)

@@ -2,10 +2,12 @@
 
 import copy
 from dataclasses import dataclass, field
+from typing import Self
 
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import as_objects
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import as_objects
 from streamcp.game.betting import Bets, BettingFunction
 from streamcp.game.players import AnnouncingSceptic, Round
 from streamcp.game.referee import legal_announcement
@@ -59,6 +61,19 @@ class Snapshot:
 
     def announce(self, round: Round) -> BettingFunction:
         return self.betting(round.x)
+
+    def to_fields(self) -> Written:
+        return {
+            "sceptic": self._sceptic,
+            "n_rounds": self.n_rounds,
+            "capital": self.capital,
+            "width": self.width,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        width = fields.optional("width", int)
+        return cls(fields["sceptic"], fields.count("n_rounds"), fields["capital"], width)
 
     @property
     def _built_in(self) -> KernelSceptic | None:

@@ -1,11 +1,14 @@
 """K29's memory as explicit weights: S(y) = Φ(x, y) · w, at the same cost in every round."""
 
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from streamcp._arrays import Floats, Integers
-from streamcp._compiled import compiled, lean
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.compiling import compiled, inlined
+from streamcp._numerics.least_squares import shift_weights
 from streamcp.game.roots import defensive_root_in, evaluate
 from streamcp.kernels import Kernel
 from streamcp.kernels.features import FeatureMap, apply_label, feature_map, map_features, map_object
@@ -30,8 +33,8 @@ class Weights:
         """What every compiled function below starts with: those of Φ, and room for its value."""
         return self.phi.terms, self.phi.factors, self.phi.waves, np.zeros(len(self.phi.terms))
 
-    def add(self, x: Floats, forecast: float, residual: float) -> None:
-        add_round(*self._tables, self.values, x, forecast, residual)
+    def add(self, x: Floats, forecast: float, residual: float, weight: float = 1.0) -> None:
+        add_round(*self._tables, self.values, x, forecast, weight * residual)
 
     def coefficients(self, x: Floats, out: Floats) -> None:
         """Write the coefficients of S in y. Only for kernels with a degree."""
@@ -65,6 +68,20 @@ class Weights:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_tables"}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A memory map gives arrays that are read-only, and ours are updated in place.
+        for name, value in state.items():
+            setattr(self, name, np.array(value) if isinstance(value, np.ndarray) else value)
+
+    def to_fields(self) -> Written:
+        return {"kernel": self.kernel, "width": self.width, "values": self.values}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        memory = cls(fields["kernel"], fields.count("width"))
+        memory.values = fields.array("values", len(memory.values))
+        return memory
+
     def _map_for(self, width: int) -> FeatureMap:
         dimension = self.kernel.dimension(width)
         if dimension > self.MAX_TERMS:
@@ -75,7 +92,7 @@ class Weights:
         return feature_map(self.kernel, width)
 
 
-@lean
+@inlined
 def collect_powers(terms: np.ndarray, weights: Floats, features: Floats, out: Floats) -> None:
     """Write the coefficients of S in y, given the output of `map_object`."""
     for k in range(len(out)):
@@ -84,14 +101,7 @@ def collect_powers(terms: np.ndarray, weights: Floats, features: Floats, out: Fl
         out[terms[t]["power"]] += weights[t] * features[t]
 
 
-@lean
-def shift_weights(weights: Floats, features: Floats, residual: float) -> None:
-    """w += r Φ."""
-    for t in range(len(weights)):
-        weights[t] += residual * features[t]
-
-
-@lean
+@compiled
 def bet_on_object(
     terms: np.ndarray,
     factors: Integers,
@@ -105,7 +115,7 @@ def bet_on_object(
     collect_powers(terms, weights, features, out)
 
 
-@lean
+@compiled
 def bet_on_objects(
     terms: np.ndarray,
     factors: Integers,
@@ -137,7 +147,7 @@ def stakes_at(
     return stakes
 
 
-@lean
+@compiled
 def add_round(
     terms: np.ndarray,
     factors: Integers,
@@ -152,7 +162,7 @@ def add_round(
     shift_weights(weights, features, residual)
 
 
-@lean
+@compiled
 def play_rounds(
     terms: np.ndarray,
     factors: Integers,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.kernels.kernel import Kernel, On, Pairs, check_on
 
 

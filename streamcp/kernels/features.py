@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamcp._arrays import Floats, Integers
-from streamcp._compiled import lean
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.compiling import compiled, inlined
 from streamcp.kernels.expansion import LABEL, Atom, Expansion, Monomial
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def feature_map(kernel: "Kernel", width: int) -> FeatureMap:
     return FeatureMap(kernel.expansion(width), width)
 
 
-@lean
+@inlined
 def map_object(
     terms: np.ndarray, factors: Integers, waves: Floats, x: Floats, y: float, out: Floats
 ) -> None:
@@ -82,7 +82,7 @@ def map_object(
         out[t] = value
 
 
-@lean
+@inlined
 def apply_label(terms: np.ndarray, y: float, features: Floats) -> None:
     """Complete the output of `map_object` to Φ(x, y), in place."""
     for t in range(len(terms)):
@@ -90,7 +90,7 @@ def apply_label(terms: np.ndarray, y: float, features: Floats) -> None:
             features[t] *= y
 
 
-@lean
+@compiled
 def map_features(
     terms: np.ndarray, factors: Integers, waves: Floats, x: Floats, y: float, out: Floats
 ) -> None:

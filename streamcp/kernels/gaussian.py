@@ -1,11 +1,13 @@
 """The Gaussian kernel, exact and by random Fourier features."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
+from typing import ClassVar
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.kernels.expansion import Atom, Expansion
 from streamcp.kernels.features import feature_map
 from streamcp.kernels.kernel import Kernel, On, Pairs, check_on
@@ -23,6 +25,8 @@ class Gaussian(Kernel):
 
     bandwidth: float = 1.0
     on: On = "xy"
+
+    saved_arguments: ClassVar[Sequence[str]] = ("bandwidth", "on")
 
     def __post_init__(self) -> None:
         check_on(self.on)
@@ -53,6 +57,8 @@ class Fourier(Gaussian):
     _: KW_ONLY
     n_features: int = 64
     seed: int = 0
+
+    saved_arguments = ("bandwidth", "on", "n_features", "seed")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamcp._arrays import Floats, as_objects, finite
+from streamcp._fields import SavedAsArguments
+from streamcp._numerics.arrays import Floats, as_objects, finite
 from streamcp.kernels import expansion
 from streamcp.kernels.expansion import Expansion
 
@@ -30,7 +31,7 @@ class Pairs(NamedTuple):
         return self.y.reshape(-1, 1) if on == "y" else np.column_stack(self)
 
 
-class Kernel(ABC):
+class Kernel(SavedAsArguments, ABC):
     """A Mercer kernel K((x, y), (x', y')). For a function of your own, see `Custom`."""
 
     def __call__(self, z: tuple[ArrayLike, float], other: tuple[ArrayLike, float]) -> float:
@@ -87,6 +88,8 @@ class Constant(Kernel):
 
     value: float
 
+    saved_arguments = ("value",)
+
     def __post_init__(self) -> None:
         if not 0 < self.value < math.inf:
             raise ValueError(f"a kernel's weight must be positive and finite, not {self.value}")
@@ -114,6 +117,8 @@ class Sum(Kernel):
 
     left: Kernel
     right: Kernel
+
+    saved_arguments = ("left", "right")
 
     def gram(self, new: Pairs, past: Pairs) -> Floats:
         return self.left.gram(new, past) + self.right.gram(new, past)
@@ -148,6 +153,8 @@ class Product(Kernel):
 
     left: Kernel
     right: Kernel
+
+    saved_arguments = ("left", "right")
 
     def gram(self, new: Pairs, past: Pairs) -> Floats:
         return self.left.gram(new, past) * self.right.gram(new, past)

@@ -6,29 +6,39 @@ break ties between calibration and test scores. These loops treat every pair ali
 
 import numpy as np
 
-from streamcp._arrays import Floats
-from streamcp._compiled import vectorised
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import compiled, inlined, vectorised
+from streamcp._numerics.least_squares import dot
 
 
-@vectorised
+@compiled
 def inner_products(left: Floats, right: Floats) -> Floats:
-    products = np.empty((len(left), len(right)))
+    products = _one_for_each_pair(left, right)
     for i in range(len(left)):
         for j in range(len(right)):
-            total = 0.0
-            for k in range(left.shape[1]):
-                total += left[i, k] * right[j, k]
-            products[i, j] = total
+            products[i, j] = dot(left[i], right[j])
     return products
 
 
-@vectorised
+@compiled
 def squared_distances(left: Floats, right: Floats) -> Floats:
-    distances = np.empty((len(left), len(right)))
+    distances = _one_for_each_pair(left, right)
     for i in range(len(left)):
         for j in range(len(right)):
-            total = 0.0
-            for k in range(left.shape[1]):
-                total += (left[i, k] - right[j, k]) ** 2
-            distances[i, j] = total
+            distances[i, j] = _squared_distance(left[i], right[j])
     return distances
+
+
+@inlined
+def _one_for_each_pair(left: Floats, right: Floats) -> Floats:
+    if left.shape[1] != right.shape[1]:
+        raise ValueError("the two sets of objects must have the same number of features")
+    return np.empty((len(left), len(right)))
+
+
+@vectorised
+def _squared_distance(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for k in range(len(left)):
+        total += (left[k] - right[k]) ** 2
+    return total

@@ -1,13 +1,15 @@
 """Kernels that are powers of an inner product, among them those of the paper's section 3.4."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from numbers import Integral
+from typing import ClassVar
 
 import numpy as np
 
-from streamcp._arrays import Floats
+from streamcp._numerics.arrays import Floats
 from streamcp.kernels.expansion import LABEL, Atom, Expansion, multiply
 from streamcp.kernels.kernel import Kernel, On, Pairs, Sum, check_on
 from streamcp.kernels.pairwise import inner_products
@@ -27,6 +29,8 @@ class Polynomial(Kernel):
     power: int
     on: On = "xy"
     offset: float = 1.0
+
+    saved_arguments: ClassVar[Sequence[str]] = ("power", "on", "offset")
 
     def __post_init__(self) -> None:
         check_on(self.on)
@@ -86,6 +90,8 @@ class Polynomial(Kernel):
 class Linear(Polynomial):
     """x·x' + y y', our reading of the paper's "trivial kernel"; or one of its terms, by `on`."""
 
+    saved_arguments = ("on",)
+
     def __init__(self, on: On = "xy") -> None:
         super().__init__(1, on, 0.0)
 
@@ -108,11 +114,21 @@ class Poly(Sum):
     left: Polynomial
     right: Polynomial
 
+    saved_arguments = ("d", "e")
+
     def __init__(self, d: int, e: int) -> None:
         super().__init__(Polynomial(d, on="x"), Polynomial(e, on="y"))
 
+    @property
+    def d(self) -> int:
+        return self.left.power
+
+    @property
+    def e(self) -> int:
+        return self.right.power
+
     def __repr__(self) -> str:
-        return f"Poly({self.left.power}, {self.right.power})"
+        return f"Poly({self.d}, {self.e})"
 
 
 def _powers(base: Floats, highest: int) -> list[Floats]:

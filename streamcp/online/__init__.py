@@ -1,5 +1,6 @@
 """All that touches river: estimators, the alarm, metrics, and river's regressors as players."""
 
+from streamcp.forecasting import Outcome, PendingRound
 from streamcp.online.adaptive import AdaptiveConformalRegressor
 from streamcp.online.alarm import ExchangeabilityAlarm
 from streamcp.online.classifier import InductiveConformalClassifier
@@ -8,6 +9,7 @@ from streamcp.online.inductive import InductiveConformalRegressor
 from streamcp.online.metrics import Coverage, IntervalScore, Width
 from streamcp.online.players import RiverPredictor
 from streamcp.online.validation import progressive_interval_score
+from streamcp.uncertainty import Prediction
 
 __all__ = [
     "AdaptiveConformalRegressor",
@@ -17,6 +19,9 @@ __all__ = [
     "InductiveConformalClassifier",
     "InductiveConformalRegressor",
     "IntervalScore",
+    "Outcome",
+    "PendingRound",
+    "Prediction",
     "RiverPredictor",
     "Width",
     "progressive_interval_score",

@@ -1,22 +1,33 @@
 """A Sceptic who bets that p-values are too small, and rings when it has grown rich."""
 
-import math
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from river import base
 
-from streamcp._arrays import Floats
-from streamcp._compiled import direct, lean, vectorised
+from streamcp._fields import Fields, Written, record_fields
+from streamcp._numerics.arrays import flat
 from streamcp.online.arguments import whole_number
+from streamcp.online.estimator import Estimator
+from streamcp.uncertainty.bets import (
+    BETS,
+    N_DRAWS,
+    OUT_OF_DRAWS,
+    RANG,
+    bet_on_p_value,
+    bet_on_score,
+    new_bets,
+)
 
-POWERS = (0.1, 0.25, 0.5, 0.75)
-HORIZON = 1000
-WINDOW = 1000
-MIN_P_VALUE = 1e-12
 MAX_THRESHOLD = 1e250
 
 
-class ExchangeabilityAlarm(base.DriftDetector):
+def _check_threshold(threshold: float) -> None:
+    if not 1 < threshold <= MAX_THRESHOLD:
+        raise ValueError(f"the threshold must be above 1 and at most 1e250, not {threshold}")
+
+
+class ExchangeabilityAlarm(Estimator, base.DriftDetector):
     """Rings when p-values stop looking uniform, as they do once a stream has changed.
 
     Each bet multiplies its stake by κ p^(κ - 1), for one of several κ < 1. Of a capital of 1, the
@@ -37,31 +48,37 @@ class ExchangeabilityAlarm(base.DriftDetector):
     Args:
         threshold: the capital at which it rings.
         seed: for the draws that smooth the ranks of `update_score`.
-
-    Attributes:
-        capital: after the last update.
-        n_alarms: how often it has rung.
     """
+
+    _changeable: ClassVar[dict[str, Any]] = {"threshold": _check_threshold}
 
     def __init__(self, threshold: float = 100, *, seed: int = 0) -> None:
         super().__init__()
-        if not 1 < threshold <= MAX_THRESHOLD:
-            raise ValueError(f"the threshold must be above 1 and at most 1e250, not {threshold}")
         self.threshold = threshold
         self.seed = whole_number(seed, "seed")
-        self.capital = 1.0
-        self.n_alarms = 0
-        self._stakes = np.zeros(len(POWERS))
-        self._scores = np.zeros(WINDOW)
-        self._n_bets = 0
-        self._draws: list[float] = []
+        self._bets = new_bets()
         self._generator = np.random.default_rng(seed)
+
+    @property
+    def capital(self) -> float:
+        """After the last update."""
+        return self._bets.view(BETS)["capital"].item()
+
+    @property
+    def n_alarms(self) -> int:
+        """How often it has rung."""
+        return self._bets.view(BETS)["n_alarms"].item()
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether it rang at the last update."""
+        return self._bets.item(1) > 0
 
     def update(self, x: float) -> None:
         """Bet on a p-value."""
         if not 0 <= x <= 1:
             raise ValueError(f"a p-value lies in [0, 1], not at {x}")
-        self._settle(_bet(self._stakes, self._n_bets, float(x)))
+        bet_on_p_value(self._bets, float(self.threshold), float(x))
 
     def update_score(self, score: float, resolution: float = 0.0) -> None:
         """Bet on a score's smoothed rank among the last 1,000 since the start; larger is stranger.
@@ -74,70 +91,38 @@ class ExchangeabilityAlarm(base.DriftDetector):
             resolution: the usual size of a noise that is added to every score before ranking.
                 It hides the small shifts that come from a model that keeps learning.
         """
+        score, resolution = float(score), float(resolution)
         if not (score - score == 0.0 <= resolution):
             raise ValueError(
                 f"a score is finite and a resolution not negative: {score}, {resolution}"
             )
-        draw = (self._draws or self._draw_more()).pop()
-        self._settle(
-            _bet_on_score(
-                self._stakes, self._scores, self._n_bets, float(score), float(resolution), draw
-            )
-        )
+        while bet_on_score(self._bets, float(self.threshold), score, resolution) == OUT_OF_DRAWS:
+            self._draw_more()
 
-    def _would_ring(self, score: float, resolution: float) -> bool:
-        draw = (self._draws or self._draw_more())[-1]
-        copies = self._stakes.copy(), self._scores.copy()
-        capital = _bet_on_score(*copies, self._n_bets, float(score), resolution, draw)
-        return capital >= self.threshold
+    def would_ring(self, score: float, resolution: float = 0.0) -> bool:
+        """What `update_score` would make of `drift_detected`. It changes no later result."""
+        self._draw_more()
+        numbers = float(self.threshold), float(score), float(resolution)
+        return bet_on_score(self._bets.copy(), *numbers) == RANG
 
-    def _draw_more(self) -> list[float]:
+    def to_fields(self) -> Written:
+        return {
+            "threshold": self.threshold,
+            "seed": self.seed,
+            "bets": record_fields(self._bets.copy().view(BETS)),
+            "generator": self._generator,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        alarm = cls(fields["threshold"], seed=fields["seed"])
+        alarm._bets = flat(fields.records("bets", BETS, 1))
+        alarm._generator = fields.get("generator", np.random.Generator)
+        return alarm
+
+    def _draw_more(self) -> None:
         """In batches: a single draw costs as much as the rest of an update."""
-        self._draws = self._generator.random(64).tolist()
-        return self._draws
-
-    def _settle(self, capital: float) -> None:
-        self.capital = capital
-        self._n_bets += 1
-        self._drift_detected = capital >= self.threshold
-        if self._drift_detected:
-            self.n_alarms += 1
-            self._stakes[:] = 0.0
-            self._n_bets = 0
-
-
-@lean
-def _bet(stakes: Floats, n_bets: int, p_value: float) -> float:
-    """Put this row's share into play, settle every bet, and return the whole capital."""
-    held_back = 1 / math.sqrt(1 + (n_bets + 1) / HORIZON)
-    fresh = (1 / math.sqrt(1 + n_bets / HORIZON) - held_back) / len(POWERS)
-    log_p, capital = math.log(max(p_value, MIN_P_VALUE)), held_back
-    for k in range(len(POWERS)):
-        stakes[k] = (stakes[k] + fresh) * POWERS[k] * math.exp((POWERS[k] - 1) * log_p)
-        capital += stakes[k]
-    return capital
-
-
-@vectorised
-def _smoothed_rank(scores: Floats, score: float, resolution: float, draw: float) -> float:
-    """The chance that one of these scores or the new one, with fresh noise, beats the new one.
-
-    The noise exceeds t with the chance (1 - t / (8 resolution))⁸, which is nearly exponential: a
-    small shift of a score then scales its rank, and cannot bring it to 0.
-    """
-    sharpness, own_noise = 1 / max(8 * resolution, 1e-300), math.sqrt(math.sqrt(math.sqrt(draw)))
-    beaten = draw
-    for i in range(len(scores)):
-        root = (scores[i] - score) * sharpness + own_noise
-        root = 0.0 if root < 0 else 1.0 if root > 1 else root
-        beaten += root**8
-    return beaten / (len(scores) + 1)
-
-
-@direct
-def _bet_on_score(
-    stakes: Floats, scores: Floats, n_bets: int, score: float, resolution: float, draw: float
-) -> float:
-    p_value = _smoothed_rank(scores[:n_bets], score, resolution, draw)
-    scores[n_bets % len(scores)] = score
-    return _bet(stakes, n_bets, p_value)
+        bets = self._bets.view(BETS)
+        with self.lock:
+            if not 0 < bets["n_draws"].item() <= N_DRAWS:
+                bets["draws"], bets["n_draws"] = self._generator.random(N_DRAWS), N_DRAWS

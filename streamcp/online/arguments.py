@@ -1,11 +1,15 @@
 """Checks of the arguments that several estimators share."""
 
+import math
+from collections.abc import Hashable
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
-from streamcp.data import Bounds
+from streamcp.data.bounds import LabelRange
 
 MAX_KEPT_SCORES = 10_000
+
+Range = TypeVar("Range", bound=LabelRange)
 
 
 def whole_number(value: Any, name: str, *, least: int = 0) -> int:
@@ -21,8 +25,24 @@ def calibration_size(n_calibration: Any) -> tuple[int | None, int | None]:
     return whole_number(n_calibration, "n_calibration"), None
 
 
-def as_bounds(bounds: Any) -> Bounds:
+def as_bounds(bounds: Any, kind: type[Range]) -> Range:
     try:
-        return Bounds(*bounds)
+        return kind(*bounds)
     except TypeError:
         raise ValueError(f"bounds are a pair such as (0, 20), not {bounds!r}") from None
+
+
+def one_feature(name: Any, role: str) -> Hashable:
+    if not isinstance(name, Hashable):
+        raise TypeError(f"{role} names one feature, not {name!r:.60}")
+    return name
+
+
+def as_weight(w: Any) -> float:
+    try:
+        weight = math.nan if isinstance(w, str) else float(w)
+    except TypeError:
+        weight = math.nan
+    if not 0 <= weight < math.inf:
+        raise ValueError(f"the weight w is a finite number from 0, not {w!r:.60}")
+    return weight and min(max(weight, 1e-100), 1e12)  # Beyond these, a fit would not stay finite.

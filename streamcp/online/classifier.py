@@ -1,7 +1,8 @@
 """Inductive conformal classification around any river classifier."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from river import base
@@ -11,10 +12,17 @@ from streamcp.conformal.calibration import exact_level
 from streamcp.conformal.classification import checked_probabilities
 from streamcp.conformal.hypotheses import checked_label
 from streamcp.data.cells import read_cells
-from streamcp.online.arguments import calibration_size, whole_number
+from streamcp.online.arguments import as_weight, calibration_size, whole_number
+from streamcp.online.estimator import Estimator
+from streamcp.online.wrapped import check_keywords, taken, takes
 
 
-class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifier):
+def _check_classifier(classifier: Any) -> None:
+    if not isinstance(classifier, base.Classifier):
+        raise TypeError(f"expected a river classifier, not {classifier!r:.60}")
+
+
+class InductiveConformalClassifier(Estimator, base.Wrapper[base.Classifier], base.Classifier):
     """Trains a classifier on the first rows, freezes it, and calibrates on the next ones.
 
     The score of a class is 1 minus its probability. If the calibration rows and a later row are
@@ -44,6 +52,14 @@ class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifie
         seed: for smoothed p-values.
     """
 
+    _changeable: ClassVar[dict[str, Any]] = {
+        "classifier": _check_classifier,
+        "confidence_level": exact_level,
+        "n_train": partial(whole_number, name="n_train"),
+        "n_calibration": calibration_size,
+        "seed": partial(whole_number, name="seed"),
+    }
+
     def __init__(
         self,
         classifier: base.Classifier,
@@ -55,9 +71,7 @@ class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifie
         classes: Iterable[Hashable] | None = None,
         seed: int = 0,
     ) -> None:
-        if not isinstance(classifier, base.Classifier):
-            raise TypeError(f"expected a river classifier, not {classifier!r:.60}")
-        exact_level(confidence_level)
+        super().__init__()
         self.classifier = classifier
         self.n_train = whole_number(n_train, "n_train")
         self.n_calibration, capacity = calibration_size(n_calibration)
@@ -69,30 +83,38 @@ class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifie
             classes=self.classes or (), by_class=by_class, capacity=capacity
         )
 
-    def learn_one(self, x: dict[Any, Any], y: Any, **kwargs: Any) -> None:
-        """Train or calibrate on the row; once both are over, only take note of its class."""
-        label = checked_label(y)
-        # Asked in every phase: a row that the classifier cannot take then fails before it learns.
-        probabilities = self._probabilities(x)
-        if self.n_rows < self.n_train:
-            self.classifier.learn_one(x, y, **kwargs)
-        elif self.n_calibration is None or self.n_rows < self.n_train + self.n_calibration:
-            self._conformal.add(probabilities, label)
-        self._conformal.admit(label)
-        self.n_rows += 1
+    def learn_one(self, x: dict[Any, Any], y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
+        """Train or calibrate on the row; once both are over, only take note of its class.
+
+        `w` weighs the row in training, if the classifier takes weights. At 0 it is not trained on.
+        """
+        label, weight = checked_label(y), as_weight(w)
+        with self.lock:
+            # Asked in every phase: a row that the classifier cannot take fails before it learns.
+            probabilities = self._probabilities(x, kwargs)
+            if self.n_rows < self.n_train:
+                self._train(x, y, weight, kwargs)
+            elif self.n_calibration is None or self.n_rows < self.n_train + self.n_calibration:
+                self._conformal.add(probabilities, label)
+            self._conformal.admit(label)
+            self.n_rows += 1
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The classifier's probabilities, with 0 for the candidates that it does not know."""
-        probabilities = self._probabilities(x, **kwargs)
-        return probabilities and dict.fromkeys(self._conformal.classes, 0.0) | probabilities
+        with self.lock:
+            probabilities = self._probabilities(x, kwargs)
+            return probabilities and dict.fromkeys(self._conformal.classes, 0.0) | probabilities
 
-    def hypotheses(self, x: dict[Any, Any]) -> Hypotheses[Any]:
+    def hypotheses(self, x: dict[Any, Any], **kwargs: Any) -> Hypotheses[Any]:
         """The p-values, sets, most likely class, confidence and credibility of a row."""
-        return self._conformal.hypotheses(self._probabilities(x))
+        with self.lock:
+            return self._conformal.hypotheses(self._probabilities(x, kwargs))
 
-    def p_values(self, x: dict[Any, Any], *, smoothed: bool = False) -> dict[Any, float]:
+    def p_values(
+        self, x: dict[Any, Any], *, smoothed: bool = False, **kwargs: Any
+    ) -> dict[Any, float]:
         """The p-value of each class. The draw that smooths them changes with each learned row."""
-        hypotheses = self.hypotheses(x)
+        hypotheses = self.hypotheses(x, **kwargs)
         if not smoothed:
             return hypotheses.p_values
         # Seeded by the count of rows, so that asking changes nothing.
@@ -101,17 +123,26 @@ class InductiveConformalClassifier(base.Wrapper[base.Classifier], base.Classifie
         )
 
     def prediction_set(
-        self, x: dict[Any, Any], confidence_level: float | None = None
+        self, x: dict[Any, Any], confidence_level: float | None = None, **kwargs: Any
     ) -> tuple[Any, ...]:
         """The classes that cannot be ruled out: none, one or several."""
         level = self.confidence_level if confidence_level is None else confidence_level
-        return self.hypotheses(x).prediction_set(level)
+        return self.hypotheses(x, **kwargs).prediction_set(level)
 
-    def _probabilities(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+    def _train(self, x: dict[Any, Any], y: Any, weight: float, keywords: dict[str, Any]) -> None:
+        learn = self.classifier.learn_one
+        if weight != 1 and takes(learn, "w"):
+            keywords = keywords | {"w": weight}
+        if weight:
+            learn(x, y, **taken(keywords, learn))
+
+    def _probabilities(self, x: dict[Any, Any], keywords: dict[str, Any]) -> dict[Any, float]:
+        predict = self.classifier.predict_proba_one
+        check_keywords(keywords, predict, self.classifier.learn_one)
         if isinstance(x, Mapping):  # A pipeline for text takes a bare string.
             read_cells(x)
         try:
-            return checked_probabilities(self.classifier.predict_proba_one(x, **kwargs))
+            return checked_probabilities(predict(x, **taken(keywords, predict)))
         except NotImplementedError:
             raise TypeError(f"{self.classifier} gives no probabilities to score") from None
 

@@ -1,25 +1,27 @@
 """The game as a river regressor."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
 from river.utils.dataframe import into_frame, to_native_series
 
-from streamcp._arrays import Floats
+from streamcp._fields import Fields, Written
 from streamcp.data import Bounds
-from streamcp.data.cells import Cells, Row, read_cells
-from streamcp.game import AnnouncingSceptic, BettingFunction, KernelSceptic, Round
-from streamcp.game.referee import legal_stake
-from streamcp.online.frames import Batch, read_labels
-from streamcp.online.regressor import MAX_OPEN_ROUNDS, BoundedRegressor
-from streamcp.online.seats import DefaultSeat, Kept, ScepticSeat
+from streamcp.data.cells import Row
+from streamcp.data.encoder import Encoder
+from streamcp.forecasting import Context, PendingRound
+from streamcp.forecasting.experts.linear import LinearExpert
+from streamcp.forecasting.experts.sceptic import ScepticExpert
+from streamcp.game import AnnouncingSceptic, BettingFunction, KernelSceptic, PolynomialBet
+from streamcp.online.arguments import as_bounds
+from streamcp.online.frames import Batch, read_labels, read_weights
+from streamcp.online.regressor import MAX_OPEN_ROUNDS, RoundRegressor
+from streamcp.uncertainty.scorers import BettingScorer, Scorer
 
-Issued = tuple[float, float, Kept]  # The forecast in [-1, 1], and the stake.
 
-
-class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
+class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
     """Forecasts a root of a Sceptic's betting function, so that the Sceptic cannot gain.
 
     Each row is a round of Algorithm 2. Rows need no preparation: text becomes categories, numbers
@@ -34,16 +36,15 @@ class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
     Args:
         bounds: the least and the greatest possible label.
         sceptic: any that announces, which is copied and never trained itself. The paper's is
-            `KernelSceptic(Poly(1, 3))`. By default, a Newton Sceptic on a rich set of features.
+            `KernelSceptic(Poly(1, 3))`. By default, the bet of the adaptive model's linear expert.
         memory: whether the default Sceptic also looks at the last row and the last labels.
         clip_labels: move a label that is out of bounds to the nearer one, instead of refusing it.
         max_open_rounds: how many forecasts may wait for their labels.
         seed: for the default Sceptic's Fourier features.
-
-    Attributes:
-        capital: Sceptic's, from 1, with labels measured on [-1, 1].
-        n_rounds: how many labels have been learned.
     """
+
+    _saved_arguments = (*RoundRegressor._saved_arguments, "sceptic", "memory")
+    _bounds: Bounds
 
     def __init__(
         self,
@@ -55,88 +56,130 @@ class DefensiveRegressor(BoundedRegressor[Issued], base.MiniBatchRegressor):
         max_open_rounds: int = MAX_OPEN_ROUNDS,
         seed: int = 0,
     ) -> None:
-        super().__init__(bounds, clip_labels, max_open_rounds, seed)
+        super().__init__(bounds, as_bounds(bounds, Bounds), clip_labels, max_open_rounds, seed)
         self.sceptic, self.memory = sceptic, memory
-        self.capital, self.n_rounds = 1.0, 0
-        self._seat = (
-            DefaultSeat(memory=memory, seed=self.seed) if sceptic is None else ScepticSeat(sceptic)
+        self._encoder = Encoder()
+        self._expert = (
+            LinearExpert(self._bounds, memory=memory, seed=self.seed)
+            if sceptic is None
+            else ScepticExpert(sceptic, self._bounds)
         )
 
     def predict_one(self, x: Row, *, id: Hashable = None) -> float:
         """The forecast. It opens a round for the label, under the id or else the row's content."""
-        cells = read_cells(x)
-        issued = self._issue(cells)
-        self._rounds.open(id, cells, issued)
-        return self._bounds.from_unit(issued[0])
+        with self.lock:
+            return self._open(x, id, {}).forecast
 
-    def learn_one(self, x: Row, y: float, *, id: Hashable = None) -> None:
+    def learn_one(self, x: Row, y: float, *, id: Hashable = None, w: float = 1.0) -> None:  # type: ignore[override]
         """Settle the round that was opened for this row, or one that is played on the spot."""
-        label = self._bounds.check(y, clip=self.clip_labels)
-        self._learn(read_cells(x), self._bounds.to_unit(label), id)
+        with self.lock:  # No other keywords, so that a pipeline knows not to pass them on.
+            self._close(x, y, id, w, {})
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` on each row of a data frame, as a series of the same library."""
         rows = Batch(X).rows()
-        forecasts = np.array([self.predict_one(cells) for cells in rows], np.float64)
+        with self.lock:
+            forecasts = np.array([self._open(row, None, {}).forecast for row in rows], np.float64)
         return to_native_series(forecasts, name=None, like=into_frame(X))
 
-    def learn_many(self, X: Any, y: Any) -> None:
+    def learn_many(self, X: Any, y: Any, *, w: Any = None) -> None:
         """`learn_one` on each row of a data frame, to the last bit. A bad row refuses them all.
 
         With a kernel Sceptic, numeric columns and no rounds open for them, it is one compiled loop.
         """
         batch = Batch(X)
-        labels = self._bounds.to_unit(read_labels(y, len(batch), self._bounds, self.clip_labels))
-        n_single = self._n_single(batch)
-        for cells, label in zip(batch.rows(n_single), labels[:n_single].tolist(), strict=True):
-            self._learn(cells, label, None)
-        if n_single < len(batch):
-            self._learn_in_bulk(batch, labels, n_single)
+        labels = read_labels(y, len(batch), self._bounds, self.clip_labels)
+        weights = read_weights(w, len(batch))
+        with self.lock:
+            n_single = self._n_single(batch) if w is None else len(batch)
+            for i, row in enumerate(batch.rows(n_single)):
+                self._close(row, labels.item(i), None, weights.item(i), {})
+            if n_single < len(batch):
+                assert isinstance(self._expert, ScepticExpert)
+                self._expert.play_many(batch.encoded(self._encoder, n_single), labels[n_single:])
+                self._rounds.count_unmatched(len(batch) - n_single)
 
     def betting_function(self, x: Row) -> BettingFunction:
         """Sceptic's stake for this row, as a function of the forecast on [-1, 1]."""
-        return self._seat.announce(read_cells(x), self.n_rounds, self.capital)[0]
+        with self.lock:
+            if isinstance(self._expert, ScepticExpert):
+                return self._expert.announce(self._encoded(self._context(x, None, {})))[0]
+            centre, stake, slope = self._expert.line(self.peek(x).memo)
+        at_zero = stake / self._bounds.half_width - slope * self._bounds.to_unit(centre)
+        return PolynomialBet([at_zero, slope])
+
+    def scorer(self, x: Row, score: str) -> Scorer:
+        """How strange each label would be for this row, by the score "stake" or "change"."""
+        if isinstance(self._expert, LinearExpert):
+            issued = self.peek(x)
+            centre, stake, slope = self._expert.line(issued.memo)
+            if slope:  # Solved in the user's units, where loose bounds cost no precision.
+                root = centre - stake / slope if score == "stake" else issued.forecast
+                weight = abs(slope) / self._bounds.half_width
+                return Scorer(issued.forecast, self._bounds, root, weight)
+        betting = self.betting_function(x)
+        forecast = self._bounds.from_unit(betting.answer())
+        return BettingScorer(
+            forecast, centre=forecast, bounds=self._bounds, name=score, betting=betting
+        )
+
+    @property
+    def capital(self) -> float:
+        """Sceptic's, from 1, with labels measured on [-1, 1]."""
+        return self._expert.capital
+
+    @property
+    def n_rounds(self) -> int:
+        """How many labels have been learned."""
+        return self.n_labels
 
     @property
     def weights(self) -> dict[str, float]:
         """Sceptic's weights by the name of their term; empty if it keeps the history instead."""
+        with self.lock:
+            terms = self._expert.weights(self._encoder.names)
         weights: dict[str, float] = {}
-        for name, weight in self._seat.weights():
+        for name, weight in terms:
             while name in weights:  # A feature may be called `y`, as the forecast's term is.
                 name += "′"
             weights[name] = weight
         return weights
 
-    def _forecast(self, x: Row) -> float:
-        return self._bounds.from_unit(self.betting_function(x).answer())
+    def to_fields(self) -> Written:
+        return super().to_fields() | {"encoder": self._encoder, "expert": self._expert}
 
-    def _issue(self, cells: Cells) -> Issued:
-        betting, kept = self._seat.announce(cells, self.n_rounds, self.capital)
-        forecast = betting.answer()
-        return forecast, legal_stake(betting(forecast), self.capital, self.n_rounds + 1), kept
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model = super().from_fields(fields)
+        model._encoder = fields.get("encoder", Encoder)
+        model._expert = fields.get("expert", type(model._expert))
+        return model
 
-    def _learn(self, cells: Cells, label: float, id: Hashable) -> None:
-        found = self._rounds.find(id, cells)
-        forecast, stake, kept = found or self._issue(cells)
-        number, capital = self.n_rounds + 1, self.capital + stake * (label - forecast)
-        self._seat.observe(
-            cells, kept, Round(number, kept[0], capital, None, forecast, stake, label)
-        )
-        self._rounds.close(id, cells, found)
-        self.capital, self.n_rounds = capital, number
+    def _encoded(self, context: Context) -> Context:
+        context.packed = self._encoder.pack(context.cells)
+        return context
+
+    def _predict(self, context: Context, opening: bool) -> PendingRound:
+        forecast, memo = self._expert.predict(self._encoded(context))
+        low, high = self._bounds
+        return PendingRound(forecast, low, high, self._rounds.n_closed, context, memo)
+
+    def _update(self, issued: PendingRound, context: Context, label: float) -> None:
+        expert = self._expert
+        if isinstance(expert, ScepticExpert):  # It goes first, since a user's Sceptic may raise.
+            expert.update(context, issued.memo, label)
+        if context.weight and self._encoder.learn(context.cells):
+            expert.widen(self._encoder.width)
+        if len(context.packed) != 8 * self._encoder.width:
+            self._encoded(context)
+        if isinstance(expert, LinearExpert):
+            expert.update(context, issued.memo, label)
+        elif context.weight:
+            expert.track(context.features)
 
     def _n_single(self, batch: Batch) -> int:
         """How many rows must be learned one by one before the rest can go in bulk."""
-        seat = self._seat
-        if not (isinstance(seat, ScepticSeat) and isinstance(seat.sceptic, KernelSceptic)):
+        if not isinstance(self.sceptic, KernelSceptic):
             return len(batch)
-        return batch.n_before_plain(seat.encoder.columns, self._rounds.contents())
-
-    def _learn_in_bulk(self, batch: Batch, labels: Floats, start: int) -> None:
-        assert isinstance(self._seat, ScepticSeat)
-        labels = labels[start:]
-        forecasts, stakes = self._seat.play_many(batch.encoded(self._seat.encoder, start), labels)
-        # Summed in order, as the rounds would.
-        self.capital = float(np.cumsum(np.append(self.capital, stakes * (labels - forecasts)))[-1])
-        self.n_rounds += len(labels)
-        self._rounds.n_unmatched += len(labels)
+        waiting = [issued.context.cells for issued in self._rounds if issued.context.id is None]
+        return batch.n_before_plain(self._encoder.columns, waiting)

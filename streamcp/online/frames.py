@@ -1,15 +1,17 @@
 """Data frames and series of any library that river supports, checked as a whole."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from river.utils.dataframe import into_frame, to_numpy
 
-from streamcp._arrays import Floats
-from streamcp.data import Bounds
+from streamcp._numerics.arrays import Floats
+from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Cells, read_cells
 from streamcp.data.encoder import MAX_COLUMNS, Encoder
+from streamcp.online.arguments import as_weight
 
 
 class Batch:
@@ -70,10 +72,34 @@ def _is_numeric(frame: Any) -> bool:
     return all(dtype.is_numeric() for dtype in frame.schema.dtypes())
 
 
-def read_labels(y: Any, n_rows: int, bounds: Bounds, clip: bool) -> Floats:
-    labels = np.asarray(y)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"there are {n_rows} rows, but the labels have the shape {labels.shape}")
-    if labels.dtype.kind in "biuf" and ((bounds.low <= labels) & (labels <= bounds.high)).all():
+def read_labels(y: Any, n_rows: int, bounds: LabelRange, clip: bool) -> Floats:
+    labels = _column(y, n_rows, "labels")
+    is_exact = labels.dtype == np.float64 or labels.dtype.kind in "biu"
+    if is_exact and (np.isfinite(labels) & (bounds.low <= labels) & (labels <= bounds.high)).all():
         return labels.astype(np.float64)
-    return np.array([bounds.check(label, clip=clip) for label in labels.tolist()], np.float64)
+    checked = np.empty(n_rows)
+    for i, label in enumerate(labels if labels.dtype.kind == "f" else labels.tolist()):
+        with naming_row(i):
+            checked[i] = bounds.check(label, clip=clip)
+    return checked
+
+
+def read_weights(w: Any, n_rows: int) -> Floats:
+    if np.ndim(w) == 0:
+        return np.full(n_rows, 1.0 if w is None else as_weight(w))
+    return np.array([as_weight(weight) for weight in _column(w, n_rows, "weights").tolist()])
+
+
+@contextmanager
+def naming_row(position: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"row {position} of the batch: {error}") from None
+
+
+def _column(values: Any, n_rows: int, name: str) -> np.ndarray:
+    column = np.asarray(values)
+    if column.shape != (n_rows,):
+        raise ValueError(f"there are {n_rows} rows, but the {name} have the shape {column.shape}")
+    return column

@@ -1,57 +1,32 @@
 """The paper on a stream: learn h rows, freeze, calibrate on m, then give sets."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import copy
+import math
+from collections.abc import Hashable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Self
 
-import numpy as np
 from river import base
 
-from streamcp._arrays import Floats, finite
+from streamcp._fields import Fields, Written
 from streamcp.conformal import Calibration, PredictionSet
+from streamcp.conformal.calibration import exact_level
 from streamcp.conformal.scores import SCORES
-from streamcp.conformal.sets import around, score_set
 from streamcp.data import Bounds
-from streamcp.data.cells import Row, read_cells
-from streamcp.game import BettingFunction
-from streamcp.online.arguments import calibration_size, whole_number
+from streamcp.data.cells import Row
+from streamcp.forecasting import Context, PendingRound
+from streamcp.online.arguments import as_bounds, calibration_size, whole_number
+from streamcp.online.conformal import ConformalRegressor
 from streamcp.online.defensive import DefensiveRegressor
-from streamcp.online.regressor import MAX_OPEN_ROUNDS, ConformalRegressor, Keywords
-from streamcp.online.wrapped import ask, peek, teach
+from streamcp.online.regressor import MAX_OPEN_ROUNDS, Keywords
+from streamcp.online.wrapped import RiverExpert
+from streamcp.uncertainty import Prediction
+from streamcp.uncertainty.accounts import MAX_GROUPS, Accounts
+from streamcp.uncertainty.distributions import Steps
+from streamcp.uncertainty.scorers import Scorer, Sets
 
 
-class IssuedSet(NamedTuple):
-    lower: float
-    upper: float
-    calibrated: bool
-
-
-class Scorer(NamedTuple):
-    """How strange each label would be for one row. The residual is in the user's units."""
-
-    forecast: float
-    bounds: Bounds
-    name: str = "residual"
-    betting: BettingFunction | None = None
-
-    def score(self, labels: Any) -> Any:
-        if self.betting is None:
-            return abs(labels - self.forecast)
-        return SCORES[self.name](self.betting, self.bounds.to_unit(labels))
-
-    def region(self, threshold: float) -> PredictionSet:
-        if self.betting is None:
-            intervals: Any = [around(self.forecast, threshold, *self.bounds)]
-        else:
-            pieces = score_set(SCORES[self.name], self.betting, threshold).intervals
-            intervals = [tuple(map(self.bounds.from_unit, ends)) for ends in pieces]
-        return PredictionSet(tuple(intervals), partial(self._admits, threshold))
-
-    def _admits(self, threshold: float, label: float) -> bool:
-        return label == self.bounds.clip(label) and self.score(label) <= threshold
-
-
-class InductiveConformalRegressor(ConformalRegressor[IssuedSet]):
+class InductiveConformalRegressor(ConformalRegressor):
     """Learns the first rows, freezes everything, and ranks later rows among the next ones.
 
     If the calibration rows and a later row are exchangeable, that row's set holds its label with
@@ -84,8 +59,16 @@ class InductiveConformalRegressor(ConformalRegressor[IssuedSet]):
     Attributes:
         alarm: an `ExchangeabilityAlarm` on the scores of all rows after the freeze.
         calibration: the scores.
-        n_rows: how many labels have come.
     """
+
+    _changeable: ClassVar[dict[str, Any]] = {
+        "clip_labels": bool,
+        "confidence_level": exact_level,
+        "n_train": partial(whole_number, name="n_train"),
+        "n_calibration": calibration_size,
+    }
+    _saved_arguments = (*ConformalRegressor._saved_arguments, "n_train", "n_calibration", "score")
+    _wrapped: RiverExpert
 
     def __init__(
         self,
@@ -101,100 +84,115 @@ class InductiveConformalRegressor(ConformalRegressor[IssuedSet]):
         max_open_rounds: int = MAX_OPEN_ROUNDS,
         seed: int = 0,
     ) -> None:
-        super().__init__(bounds, clip_labels, max_open_rounds, seed)
+        super().__init__(bounds, as_bounds(bounds, Bounds), clip_labels, max_open_rounds, seed)
         self._watch(regressor, confidence_level, group_by)
         self.n_train = whole_number(n_train, "n_train")
         self.n_calibration, capacity = calibration_size(n_calibration)
-        self.score, self.n_rows = score, 0
+        self.score = score
         self.calibration = Calibration(capacity=capacity)
-        self._model: Any = regressor
+        self._errors = Calibration(capacity=capacity)  # With their signs, for the distribution.
+        self._accounts = Accounts([(group_by, MAX_GROUPS)])
         if regressor is None:
-            self._model = DefensiveRegressor(
-                self._bounds, memory=False, max_open_rounds=max_open_rounds, seed=seed
+            regressor = DefensiveRegressor(
+                bounds, memory=False, max_open_rounds=max_open_rounds, seed=seed
             )
-        self._score = _choose_score(score, self._model, self._bounds)
-
-    def learn_one(self, x: Row, y: float, *, id: Hashable = None, **kwargs: Any) -> None:
-        """Train or calibrate on the row. Once both are over, only judge its interval."""
-        label = self._bounds.check(y, clip=self.clip_labels)
-        cells = read_cells(x)
-        found = self._rounds.find(id, cells)
-        if self.n_rows < self.n_train:
-            if found is None:  # A row that the regressor cannot take then fails before it learns.
-                self._forecast(x)
-            teach(self._model, x, label, id, kwargs)
-        else:
-            # Always by the frozen model, even if the round was opened before the freeze.
-            scorer = self._scorer(x, {})
-            score = float(scorer.score(label))
-            issued = found or self._issue(scorer, self.confidence_level)
-            if issued.calibrated:
-                self._groups.count(x, issued.lower <= label <= issued.upper)
-            if self.n_calibration is None or len(self.calibration) < self.n_calibration:
-                self.calibration.add(score)
-            self.alarm.update_score(score)
-        self._rounds.close(id, cells, found)
-        self.n_rows += 1
+        self._wrapped = RiverExpert(regressor, self._bounds)
+        self._score = _choose_score(score, self._wrapped.ours, Bounds(*bounds))
 
     def prediction_set(
         self, x: Row, confidence_level: float | None = None, **kwargs: Any
     ) -> PredictionSet:
         """The exact set, in the user's units: it may have gaps, or be empty. It changes nothing."""
         level = self.confidence_level if confidence_level is None else confidence_level
-        read_cells(x)
-        return self._scorer(x, kwargs).region(self.calibration.threshold(level))
-
-    def p_values(self, x: Row, labels: Sequence[float] | Floats, **kwargs: Any) -> Floats:
-        """(1 + the scores at least as strange) / (m + 1) for each label; 0 outside the bounds."""
-        candidates = finite(labels, "labels")
-        inside = candidates.clip(*self._bounds)
-        read_cells(x)
-        p_values = self.calibration.p_value(self._scorer(x, kwargs).score(inside))
-        return np.where(inside == candidates, p_values, 0.0)
-
-    def _forecast(self, x: Row) -> float:
-        return peek(self._model, x, self._bounds, {})
-
-    def _open(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[float, float, float]:
-        cells = read_cells(x)
-        if self.n_rows < self.n_train:
-            forecast = ask(self._model, x, id, self._bounds, kwargs)
-            issued = IssuedSet(self._bounds.low, self._bounds.high, calibrated=False)
-        else:
-            scorer = self._scorer(x, kwargs)
-            forecast, issued = scorer.forecast, self._issue(scorer, self.confidence_level)
-        self._rounds.open(id, cells, issued)
-        return forecast, issued.lower, issued.upper
-
-    def _interval_at(self, x: Row, level: float, kwargs: Keywords) -> tuple[float, float]:
-        read_cells(x)
-        return self._issue(self._scorer(x, kwargs), level)[:2]
-
-    def _would_ring(self, x: Row, label: float, forecast: float) -> bool:
-        frozen = self.n_rows >= self.n_train
-        return frozen and self.alarm._would_ring(self._scorer(x, {}).score(label), 0.0)
+        with self.lock:
+            return Sets(self._scorer(self._context(x, None, kwargs)), self.calibration).at(level)
 
     @property
-    def _is_calibrated(self) -> bool:
-        return self.calibration.threshold(self.confidence_level) < np.inf
+    def n_rows(self) -> int:
+        """How many labels have come."""
+        return self.n_labels
 
-    def _issue(self, scorer: Scorer, level: float) -> IssuedSet:
-        threshold = self.calibration.threshold(level)
-        lower, upper = scorer.region(threshold).hull or (scorer.forecast, scorer.forecast)
-        return IssuedSet(lower, upper, calibrated=threshold < np.inf)
+    @property
+    def accounts(self) -> Accounts:
+        return self._accounts
 
-    def _scorer(self, x: Row, kwargs: Keywords) -> Scorer:
-        if self._score == "residual":
-            return Scorer(peek(self._model, x, self._bounds, kwargs), self._bounds)
-        betting = self._model.betting_function(x)
-        return Scorer(self._bounds.from_unit(betting.answer()), self._bounds, self._score, betting)
+    @property
+    def is_calibrated(self) -> bool:
+        return self.calibration.threshold(self.confidence_level) < math.inf
+
+    def to_fields(self) -> Written:
+        return super().to_fields() | {
+            "own_regressor": self._wrapped.regressor if self.regressor is None else None,
+            "calibration": self.calibration,
+            "errors": self._errors,
+            "accounts": self._accounts,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model = super().from_fields(fields)
+        if model.regressor is None:
+            model._wrapped = RiverExpert(
+                fields.get("own_regressor", DefensiveRegressor), model._bounds
+            )
+        model.calibration = fields.get("calibration", Calibration)
+        model._errors = fields.get("errors", Calibration)
+        model._accounts = fields.get("accounts", Accounts)
+        return model
+
+    def _predict(self, context: Context, opening: bool) -> PendingRound:
+        """The memo is whether the round counts towards the coverage."""
+        if self.n_labels < self.n_train:
+            wrapped = self._wrapped
+            forecast = wrapped.predict(context)[0] if opening else wrapped.peek(context)
+            low, high = self._bounds
+            return PendingRound(forecast, low, high, self.n_labels, context, False)
+        sets = Sets(self._scorer(context), self.calibration)
+        ends = sets.interval(self.confidence_level)
+        return PendingRound(sets.scorer.forecast, *ends, self.n_labels, context, self.is_calibrated)
+
+    def _update(self, issued: PendingRound, context: Context, label: float) -> None:
+        self._roles.check(context.row)
+        if self.n_labels < self.n_train:
+            self._wrapped.update(context, None, label)
+            return
+        # Always by the frozen model, even if the round was opened before the freeze.
+        scorer = self._scorer(context)
+        score = float(scorer.score(label))
+        if issued.memo:
+            self._accounts.count(context.row, issued.lower <= label <= issued.upper)
+        if self.n_calibration is None or len(self.calibration) < self.n_calibration:
+            self.calibration.add(score)
+        if self.n_calibration is None or len(self._errors) < self.n_calibration:
+            self._errors.add(label - scorer.forecast)
+        self.alarm.update_score(score)
+
+    def _has_rung(self, issued: PendingRound) -> bool:
+        return self.n_labels > self.n_train and self.alarm.drift_detected
+
+    def _would_ring(self, issued: PendingRound, context: Context, label: float) -> bool:
+        is_frozen = self.n_labels >= self.n_train
+        return is_frozen and self.alarm.would_ring(self._scorer(context).score(label))
+
+    def _distribution(self, pending: PendingRound) -> Prediction:
+        sets = Sets(self._scorer(pending.context), copy.copy(self.calibration))
+        steps = Steps(pending.forecast, self._errors.scores, self._bounds)
+        ends = pending.lower, pending.upper
+        return Prediction(pending.forecast, *ends, self.confidence_level, self._bounds, sets, steps)
+
+    def _scorer(self, context: Context) -> Scorer:
+        wrapped = self._wrapped
+        if self._score != "residual":
+            return wrapped.ours.scorer(wrapped.inner_row(context.row), self._score)
+        forecast = wrapped.peek(context)
+        return Scorer(forecast, self._bounds, forecast)
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[Keywords]:
         yield {"bounds": (0, 100), "n_train": 20, "n_calibration": 20}
 
 
-def _choose_score(score: str | None, model: base.Regressor, bounds: Bounds) -> str:
+def _choose_score(score: str | None, model: base.Regressor | None, bounds: Bounds) -> str:
     if score is not None and score not in SCORES:
         raise ValueError(f"a score is one of {', '.join(SCORES)}, not {score!r}")
     if not isinstance(model, DefensiveRegressor):

@@ -8,6 +8,8 @@ from river.conf import Interval
 from river.metrics.base import Metric, Metrics
 
 from streamcp.conformal.calibration import exact_level
+from streamcp.data.bounds import as_typed
+from streamcp.uncertainty.tails import tail_miss_rate
 
 
 class IntervalMetric(Metric):
@@ -19,10 +21,10 @@ class IntervalMetric(Metric):
         self._mean = stats.Mean()
 
     def update(self, y_true: float, y_pred: Interval, w: float = 1.0) -> None:
-        self._mean.update(self._checked_value(y_true, y_pred), w)
+        self._mean.update(self._checked_value(y_true, y_pred), float(w))
 
     def revert(self, y_true: float, y_pred: Interval, w: float = 1.0) -> None:
-        self._mean.revert(self._checked_value(y_true, y_pred), w)
+        self._mean.revert(self._checked_value(y_true, y_pred), float(w))
 
     def get(self) -> float:
         return self._mean.get()
@@ -45,7 +47,8 @@ class IntervalMetric(Metric):
                 f"{type(self).__name__} needs an interval, not {interval!r}: "
                 "use progressive_interval_score, or predict with with_interval=True"
             )
-        return self._value(label, interval)
+        ends = Interval(as_typed(interval.lower), as_typed(interval.upper))
+        return self._value(as_typed(label), ends)
 
     @abstractmethod
     def _value(self, label: float, interval: Interval) -> float: ...
@@ -85,9 +88,9 @@ class IntervalScore(IntervalMetric):
 
     def __init__(self, confidence_level: float = 0.9) -> None:
         super().__init__()
+        exact_level(confidence_level)
         self.confidence_level = confidence_level
-        self._penalty = float(2 / (1 - exact_level(confidence_level)))
 
     def _value(self, label: float, interval: Interval) -> float:
         distance = max(interval.lower - label, 0.0) + max(label - interval.upper, 0.0)
-        return interval.width + self._penalty * distance
+        return interval.width + distance / tail_miss_rate(self.confidence_level)

@@ -1,42 +1,112 @@
-"""What our river regressors have in common."""
+"""The public round, which every regressor of ours plays, and river's two methods on top of it."""
 
-import copy
+import warnings
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, Generic, Literal, overload
+from collections.abc import Hashable, Iterator
+from typing import Any, ClassVar, Self
 
 from river import base
-from river.conf import Interval
 
-from streamcp._arrays import Floats
-from streamcp.conformal.calibration import exact_level
-from streamcp.data import Bounds
-from streamcp.data.cells import Row
-from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.arguments import as_bounds, whole_number
-from streamcp.online.groups import Groups
-from streamcp.online.parts.level import NO_GROUP
-from streamcp.online.rounds import Issued, OpenRounds
+from streamcp._fields import Fields, Written
+from streamcp.data.bounds import LabelRange
+from streamcp.data.cells import Row, read_cells
+from streamcp.data.keys import plain_key
+from streamcp.forecasting import Context, Outcome, PendingRound
+from streamcp.forecasting.rounds import OpenRounds
+from streamcp.online.arguments import as_weight, whole_number
+from streamcp.online.estimator import Estimator
 
 MAX_OPEN_ROUNDS = 4096
 
 Keywords = dict[str, Any]
 
 
-class BoundedRegressor(base.Regressor, Generic[Issued]):
-    """A regressor with bounds, which judges each label against the forecast issued for its row."""
+class RoundRegressor(Estimator, base.Regressor):
+    """Judges each label against what was issued for its row, however late it comes.
+
+    `open_round` leaves a `PendingRound`, under an id or else the row's content. `close_round` gives
+    it its label, and returns the `Outcome`.
+    """
+
+    _changeable: ClassVar[dict[str, Any]] = {"clip_labels": bool}
+    _saved_arguments: ClassVar[tuple[str, ...]] = (
+        "bounds",
+        "clip_labels",
+        "max_open_rounds",
+        "seed",
+    )
+    # A number under this feature is a category too.
+    _numbered_group: Hashable = None
+    _wrapped: Any = None
+    is_wrapped = False  # If so, the wrapper has the same rounds, and gives the warnings.
 
     def __init__(
-        self,
-        bounds: tuple[float, float] | Bounds,
-        clip_labels: bool,
-        max_open_rounds: int,
-        seed: int,
+        self, bounds: Any, checked: LabelRange, clip_labels: bool, max_open_rounds: int, seed: int
     ) -> None:
-        self.bounds, self._bounds = bounds, as_bounds(bounds)
-        self.clip_labels, self.max_open_rounds = clip_labels, max_open_rounds
+        super().__init__()
+        self.bounds, self._bounds, self.clip_labels = bounds, checked, clip_labels
+        self.max_open_rounds = whole_number(max_open_rounds, "max_open_rounds", least=1)
         self.seed = whole_number(seed, "seed")
-        self._rounds: OpenRounds[Issued] = OpenRounds(max_open_rounds)
+        self._rounds = OpenRounds(self.max_open_rounds)
+
+    def open_round(self, x: Row, *, id: Hashable = None, **kwargs: Any) -> PendingRound:
+        """Forecast a row, and keep what was issued until its label comes."""
+        with self.lock:
+            return self._open(x, id, kwargs)
+
+    def close_round(
+        self, x: Row, y: float, *, id: Hashable = None, w: float = 1.0, **kwargs: Any
+    ) -> Outcome:
+        """Judge a label against its open round, and learn from it.
+
+        Args:
+            x: the row. With an id, the features that it lacks come from the round.
+            y: the label.
+            id: what the round was opened under.
+            w: how much the label weighs in the fit. At 0 it is only judged.
+            kwargs: for a wrapped regressor.
+        """
+        with self.lock:
+            n_unmatched = self.n_unmatched
+            issued, label = self._close(x, y, id, w, kwargs)
+            return Outcome(issued, label, n_unmatched == self.n_unmatched, self._has_rung(issued))
+
+    def learn_one(
+        self, x: Row, y: float, *, id: Hashable = None, w: float = 1.0, **kwargs: Any
+    ) -> None:
+        """`close_round`, for river. A label with no open round is forecast on the spot."""
+        with self.lock:
+            self._close(x, y, id, w, kwargs)
+
+    def peek(self, x: Row, **kwargs: Any) -> PendingRound:
+        """What `open_round` would give. It opens no round, and changes nothing."""
+        with self.lock:
+            return self._predict(self._context(x, None, kwargs), opening=False)
+
+    def judge(self, x: Row, y: float, *, id: Hashable = None, **kwargs: Any) -> Outcome:
+        """What `close_round` would give. It changes nothing."""
+        with self.lock:
+            label = self._bounds.check(y, clip=self.clip_labels)
+            found, context = self._find(x, id, kwargs)
+            issued = found or self._predict(context, opening=False)
+            return Outcome(
+                issued, label, found is not None, self._would_ring(issued, context, label)
+            )
+
+    def pending(self, id: Hashable) -> PendingRound | None:
+        """The open round with this id, if there is one."""
+        with self.lock:
+            return self._rounds.find(plain_key(id), {})
+
+    def check_keywords(self, keywords: Keywords) -> None:
+        """Refuse any further keyword of a call that no wrapped regressor takes."""
+        for name in keywords:
+            raise TypeError(f"nothing in this model takes the keyword {name!r}")
+
+    @property
+    def n_labels(self) -> int:
+        """How many labels have come."""
+        return self._rounds.n_closed
 
     @property
     def n_open(self) -> int:
@@ -53,115 +123,86 @@ class BoundedRegressor(base.Regressor, Generic[Issued]):
         """Open rounds that were dropped, oldest first, to stay within `max_open_rounds`."""
         return self._rounds.n_evicted
 
-    @abstractmethod
-    def learn_one(self, x: Row, y: float, *, id: Hashable = None) -> None:
-        """End the round that was opened under this id, or else for this row."""
+    @property
+    def n_replaced(self) -> int:
+        """Open rounds that were forecast again after other labels had been learned."""
+        return self._rounds.n_replaced
+
+    def to_fields(self) -> Written:
+        arguments = {name: getattr(self, name) for name in self._saved_arguments}
+        return {"arguments": arguments, "rounds": self._rounds}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        arguments = Fields(fields["arguments"])
+        model = cls(**{name: arguments[name] for name in cls._saved_arguments})
+        model._rounds = fields.get("rounds", OpenRounds)
+        return model
 
     @abstractmethod
-    def _forecast(self, x: Row) -> float:
-        """The forecast, without opening a round."""
+    def _predict(self, context: Context, opening: bool) -> PendingRound:
+        """Unless a round is opening, a wrapped regressor of ours must not open one either."""
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # joblib hands large arrays to its workers read-only, and ours are updated in place.
-        self.__dict__.update(copy.deepcopy(state))
+    @abstractmethod
+    def _update(self, issued: PendingRound, context: Context, label: float) -> None:
+        """Learn the label, or raise and stay as before."""
+
+    def _has_rung(self, issued: PendingRound) -> bool:
+        return False
+
+    def _would_ring(self, issued: PendingRound, context: Context, label: float) -> bool:
+        return False
+
+    def _context(self, x: Row, id: Hashable, keywords: Keywords) -> Context:
+        if keywords:
+            self.check_keywords(keywords)
+        id = None if id is None else plain_key(id)
+        return Context(x, read_cells(x, self._numbered_group), id, keywords)
+
+    def _open(self, x: Row, id: Hashable, keywords: Keywords) -> PendingRound:
+        return self._keep(self._predict(self._context(x, id, keywords), True))
+
+    def _keep(self, pending: PendingRound) -> PendingRound:
+        pending.context.row = dict(pending.context.row)  # The caller may go on to change its own.
+        if self._rounds.open(pending) and self._rounds.n_replaced == 1 and not self.is_wrapped:
+            warnings.warn(
+                "a row whose round was open was forecast again after other labels had come. Its "
+                "label will be judged against the new forecast, so `coverage` may no longer "
+                "describe the intervals that you used. `n_replaced` counts such rounds",
+                stacklevel=4,
+            )
+        return pending
+
+    def _find(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[PendingRound | None, Context]:
+        """The open round, and the row as it is now known."""
+        context = self._context(x, id, kwargs)
+        found = self._rounds.find(context.id, context.cells)
+        if found is None:
+            return None, context
+        before = found.context
+        if context.id is not None and not before.row.keys() <= x.keys():
+            context = self._context({**before.row, **x}, context.id, kwargs)
+        if context.id is None or context.cells == before.cells:
+            context.packed = before.packed
+        if before.keywords:
+            context.keywords = before.keywords | kwargs
+        return found, context
+
+    def _close(
+        self, x: Row, y: float, id: Hashable, w: float, keywords: Keywords
+    ) -> tuple[PendingRound, float]:
+        label, rounds = self._bounds.check(y, clip=self.clip_labels), self._rounds
+        is_plain = w == 1.0 and not keywords and self._wrapped is None
+        if is_plain and (found := rounds.find_alike(id, x)):
+            context = found.context
+        else:
+            found, context = self._find(x, id, keywords)
+            context.weight = as_weight(w)
+        issued = found or self._predict(context, opening=False)
+        self._update(issued, context, label)
+        rounds.close(found)
+        return issued, label
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[Keywords]:
         yield {"bounds": (0, 100)}
-
-
-class ConformalRegressor(BoundedRegressor[Issued]):
-    """A bounded regressor that also gives intervals, and keeps watch on them."""
-
-    def _watch(
-        self, regressor: base.Regressor | None, confidence_level: float, group_by: Hashable
-    ) -> None:
-        if regressor is not None and not callable(getattr(regressor, "predict_one", None)):
-            raise TypeError(f"expected a river regressor, not {regressor!r:.60}")
-        if not isinstance(group_by, Hashable):
-            raise TypeError(f"group_by names one feature, not {group_by!r:.60}")
-        exact_level(confidence_level)
-        self.regressor, self.confidence_level, self.group_by = regressor, confidence_level, group_by
-        self.alarm = ExchangeabilityAlarm(seed=self.seed)
-        self._groups = Groups(group_by)
-
-    @overload
-    def predict_one(
-        self,
-        x: Row,
-        with_interval: Literal[False] = False,
-        *,
-        id: Hashable = None,
-        confidence_level: float | None = None,
-        **kwargs: Any,
-    ) -> float: ...
-    @overload
-    def predict_one(
-        self,
-        x: Row,
-        with_interval: Literal[True],
-        *,
-        id: Hashable = None,
-        confidence_level: float | None = None,
-        **kwargs: Any,
-    ) -> Interval: ...
-    def predict_one(
-        self,
-        x: Row,
-        with_interval: bool = False,
-        *,
-        id: Hashable = None,
-        confidence_level: float | None = None,
-        **kwargs: Any,
-    ) -> float | Interval:
-        """The forecast or the interval, within the bounds. It opens a round for the row's label.
-
-        Args:
-            x: the row.
-            with_interval: return the interval instead of the forecast.
-            id: what `learn_one` will know the row by. Without one, it goes by the row's content.
-            confidence_level: for the returned interval only. The round is judged at the model's.
-            kwargs: for a wrapped regressor.
-        """
-        if confidence_level is None or confidence_level == self.confidence_level:
-            forecast, lower, upper = self._open(x, id, kwargs)
-        else:
-            lower, upper = self._interval_at(x, confidence_level, kwargs)
-            forecast, _, _ = self._open(x, id, kwargs)
-        return Interval(lower, upper) if with_interval else forecast
-
-    @abstractmethod
-    def p_values(self, x: Row, labels: Sequence[float] | Floats, **kwargs: Any) -> Floats:
-        """The p-value of each candidate label. It changes nothing."""
-
-    @property
-    def coverage(self) -> float:
-        """The share of labels that fell in the interval issued for them; NaN before the first."""
-        return self._groups.coverage(NO_GROUP)
-
-    @property
-    def coverage_by_group(self) -> dict[Hashable, float]:
-        """The same for each value of `group_by`, with None for the rows that lack it."""
-        return {value: self._groups.coverage(n) for value, n in self._groups.numbers.items()}
-
-    @property
-    def drift_detected(self) -> bool:
-        """Whether the alarm rang at the last label."""
-        return self.alarm.drift_detected
-
-    @abstractmethod
-    def _open(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[float, float, float]:
-        """Open a round, and return its forecast and its ends."""
-
-    @abstractmethod
-    def _interval_at(self, x: Row, level: float, kwargs: Keywords) -> tuple[float, float]:
-        """The ends at any level, without opening a round."""
-
-    @abstractmethod
-    def _would_ring(self, x: Row, label: float, forecast: float) -> bool:
-        """Whether learning this label next would ring the alarm, given its issued forecast."""
-
-    @property
-    def _is_calibrated(self) -> bool:
-        """Whether an interval that is issued now counts towards `coverage`."""
-        return True

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from river import stream
 from river.metrics.base import Metric
 
-from streamcp.online.regressor import BoundedRegressor
+from streamcp.online.regressor import RoundRegressor
 
 AnyMetric = TypeVar("AnyMetric", bound=Metric)
 
@@ -33,7 +33,7 @@ def progressive_interval_score(
         moment: the feature or function that gives a row's time, as in `stream.simulate_qa`.
         delay: how long after that its label comes; by default, before the next row.
     """
-    ours = isinstance(model, BoundedRegressor)
+    ours = isinstance(model, RoundRegressor)  # Also a pipeline that ends in one.
     if delay is None:
         moment, delay = None, 0
     issued = {}

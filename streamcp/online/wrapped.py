@@ -1,36 +1,103 @@
-"""Talking to the regressor inside a conformal one. Only our own know of ids and open rounds."""
+"""A river regressor as an expert."""
 
+import inspect
 import math
-from collections.abc import Hashable
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from streamcp.data import Bounds
+from river import compose
+
+from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
-from streamcp.online.regressor import BoundedRegressor, Keywords
+from streamcp.forecasting import Context
+from streamcp.online.regressor import Keywords, RoundRegressor
 
 
-def ask(regressor: Any, x: Row, id: Hashable, bounds: Bounds, kwargs: Keywords) -> float:
-    """Its forecast for a row whose label it will be taught."""
-    return _usable(regressor.predict_one(x, **_with_id(regressor, id, kwargs)), bounds)
+class RiverExpert:
+    """Shows the regressor each row unchanged, with the keywords that each of its methods takes.
+
+    One of our own, alone or as the last step of a pipeline, is also told the round's id.
+    """
+
+    def __init__(self, regressor: Any, bounds: LabelRange) -> None:
+        if not callable(getattr(regressor, "predict_one", None)):
+            raise TypeError(f"expected a river regressor, not {regressor!r:.60}")
+        self.regressor, self._bounds = regressor, bounds
+        last = regressor
+        while isinstance(last, compose.Pipeline):
+            last = last[-1]
+        # Not `isinstance`, which river lets a pipeline answer for its last step.
+        self.ours: Any = last if issubclass(type(last), RoundRegressor) else None
+        if self.ours is not None:
+            self.ours.is_wrapped = True
+
+    def predict(self, context: Context) -> tuple[float, None]:
+        keywords = self._keywords(context, "predict_one")
+        return self._usable(self.regressor.predict_one(context.row, **keywords)), None
+
+    def peek(self, context: Context) -> float:
+        """The forecast, with no round opened."""
+        if self.ours is None:
+            return self.predict(context)[0]
+        keywords = context.keywords if self.ours is self.regressor else {}
+        return self._usable(self.ours.peek(self.inner_row(context.row), **keywords).forecast)
+
+    def update(self, context: Context, memo: None, label: float) -> None:
+        """As in river's own loops, a regressor that takes no weights learns without them."""
+        keywords = self._keywords(context, "learn_one")
+        if context.weight != 1 and takes(self.regressor.learn_one, "w"):
+            keywords = keywords | {"w": context.weight}
+        if context.weight or self.ours is self.regressor:
+            self.regressor.learn_one(context.row, label, **keywords)
+        elif self.ours is not None:  # Its round ends, but the steps before it learn nothing.
+            self.ours.learn_one(self.inner_row(context.row), label, id=keywords["id"], w=0.0)
+
+    def inner_row(self, row: Row) -> Row:
+        """The row as it reaches our own model."""
+        return row if self.ours is self.regressor else self.regressor.transform_one(row)
+
+    def check(self, keywords: Keywords) -> None:
+        if self.ours is self.regressor:
+            self.ours.check_keywords(keywords)
+        else:
+            check_keywords(keywords, self.regressor.predict_one, self.regressor.learn_one)
+
+    def _keywords(self, context: Context, method: str) -> Keywords:
+        keywords = context.keywords and taken(context.keywords, getattr(self.regressor, method))
+        if self.ours is None:
+            return keywords
+        if context.id is None and self.ours is not self.regressor:
+            # Steps that learn change the row between its forecast and its label.
+            return keywords | {"id": frozenset(context.cells.items())}
+        return keywords | {"id": context.id}
+
+    def _usable(self, prediction: Any) -> float:
+        """The prediction cut to the bounds, or their first guess if it is no number."""
+        forecast = math.nan if prediction is None else self._bounds.clip(float(prediction))
+        return forecast if math.isfinite(forecast) else self._bounds.first_guess
 
 
-def peek(regressor: Any, x: Row, bounds: Bounds, kwargs: Keywords) -> float:
-    """Its forecast, with no round opened."""
-    if isinstance(regressor, BoundedRegressor):
-        return _usable(regressor._forecast(x), bounds)
-    return _usable(regressor.predict_one(x, **kwargs), bounds)
+def check_keywords(keywords: Keywords, *methods: Callable[..., Any]) -> None:
+    for name in keywords:
+        if not any(takes(method, name) for method in methods):
+            raise TypeError(
+                f"neither this model nor the one that it wraps takes the keyword {name!r}"
+            )
 
 
-def teach(regressor: Any, x: Row, label: float, id: Hashable, kwargs: Keywords) -> None:
-    regressor.learn_one(x, label, **_with_id(regressor, id, kwargs))
+def taken(keywords: Keywords, method: Callable[..., Any]) -> Keywords:
+    return {name: value for name, value in keywords.items() if takes(method, name)}
 
 
-def _usable(prediction: Any, bounds: Bounds) -> float:
-    """The prediction cut to the bounds, or their middle if it is None or NaN."""
-    if prediction is None or math.isnan(prediction):
-        return bounds.from_unit(0.0)
-    return bounds.clip(float(prediction))
+def takes(method: Callable[..., Any], name: str) -> bool:
+    names = _keyword_names(getattr(method, "__func__", method))
+    return names is None or name in names
 
 
-def _with_id(regressor: Any, id: Hashable, kwargs: Keywords) -> Keywords:
-    return kwargs | {"id": id} if isinstance(regressor, BoundedRegressor) else kwargs
+@cache
+def _keyword_names(function: Callable[..., Any]) -> frozenset[str] | None:
+    """None if it takes any."""
+    parameters = inspect.signature(function).parameters
+    is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    return None if is_open else frozenset(parameters)

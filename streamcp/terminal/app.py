@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from streamcp import __version__
-from streamcp.terminal.console import compilation_notice, complain
+from streamcp.terminal.console import complain
 
 _COMMANDS = {
     "play": "Watch or step through a game, its snapshot and its prediction sets.",
@@ -29,7 +29,7 @@ app = App(
     default_parameter=Parameter(negative=()),
 )
 for _name, _help in _COMMANDS.items():
-    app.command(f"streamcp.terminal.{_name}:{_name}", name=_name, help=_help)
+    app.command(f"streamcp.terminal.{_name}.command:{_name}", name=_name, help=_help)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -63,5 +63,4 @@ def _run(arguments: Sequence[str] | None) -> int:
         return command(*bound.args, **bound.kwargs) or 0
     if os.getcwd() not in sys.path:  # For `module:Class`; last, so that it hides nothing.
         sys.path.append(os.getcwd())
-    with compilation_notice():
-        return command(*bound.args, **bound.kwargs) or 0
+    return command(*bound.args, **bound.kwargs) or 0

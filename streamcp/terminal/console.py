@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from rich import progress
 from rich.console import Console
@@ -51,26 +50,6 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]
     with bar:
         task = bar.add_task(printable(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-@contextmanager
-def compilation_notice() -> Iterator[None]:
-    """Explain the wait, once, if numba finds nothing in its cache."""
-    from numba.core import event
-
-    class Notice(event.Listener):  # type: ignore[misc]
-        given = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.given:
-                self.given = True
-                stderr.print("Compiling for this machine; later runs start faster.", style="dim")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Notice()):
-        yield
 
 
 def _say(kind: str, style: str, message: object) -> None:

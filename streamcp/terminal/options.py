@@ -14,8 +14,8 @@ from streamcp.terminal.console import warn
 
 if TYPE_CHECKING:
     from streamcp.data import Examples
-    from streamcp.files.columns import Columns
-    from streamcp.files.table import Table
+    from streamcp.files.sources.columns import Columns
+    from streamcp.files.sources.table import Table
 
 
 def _refuse_option(_: type, path: Path | None) -> None:
@@ -72,9 +72,9 @@ class TableOptions:
     def open(self, path: Path) -> Iterator[tuple[Table, Columns]]:
         """The table, to go through record by record, and the reader of its records."""
         from streamcp.data import Bounds
-        from streamcp.files.columns import Columns
-        from streamcp.files.numerals import parse_numeral
-        from streamcp.files.table import fold, open_table
+        from streamcp.files.sources.columns import Columns
+        from streamcp.files.sources.numerals import parse_numeral
+        from streamcp.files.sources.table import fold, open_table
 
         stages = self.stage_names
         if self.target is None:
@@ -107,7 +107,7 @@ class TableOptions:
 
     def read(self, path: Path) -> Examples:
         """The table's labelled rows, with a warning if it has others."""
-        from streamcp.files.examples import read_examples
+        from streamcp.files.sources.examples import read_examples
 
         with self.open(path) as (table, columns):
             examples, n_left_out = read_examples(table, columns, self.out_of_bounds or "error")

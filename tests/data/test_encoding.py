@@ -8,11 +8,10 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 from streamcp.data.cells import Category, read_cells
 from streamcp.data.encoder import MAX_CANDIDATES, MAX_CATEGORIES, MAX_COLUMNS, Encoder
-from streamcp.data.scaler import Scaler
 
 
 def encoder_of(rows):
@@ -78,21 +77,3 @@ def test_a_column_of_ids_gets_no_columns_and_bounded_memory():
 def test_categories_and_columns_stop_at_their_caps():
     assert encoder_of({"town": str(i // 2)} for i in range(400)).width == MAX_CATEGORIES
     assert encoder_of([dict.fromkeys(range(MAX_COLUMNS + 5), 1.0)] * 2).width == MAX_COLUMNS
-
-
-def test_the_scaler_standardises_each_column_from_the_values_present():
-    X = np.random.default_rng(0).normal([5, 1e9], [2, 1], (50, 2))
-    X[::7, 0] = math.nan
-    scaler = Scaler()
-    for x in X:
-        scaler.learn(x)
-    expected = (X[1] - np.nanmean(X, axis=0)) / np.nanstd(X, axis=0)
-    assert_allclose(scaler.scale(X[1], 2.0), expected / 2, atol=1e-5)
-
-
-def test_the_scaler_is_finite_on_gaps_constants_and_outliers():
-    scaler = Scaler()
-    for x in ([0.0], [1, 7, 1e308], [2, 7, -1e308]):
-        scaler.learn(np.array(x))
-    assert scaler.scale(np.array([math.nan, 9, 1e308, 1])).tolist() == [0, 0, 4, 0]
-    assert scaler.scale(np.array([-1e9])).tolist() == [-4]

@@ -98,10 +98,11 @@ def test_newtons_matrix_stays_sound_over_a_million_collinear_rounds():
     a, b, noise = generator.normal(size=(3, 1000))
     features = np.column_stack([np.ones(1000), a, a + 1e-7 * noise, 1e4 * b, np.zeros(1000)])
     targets = 0.1 + 0.2 * a - 0.1 * b + generator.normal(0, 0.1, 1000)
-    triangle, diagonal, weights = np.zeros((5, 5)), np.ones(5), np.zeros(5)
+    inverse, weights = np.eye(5), np.zeros(5)
     for row, target in list(zip(features, targets.tolist(), strict=True)) * 1000:
-        newton_step(triangle, diagonal, weights, row, target)
+        newton_step(inverse, weights, row, target, 1.0)
 
+    triangle, diagonal = np.tril(inverse, -1), inverse.diagonal()
     assert (diagonal > 0).all()
     matrix, unit = np.eye(5) + 1000 * features.T @ features, np.eye(5) + triangle.T
     assert_allclose(unit * diagonal @ unit.T, np.linalg.inv(matrix), atol=1e-8)

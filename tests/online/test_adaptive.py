@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from river import base, stream
 
 from streamcp.online import AdaptiveConformalRegressor, DefensiveRegressor
-from streamcp.online.groups import MAX_GROUPS
+from streamcp.uncertainty.accounts import MAX_GROUPS
 from tests.online.streams import BOUNDS, calm, coverage, messy, run, trained
 
 

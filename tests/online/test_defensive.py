@@ -48,15 +48,22 @@ def with_gaps(n):
     ]
 
 
-@sceptics
-def test_the_capital_never_rises_and_the_original_is_not_trained(sceptic):
+@pytest.mark.parametrize(
+    ("sceptic", "most_error"), list(zip(SCEPTICS, [0.95, 1.5, 1.5, 1.5, 1.0, 1.3], strict=True))
+)
+def test_it_learns_while_the_capital_never_rises_and_the_original_is_not_trained(
+    sceptic, most_error
+):
     before = pickle.dumps(sceptic)
     model, capitals = DefensiveRegressor(BOUNDS, sceptic=sceptic), [1.0]
-    for x, y in messy(150):
-        model.predict_one(x)
+    errors = []
+    for x, y in messy(300):
+        errors.append(abs(model.predict_one(x) - y))
         model.learn_one(x, y)
         capitals.append(model.capital)
     assert np.diff(capitals).max() < 1e-9
+    # The noise alone gives 0.8, and the best constant 1.8.
+    assert np.mean(errors[150:]) < most_error
     assert model.predict_one({"income": 6e4}) > model.predict_one({"income": 4e4})
     assert pickle.dumps(sceptic) == before
     assert model.clone().n_rounds == 0

@@ -70,13 +70,3 @@ def test_a_narrow_encoding_does_not_abort_a_report():
     narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
     result = python("sys.exit(status)", "tournament", *options, env=narrow, stdout=subprocess.PIPE)
     assert (result.returncode, result.stdout.count("linear")) == (0, 6)
-
-
-def test_compiling_is_announced_once(capsys):
-    import numba
-
-    from streamcp.terminal.console import compilation_notice
-
-    with compilation_notice():
-        assert numba.njit(lambda: 1)() + numba.njit(lambda: 2)() == 3
-    assert capsys.readouterr().err.count("Compiling") == 1

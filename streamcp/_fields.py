@@ -1,0 +1,95 @@
+"""What a component needs to write its named fields to a saved file, and to read them back.
+
+A component has `to_fields()` and `from_fields(fields)`, and a tag in `files.saved.schema`. Its
+fields may hold numbers, text, arrays, containers of those, and other components.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+Kind = TypeVar("Kind")
+Written = dict[str, Any]
+
+MAX_COUNT = 2**53
+
+
+class Fields:
+    """The fields of one component. Each is checked as it is read, since compiled code trusts it."""
+
+    def __init__(self, values: dict[Any, Any]) -> None:
+        self._values = values
+
+    def __getitem__(self, name: Any) -> Any:
+        if name not in self._values:
+            raise ValueError(f"the field {name!r} is missing")
+        return self._values[name]
+
+    def get(self, name: Any, kind: type[Kind]) -> Kind:
+        return _checked(name, self[name], kind)
+
+    def optional(self, name: Any, kind: type[Kind]) -> Kind | None:
+        return None if self[name] is None else self.get(name, kind)
+
+    def each(self, name: Any, kind: type[Kind]) -> list[Kind]:
+        return [_checked(name, item, kind) for item in self.get(name, list)]
+
+    def table(self, name: Any, kind: type[Kind]) -> dict[Any, Kind]:
+        return {key: _checked(name, item, kind) for key, item in self.get(name, dict).items()}
+
+    def count(self, name: Any, most: int = MAX_COUNT) -> int:
+        if not 0 <= self.get(name, int) <= most:
+            raise ValueError(f"the field {name!r} is no count up to {most:,}")
+        return self[name]
+
+    def array(self, name: Any, *shape: int | None, dtype: DTypeLike = np.float64) -> np.ndarray:
+        """An array of this shape, in which None stands for any length."""
+        array = self.get(name, np.ndarray)
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+        )
+        if not fits or array.dtype != dtype:
+            raise ValueError(f"the field {name!r} has the wrong shape or type")
+        return array
+
+    def records(self, name: Any, dtype: np.dtype[Any], length: int | None = None) -> np.ndarray:
+        """What `record_fields` wrote. Fields of 64-bit integers are counts."""
+        columns, names = Fields(self.get(name, dict)), dtype.names or ()
+        records = np.zeros(len(columns[names[0]]) if length is None else length, dtype)
+        for field in names:
+            values = records[field]
+            if values.dtype.names:
+                values[...] = columns.records(field, values.dtype, len(records))
+                continue
+            values[...] = columns.array(field, *values.shape, dtype=values.dtype)
+            if values.dtype == np.int64 and not ((values >= 0) & (values <= MAX_COUNT)).all():
+                raise ValueError(f"the field {field!r} is no count")
+        return records
+
+
+def record_fields(records: np.ndarray) -> Any:
+    """An array of records as an array for each of its fields."""
+    names = records.dtype.names
+    return {name: record_fields(records[name]) for name in names} if names else records
+
+
+class SavedAsArguments:
+    """For a class whose instances are nothing but these arguments, which it checks itself."""
+
+    __slots__ = ()
+    saved_arguments: ClassVar[Sequence[str]] = ()
+
+    def to_fields(self) -> Written:
+        return {name: getattr(self, name) for name in self.saved_arguments}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        return cls(**{name: fields[name] for name in cls.saved_arguments})
+
+
+def _checked(name: str, value: Any, kind: type[Kind]) -> Kind:
+    if not isinstance(value, kind):
+        raise ValueError(f"the field {name!r} holds a {type(value).__name__}")
+    return value

@@ -1,0 +1,1 @@
+"""Arithmetic that knows nothing of forecasting: compiling, arrays, least squares, sorted scores."""

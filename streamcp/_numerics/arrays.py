@@ -1,0 +1,53 @@
+"""The array types, and the checks that turn a caller's values into them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+def finite(values: ArrayLike, name: str) -> Floats:
+    """A new float array of `values`, which must all be finite."""
+    array = np.array(values, dtype=np.float64, order="C")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, but hold {array[~np.isfinite(array)][0]}")
+    return array
+
+
+def as_objects(values: ArrayLike, width: int | None = None) -> Floats:
+    """A matrix with one object a row, from such a matrix or from a single object."""
+    objects = np.atleast_2d(finite(values, "objects"))
+    if objects.ndim != 2:
+        raise ValueError(f"objects must form a matrix, not an array of shape {objects.shape}")
+    if width is not None and objects.shape[1] != width:
+        raise ValueError(f"objects must have {width} features, not {objects.shape[1]}")
+    return objects
+
+
+def as_labels(values: ArrayLike) -> Floats:
+    """Labels in the paper's range, [-1, 1]."""
+    labels = finite(values, "labels")
+    outside = labels[np.abs(labels) > 1]
+    if outside.size:
+        raise ValueError(f"labels must lie in [-1, 1], not at {outside[0]:g}: see Bounds.to_unit")
+    return labels
+
+
+def records(*scalars: str, **others: Any) -> np.dtype[Any]:
+    """A type of record: floats by these names, then fields of any type or (type, length)."""
+    return np.dtype([(name, np.float64) for name in scalars] + list(others.items()))
+
+
+def padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
+    """A copy of `array` with zeros added at the end of each axis, up to `shape`."""
+    grown = np.zeros(shape, dtype=array.dtype)
+    grown[tuple(slice(size) for size in array.shape)] = array
+    return grown
+
+
+def flat(array: np.ndarray) -> Floats:
+    """An array of records as plain floats, which are quicker to pass to compiled code."""
+    return array.view(np.float64)

@@ -1,0 +1,58 @@
+"""A window of scores, kept in rising order, and where a new score ranks in it."""
+
+from typing import Any
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import inlined
+
+
+@inlined
+def rank(numerator: int, denominator: int, n_scores: int) -> int:
+    """k = ⌈level · (m + 1)⌉, exactly, for a level that is given as a fraction."""
+    return -(-numerator * (n_scores + 1) // denominator)
+
+
+@inlined
+def p_value(n_above: Any, n_tied: Any, n_scores: int, draw: Any) -> Any:
+    """(#{α_i > α} + U (1 + #{α_i = α})) / (m + 1). The draw U = 1 gives the plain p-value."""
+    return (n_above + draw * (1 + n_tied)) / (n_scores + 1)
+
+
+@inlined
+def count_below(ordered: Floats, score: float) -> int:
+    """How many of the scores are less than this one, by bisection."""
+    low, size = 0, len(ordered)
+    while size > 0:
+        half = size // 2
+        low += (size - half) * (ordered[low + half] < score)
+        size = half
+    return low
+
+
+@inlined
+def replace_score(ordered: Floats, old: float, new: float) -> None:
+    """Drop one score and put another in its own place, moving only those between.
+
+    A window that is not yet full ends in inf, which is then the score to drop.
+    """
+    gap, place = min(count_below(ordered, old), len(ordered) - 1), count_below(ordered, new)
+    # Unsigned, so that the loops become memmoves.
+    for i in range(gap, place - 1):
+        ordered[np.uint64(i)] = ordered[np.uint64(i + 1)]
+    for i in range(gap, place, -1):
+        ordered[np.uint64(i)] = ordered[np.uint64(i - 1)]
+    ordered[place - (place > gap)] = new
+
+
+@inlined
+def sort_few(values: Floats) -> Floats:
+    """Sort in place by insertion, which is quick on a few values that are nearly in order."""
+    for i in range(1, len(values)):
+        value, j = values[i], i
+        while j > 0 and values[j - 1] > value:
+            values[j] = values[j - 1]
+            j -= 1
+        values[j] = value
+    return values

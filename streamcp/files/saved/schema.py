@@ -1,0 +1,175 @@
+"""Components as plain JSON values, and back. Only those with a tag here can be made.
+
+The tags, and the fields that each component writes, are the format. A class may move or be renamed
+as long as its tag follows it.
+"""
+
+import base64
+import datetime as dt
+import math
+import pkgutil
+import zlib
+from collections.abc import Callable
+from contextlib import nullcontext
+from decimal import Decimal
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+
+# By name, so that opening a snapshot does not import river.
+COMPONENTS = {
+    "constant-kernel": "kernels.kernel:Constant",
+    "sum-kernel": "kernels.kernel:Sum",
+    "product-kernel": "kernels.kernel:Product",
+    "polynomial-kernel": "kernels.polynomial:Polynomial",
+    "linear-kernel": "kernels.polynomial:Linear",
+    "poly-kernel": "kernels.polynomial:Poly",
+    "gaussian-kernel": "kernels.gaussian:Gaussian",
+    "fourier-kernel": "kernels.gaussian:Fourier",
+    "label-range": "data.bounds:LabelRange",
+    "bounds": "data.bounds:Bounds",
+    "category": "data.cells:Category",
+    "encoder": "data.encoder:Encoder",
+    "weights": "game.weights:Weights",
+    "newton-weights": "game.newton:NewtonWeights",
+    "history": "game.history:History",
+    "kernel-sceptic": "game.sceptics:KernelSceptic",
+    "star-sceptic": "game.sceptics:StarSceptic",
+    "newton-sceptic": "game.sceptics:NewtonSceptic",
+    "step-sceptic": "game.bettors:StepSceptic",
+    "snapshot": "game.snapshot:Snapshot",
+    "calibration": "conformal.calibration:Calibration",
+    "inductive-conformal": "conformal.inductive:InductiveConformal",
+    "account": "uncertainty.accounts:Account",
+    "accounts": "uncertainty.accounts:Accounts",
+    "discrete-labels": "uncertainty.discrete:DiscreteLabels",
+    "error-model": "uncertainty.errors:ErrorModel",
+    "pending-round": "forecasting.rounds:PendingRound",
+    "open-rounds": "forecasting.rounds:OpenRounds",
+    "linear-expert": "forecasting.experts.linear.expert:LinearExpert",
+    "sceptic-expert": "forecasting.experts.sceptic:ScepticExpert",
+    "moves": "forecasting.experts.sceptic:Moves",
+    "scaled-linear": "forecasting.experts.linear.scaled:ScaledLinear",
+    "linear-forecaster": "forecasting.forecaster:LinearForecaster",
+    "alarm": "online.alarm:ExchangeabilityAlarm",
+    "defensive-regressor": "online.defensive:DefensiveRegressor",
+    "adaptive-regressor": "online.adaptive:AdaptiveConformalRegressor",
+    "inductive-regressor": "online.inductive:InductiveConformalRegressor",
+    "column": "files.sources.columns:Column",
+    "columns": "files.sources.columns:Columns",
+}
+_TAGS = {f"streamcp.{place}": tag for tag, place in COMPONENTS.items()}
+
+# Values that a user's ids, groups and feature names may be: their type, to text, and from text.
+TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "float": (float, repr, float),
+    "datetime": (dt.datetime, dt.datetime.isoformat, dt.datetime.fromisoformat),
+    "date": (dt.date, dt.date.isoformat, dt.date.fromisoformat),
+    "time": (dt.time, dt.time.isoformat, dt.time.fromisoformat),
+    "microseconds": (
+        dt.timedelta,
+        lambda duration: str(duration // dt.timedelta.resolution),
+        lambda text: dt.timedelta(microseconds=int(text)),
+    ),
+    "decimal": (Decimal, str, Decimal),
+    "uuid": (UUID, str, UUID),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+}
+MIN_COMPRESSED_BYTES = 2048
+
+
+class Tagged(NamedTuple):
+    """A component as plain data, which is how an upgrade sees and gives it."""
+
+    tag: str
+    fields: Written
+
+    def __hash__(self) -> int:
+        return hash((self.tag, *self.fields.items()))
+
+
+def to_plain(value: Any) -> Any:
+    kind = type(value)
+    if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
+        return value
+    if isinstance(value, np.generic):
+        return to_plain(value.item())
+    if kind is list:
+        return [to_plain(item) for item in value]
+    if kind is tuple:
+        return {"tuple": [to_plain(item) for item in value]}
+    if kind is frozenset:
+        return {"frozenset": sorted(map(to_plain, value), key=repr)}
+    if kind is dict and all(type(key) is str for key in value):
+        return {"map": _each_to_plain(value)}
+    if kind is dict:
+        return {"dict": [[to_plain(key), to_plain(item)] for key, item in value.items()]}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return {"array": _array_to_plain(value)}
+    if kind is np.random.Generator:
+        return {"generator": value.bit_generator.state}
+    if kind is Tagged:
+        return {value.tag: _each_to_plain(value.fields)}
+    if tag := _TAGS.get(f"{kind.__module__}:{kind.__qualname__}"):
+        with getattr(value, "lock", nullcontext()):
+            return {tag: _each_to_plain(value.to_fields())}
+    for tag, (base, write, _) in TEXTS.items():
+        if isinstance(value, base):
+            return {tag: write(value)}
+    raise ValueError(
+        f"cannot save {kind.__module__}.{kind.__qualname__}, which is not data of streamcp's own: "
+        "use pickle for a model that holds it"
+    )
+
+
+def from_plain(plain: Any) -> Any:
+    if isinstance(plain, list):
+        return [from_plain(item) for item in plain]
+    if not isinstance(plain, dict):
+        return plain
+    ((tag, content),) = plain.items()
+    match tag:
+        case "map":
+            return {name: from_plain(item) for name, item in content.items()}
+        case "array":
+            return _array_from_plain(*content)
+        case "tuple":
+            return tuple(from_plain(content))
+        case "frozenset":
+            return frozenset(from_plain(content))
+        case "dict":
+            return dict(from_plain(content))
+        case "generator":
+            return generator_from(content)
+    if tag in TEXTS:
+        return TEXTS[tag][2](content)
+    if tag not in COMPONENTS:
+        raise ValueError(f"it holds something unknown, {tag!r:.60}")
+    component = pkgutil.resolve_name(f"streamcp.{COMPONENTS[tag]}")
+    return component.from_fields(Fields(from_plain({"map": content})))
+
+
+def generator_from(state: Any) -> np.random.Generator:
+    generator = np.random.default_rng(0)
+    generator.bit_generator.state = state
+    return generator
+
+
+def _each_to_plain(fields: Written) -> dict[str, Any]:
+    return {name: to_plain(value) for name, value in fields.items()}
+
+
+def _array_to_plain(array: np.ndarray) -> list[Any]:
+    data = array.tobytes()
+    packed = zlib.compress(data, 1) if len(data) >= MIN_COMPRESSED_BYTES else data
+    return [array.dtype.str, list(array.shape), base64.b64encode(packed).decode()]
+
+
+def _array_from_plain(dtype: str, shape: list[int], text: str) -> np.ndarray:
+    data, size = base64.b64decode(text), math.prod(shape) * np.dtype(dtype).itemsize
+    if size >= MIN_COMPRESSED_BYTES:
+        data = zlib.decompressobj().decompress(data, size)
+    return np.frombuffer(data, dtype).reshape(shape).copy()

@@ -1,0 +1,130 @@
+"""The default forecast."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written, record_fields
+from streamcp._numerics.arrays import Floats, flat, padded
+from streamcp._numerics.compiling import compiled
+from streamcp._numerics.least_squares import new_inverse, with_terms
+from streamcp.data.bounds import LabelRange
+from streamcp.forecasting.expert import Context
+from streamcp.forecasting.experts.linear import fit
+from streamcp.forecasting.experts.linear.fit import MODEL, N_FIXED, RIDGE
+from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT
+from streamcp.forecasting.features.fourier import N_FOURIER, draw_fourier
+from streamcp.uncertainty.scale import CENTRE, OWN_FORECAST
+
+MAX_SLOTS = 128
+
+
+class Line(NamedTuple):
+    """S(y) = stake + slope (y - centre), with y and S in the label's units."""
+
+    centre: float
+    stake: float
+    slope: float
+
+
+class LinearExpert:
+    """Forecasts the root of a bet that is a line in y, fitted by recursive least squares.
+
+    That is the Newton Sceptic's bet, and the defensive answer to it, so its capital never rises.
+    But it is not one of `game`'s Sceptics: its Φ comes from no fixed kernel, since it draws on
+    past rows and labels, it slowly forgets, and it caps the errors that it learns from.
+
+    Args:
+        memory: whether Φ also has the last row and the last labels.
+        max_slots: how many columns get a row of the matrix. A round costs their square.
+
+    Attributes:
+        state: for the compiled functions of `fit`.
+    """
+
+    def __init__(
+        self, bounds: LabelRange, *, memory: bool, seed: int, max_slots: int = MAX_SLOTS
+    ) -> None:
+        self._seed, self._max_slots = seed, max_slots
+        model = np.zeros(1, MODEL)
+        model["low"], model["high"], model["origin"] = *bounds, bounds.first_guess
+        model["memory"], model["capital"] = bool(memory), 1.0
+        model["weights"][0, fit.Y] = fit.FIRST_SLOPE / fit.Y_WEIGHT
+        model["phases"] = draw_fourier(0, seed)[0]
+        self._hold(model, np.zeros(0, COLUMN), np.zeros(0, SLOT), new_inverse(N_FIXED, RIDGE))
+
+    @property
+    def capital(self) -> float:
+        """Sceptic's, from 1, with labels measured on [-1, 1]."""
+        return self._parts[0]["capital"].item()
+
+    def predict(self, context: Context) -> tuple[float, Floats]:
+        """The memo starts with the clues that `uncertainty.scale` reads."""
+        memo = np.empty(self.memo_size)
+        return _predict(self.state, context.packed, memo), memo
+
+    def update(self, context: Context, memo: Floats, label: float) -> None:
+        _update(self.state, context.packed, memo, label, context.weight, memo.item(OWN_FORECAST))
+
+    def widen(self, width: int) -> None:
+        """Take features of this width from now on. New columns get a slot while there are any."""
+        model, columns, slots, inverse = self._parts
+        n_old, n_slots = len(slots), min(width, self._max_slots)
+        columns, first_new = padded(columns, width), len(columns)
+        columns["variances"][first_new:] = 1 / RIDGE
+        if n_slots > n_old:
+            columns["has_slot"][n_old:n_slots] = 1.0
+            slots = padded(slots, n_slots)
+            slots["column"][n_old:] = range(n_old, n_slots)
+            slots["frequencies"][n_old:] = draw_fourier(n_slots, self._seed)[1][n_old:]
+            inverse = with_terms(inverse, N_FIXED + 2 * n_slots, RIDGE)
+        self._hold(model, columns, slots, inverse)
+
+    @staticmethod
+    def line(memo: Floats) -> Line:
+        """The bet of the round that has this memo."""
+        return Line(memo.item(CENTRE), memo.item(fit.STAKE_AT_CENTRE), memo.item(fit.SLOPE))
+
+    def weights(self, columns: list[str]) -> list[tuple[str, float]]:
+        """The weight of each term of Φ, given the names of the columns."""
+        pairs = (name for column in columns for name in (column, f"last {column}"))
+        names = [*fit.TERMS, *(f"cos{k + 1}(x)" for k in range(N_FOURIER)), *pairs]
+        values = np.append(self._parts[0]["weights"], self._parts[1]["weights"])
+        return list(zip(names, values.tolist(), strict=True))
+
+    def to_fields(self) -> Written:
+        model, columns, slots, inverse = self._parts
+        return {
+            "seed": self._seed,
+            "max_slots": self._max_slots,
+            "model": record_fields(model),
+            "columns": record_fields(columns),
+            "slots": record_fields(slots),
+            "inverse": inverse,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        expert = cls.__new__(cls)
+        expert._seed, expert._max_slots = fields.get("seed", int), max(fields.count("max_slots"), 1)
+        columns = fields.records("columns", COLUMN)
+        slots = fields.records("slots", SLOT, min(len(columns), expert._max_slots))
+        if (slots["column"] >= len(columns)).any():
+            raise ValueError("a slot holds no column")
+        inverse = fields.array("inverse", *[N_FIXED + 2 * len(slots)] * 2)
+        expert._hold(fields.records("model", MODEL, 1), columns, slots, inverse)
+        return expert
+
+    @property
+    def _parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
+        model, columns, slots, inverse = self.state
+        return model.view(MODEL), columns.view(COLUMN), slots.view(SLOT), inverse
+
+    def _hold(
+        self, model: np.ndarray, columns: np.ndarray, slots: np.ndarray, inverse: Floats
+    ) -> None:
+        self.state = flat(model), flat(columns), flat(slots), inverse
+        self.n_slots, self.memo_size = len(slots), fit.memo_size(len(columns), len(slots))
+
+
+_predict, _update = compiled(fit.predict), compiled(fit.update)

@@ -1,0 +1,265 @@
+"""The linear expert's round: the root of a least-squares bet on a rich description Φ of the row.
+
+Labels enter Φ standardised, like the features, so that loose bounds cost no accuracy. They are
+kept as offsets from the first, so that large ones cost no precision.
+"""
+
+import math
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, records
+from streamcp._numerics.compiling import inlined
+from streamcp._numerics.least_squares import dot, forget, rls_update
+from streamcp.data.scaler import MAX_MAGNITUDE, standardise, track, welford
+from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT, promote
+from streamcp.forecasting.features import neighbours
+from streamcp.forecasting.features.fourier import N_FOURIER, fourier_features
+from streamcp.forecasting.features.relevance import add_to_profile, binned_effect, correlation
+from streamcp.game.players import gain
+from streamcp.game.roots import defensive_root_of_line
+from streamcp.uncertainty import scale
+from streamcp.uncertainty.scale import CENTRE, LABEL_SCALE, N_CLUES, OWN_FORECAST, TINY
+
+RIDGE = 0.4
+# The weights of the parts of Φ. The row itself has length about 1.
+Y_WEIGHT, FOURIER_WEIGHT, LAST_ROW_WEIGHT = 2.0, 0.5, 0.25
+FIRST_SLOPE = -0.6  # S starts by falling through the mean label, so first forecasts are not wild.
+RECENT_RATE = 0.1
+MIN_RELEVANCE = 0.02
+# In label scales: the most that a term or an error counts, and the farthest that a label does.
+MAX_SURPRISE, MAX_REACH = 4.0, 50.0
+
+# Φ is these terms, then the Fourier features, then a pair for each column.
+TERMS = ("y", "1", "neighbours", "bins", "last label", "label before last", "recent labels")
+Y, CONSTANT, N_TERMS = 0, 1, len(TERMS)
+N_FIXED = N_TERMS + N_FOURIER
+
+# `memory` is 1, or 0 to ignore which rows came last.
+MODEL = records(
+    *("low", "high", "memory", "capital"),
+    *("origin", "mean", "squares", "last", "before_last", "recent"),
+    n_labels=np.int64,
+    weights=(np.float64, N_FIXED),
+    phases=(np.float64, N_FOURIER),
+    neighbours=neighbours.NEIGHBOURS,
+)
+
+# A round's memo is the clues for its scale, the values of the slots, Φ, and these notes.
+N_NOTES = 4
+WIDTH, WAS_BLIND, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
+
+
+State = tuple[Floats, Floats, Floats, Floats]  # MODEL, COLUMNs, SLOTs, the inverse matrix.
+
+
+def memo_size(width: int, n_slots: int) -> int:
+    return N_CLUES + n_slots + N_FIXED + 2 * width + N_NOTES
+
+
+@inlined
+def predict(state: State, packed: bytes, memo: Floats) -> float:
+    """Write the memo, and return the forecast."""
+    model, columns, slots = state[0].view(MODEL)[0], state[1].view(COLUMN), state[2].view(SLOT)
+    x, width = np.frombuffer(packed, np.float64), len(columns)
+    phi = memo[N_CLUES + len(slots) : -N_NOTES]
+    if len(x) != width or len(phi) != N_FIXED + 2 * width:
+        raise ValueError("the row is not as wide as the expert")
+    centre, label_scale = model["origin"] + model["mean"], _label_scale(model)
+    memo[CENTRE], memo[LABEL_SCALE] = centre, label_scale
+    memo[WIDTH], memo[WAS_BLIND] = width, model["n_labels"] == 0
+    _describe(model, columns, slots, x, phi, memo)
+
+    # S(y) = stake + slope (y - centre), with both in the label's units.
+    stake = memo[STAKE_AT_CENTRE] = _fitted(model, columns, phi) * label_scale
+    slope = memo[SLOPE] = model["weights"][Y] * Y_WEIGHT
+    low = model["low"] if model["low"] > -math.inf else centre - MAX_REACH * label_scale
+    high = model["high"] if model["high"] < math.inf else centre + MAX_REACH * label_scale
+    forecast = memo[OWN_FORECAST] = defensive_root_of_line(centre, stake, slope, low, high)
+    phi[Y] = Y_WEIGHT * _tame((forecast - centre) / label_scale)
+    return forecast
+
+
+@inlined
+def update(
+    state: State, packed: bytes, memo: Floats, label: float, weight: float, issued: float
+) -> float:
+    """End the round. Returns the error of the `issued` forecast, as far as it is worth learning."""
+    model, columns, slots = state[0].view(MODEL)[0], state[1].view(COLUMN), state[2].view(SLOT)
+    x, inverse = np.frombuffer(packed, np.float64), state[3]
+    width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
+    room = (len(memo) - N_CLUES - N_FIXED - N_NOTES) / 2
+    if len(x) != len(columns) or not 0 <= width <= min(room, len(columns)):
+        raise ValueError("the round is not this expert's")
+    size = N_FIXED + 2 * int(width)
+    phi, then = np.zeros(N_FIXED + 2 * len(columns)), memo[-size - N_NOTES :]
+    for k in range(size):  # Columns may have appeared since the forecast.
+        phi[k] = then[k]
+    own, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
+    stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (own - memo[CENTRE])
+    model["capital"] += gain(stake / half_width, 0.0, (label - own) / half_width)
+
+    if model["n_labels"] == 0:
+        if weight == 0:
+            return 0.0
+        model["origin"] = label
+    y = _within_reach(model, label - model["origin"])
+    # A blind guess tells nothing of the errors to come.
+    residual = _finite(y - (model["mean"] if memo[WAS_BLIND] else issued - model["origin"]))
+    if weight > 0:
+        _add_label(model, y)
+        if memo[LABEL_SCALE] > TINY:
+            # Measured by today's scale: a label unlike the few before it is not a huge error.
+            label_scale = _label_scale(model)
+            for k in range(N_TERMS):
+                phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
+            target = _tame((y - (own - model["origin"])) / label_scale)
+            _fit(model, columns, slots, inverse, phi, target, weight)
+        _add_row(model, columns, slots, x, y, abs(residual))
+        if len(columns) > len(slots):
+            promote(columns, slots, inverse, N_FIXED)
+    return residual
+
+
+@inlined
+def _describe(
+    model: np.void, columns: np.ndarray, slots: np.ndarray, x: Floats, phi: Floats, memo: Floats
+) -> None:
+    """Write the terms of Φ that do not depend on y, and the clues that come with them."""
+    memory, mean, bins, squares = model["memory"], model["mean"], 0.0, 0.0
+    z = np.empty(len(x) + 2 * len(slots))
+    for j in range(len(x)):
+        column = columns[j]
+        z[j], relevance = standardise(column["scaler"], x[j]), column["relevance"]
+        now, last = relevance * z[j], relevance * column["last"]
+        phi[N_FIXED + 2 * j], phi[N_FIXED + 2 * j + 1] = now, memory * LAST_ROW_WEIGHT * last
+        bins += relevance * relevance * binned_effect(column["profile"], z[j])
+        squares += (now - last) * (now - last)
+
+    weighted, weights = z[len(x) : len(x) + len(slots)], z[len(x) + len(slots) :]
+    for s in range(len(slots)):
+        j = slots[s]["column"]
+        memo[N_CLUES + s], weights[s] = z[j], columns[j]["relevance"]
+        weighted[s] = weights[s] * z[j]
+    fourier_features(model["phases"], slots, weighted, FOURIER_WEIGHT, phi[N_TERMS:N_FIXED])
+    near, memo[scale.NEAR_DEVIATION], memo[scale.NEAR_ERROR], memo[scale.NEAR_DISTANCE] = (
+        neighbours.consult(model["neighbours"], slots, model["n_labels"], weighted, weights, mean)
+    )
+    memo[scale.LAST_LABEL] = model["origin"] + model["last"]
+    memo[scale.LAST_DISTANCE] = math.sqrt(squares)
+
+    offsets = (
+        near - mean,
+        bins,
+        memory * (model["last"] - mean),
+        memory * (model["before_last"] - mean),
+        memory * (model["recent"] - mean),
+    )
+    phi[Y], phi[CONSTANT] = 0.0, 1.0
+    for k in range(len(offsets)):
+        phi[2 + k] = _tame(offsets[k] / memo[LABEL_SCALE])
+
+
+@inlined
+def _fitted(model: np.void, columns: np.ndarray, phi: Floats) -> float:
+    total = dot(model["weights"], phi[:N_FIXED])
+    for j in range(len(columns)):
+        for k in range(2):
+            total += columns[j]["weights"][k] * phi[N_FIXED + 2 * j + k]
+    return total
+
+
+@inlined
+def _fit(
+    model: np.void,
+    columns: np.ndarray,
+    slots: np.ndarray,
+    inverse: Floats,
+    phi: Floats,
+    target: float,
+    weight: float,
+) -> None:
+    """A least-squares step, in which a column without a slot is independent of all the others."""
+    error, noise = target - _fitted(model, columns, phi), 1 / weight
+    for j in range(len(columns)):
+        for k in range(0 if columns[j]["has_slot"] else 2):
+            noise += columns[j]["variances"][k] * phi[N_FIXED + 2 * j + k] ** 2
+    both = np.empty((2, len(inverse)))
+    features, gains = both[0], both[1]
+    for k in range(N_FIXED):
+        features[k] = phi[k]
+    for s in range(len(slots)):
+        for k in range(2):
+            features[N_FIXED + 2 * s + k] = phi[N_FIXED + 2 * slots[s]["column"] + k]
+    variance = rls_update(inverse, features, noise, gains)
+    growth = forget(inverse, RIDGE, 1.0)
+
+    for k in range(N_FIXED):
+        model["weights"][k] += error * gains[k]
+    for s in range(len(slots)):
+        for k in range(2):
+            columns[slots[s]["column"]]["weights"][k] += error * gains[N_FIXED + 2 * s + k]
+    for j in range(len(columns)):
+        weights, variances = columns[j]["weights"], columns[j]["variances"]
+        for k in range(0 if columns[j]["has_slot"] else 2):
+            spread = variances[k] * phi[N_FIXED + 2 * j + k]
+            weights[k] += error * spread / variance
+            variances[k] = min((variances[k] - spread * spread / variance) * growth, 1 / RIDGE)
+
+
+@inlined
+def _add_row(
+    model: np.void, columns: np.ndarray, slots: np.ndarray, x: Floats, y: float, error: float
+) -> None:
+    """Update the columns' scales, and their relevance: a vector of length 1."""
+    squares = 0.0
+    for j in range(len(x)):
+        column, profile = columns[j], columns[j]["profile"]
+        track(column["scaler"], x[j])
+        column["last"] = standardise(column["scaler"], x[j])
+        add_to_profile(profile, column["last"], y)
+        column["relevance"] = (
+            correlation(profile) + MIN_RELEVANCE + 1 / math.sqrt(profile["n_rows"])
+        )
+        squares += column["relevance"] ** 2
+    for j in range(len(x)):
+        columns[j]["relevance"] /= math.sqrt(squares)
+    neighbours.remember_label(model["neighbours"], model["n_labels"] - 1, y, error)
+    for s in range(len(slots)):
+        last = columns[slots[s]["column"]]["last"]
+        neighbours.remember_value(slots[s], model["n_labels"] - 1, last)
+
+
+@inlined
+def _add_label(model: np.void, y: float) -> None:
+    n, model["mean"], model["squares"] = welford(
+        float(model["n_labels"]), model["mean"], model["squares"], y
+    )
+    model["n_labels"] += 1
+    model["recent"] += (y - model["recent"]) * max(RECENT_RATE, 1 / n)
+    model["before_last"] = model["last"] if n > 1 else y
+    model["last"] = y
+
+
+@inlined
+def _label_scale(model: np.void) -> float:
+    """Twice the labels' deviation, and more while a few may lie close together by chance."""
+    n = max(model["n_labels"], 1)
+    return max((2 + 8 / n) * math.sqrt(model["squares"] / n), TINY)
+
+
+@inlined
+def _within_reach(model: np.void, y: float) -> float:
+    """One wild label must not swamp the others. A real jump is taken in over some rows."""
+    reach = MAX_REACH * _label_scale(model) if model["squares"] > 0 else np.inf
+    return _finite(min(max(y, model["mean"] - reach), model["mean"] + reach))
+
+
+@inlined
+def _finite(value: float) -> float:
+    return min(max(value, -MAX_MAGNITUDE), MAX_MAGNITUDE)
+
+
+@inlined
+def _tame(value: float) -> float:
+    return min(max(value, -MAX_SURPRISE), MAX_SURPRISE)

@@ -1,0 +1,104 @@
+"""The linear expert together with the model of its errors, in one compiled call each way."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import compiled
+from streamcp.forecasting.experts.linear import fit
+from streamcp.forecasting.experts.linear.expert import LinearExpert
+from streamcp.uncertainty import errors
+from streamcp.uncertainty.errors import ErrorModel
+
+# A round's memo is these notes, then the memo of the errors, and from SPLIT that of the expert.
+N_NOTES = 3
+DEBT_BELOW, DEBT_ABOVE, SPLIT = range(N_NOTES)
+
+
+class ScaledLinear:
+    """Gives a forecast, an interval and quantiles. Another expert's forecast may lead instead."""
+
+    def __init__(self, expert: LinearExpert, error_model: ErrorModel) -> None:
+        self.expert, self.errors = expert, error_model
+        self._memo_size = N_NOTES + error_model.memo_size + expert.memo_size
+
+    def predict(
+        self, packed: bytes, lead: float, rate: float, below: float, above: float
+    ) -> tuple[tuple[float, float, float], Floats]:
+        """The forecast and the ends for these debts, and the memo. `lead` is NaN for none."""
+        memo = np.empty(self._memo_size)
+        issued = _predict(
+            self.expert.state, self.errors.state, packed, lead, rate, below, above, memo
+        )
+        return issued, memo
+
+    def update(
+        self, packed: bytes, memo: Floats, issued: float, label: float, weight: float, delay: float
+    ) -> None:
+        _update(self.expert.state, self.errors.state, packed, memo, issued, label, weight, delay)
+
+    def widen(self, width: int) -> None:
+        self.expert.widen(width)
+        self.errors.widen(self.expert.n_slots)
+        self._memo_size = N_NOTES + self.errors.memo_size + self.expert.memo_size
+
+    def quantiles(self, memo: Floats, forecast: float) -> Floats:
+        return self.errors.quantiles(memo[N_NOTES:], forecast)
+
+    def scales(self, memo: Floats) -> tuple[float, float]:
+        return self.errors.scales(memo[N_NOTES:])
+
+    @staticmethod
+    def debts(memo: Floats) -> tuple[float, float]:
+        return memo.item(DEBT_BELOW), memo.item(DEBT_ABOVE)
+
+    def to_fields(self) -> Written:
+        return {"expert": self.expert, "errors": self.errors}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        return cls(fields.get("expert", LinearExpert), fields.get("errors", ErrorModel))
+
+
+@compiled
+def _predict(
+    expert: fit.State,
+    error_model: errors.State,
+    packed: bytes,
+    lead: float,
+    rate: float,
+    debt_below: float,
+    debt_above: float,
+    memo: Floats,
+) -> tuple[float, float, float]:
+
+    split = N_NOTES + errors.N_NOTES + len(error_model[2])
+    memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
+    forecast = fit.predict(expert, packed, memo[split:])
+    forecast = forecast if math.isnan(lead) else lead
+    debts = debt_below, debt_above
+    lower, upper = errors.predict(
+        error_model, memo[split:], forecast, rate, debts, memo[N_NOTES:split]
+    )
+    return forecast, lower, upper
+
+
+@compiled
+def _update(
+    expert: fit.State,
+    error_model: errors.State,
+    packed: bytes,
+    memo: Floats,
+    issued: float,
+    label: float,
+    weight: float,
+    delay: float,
+) -> None:
+    if not (len(memo) > N_NOTES and N_NOTES < memo[SPLIT] < len(memo)):
+        raise ValueError("the round is not this model's")
+    split = int(memo[SPLIT])
+    residual = fit.update(expert, packed, memo[split:], label, weight, issued)
+    errors.update(error_model, memo[N_NOTES:split], residual, weight, delay)

@@ -1,0 +1,58 @@
+"""The linear expert's columns, and the slots that the most relevant of them hold.
+
+Every column has weights. Only one in a slot has a row of the least-squares matrix, and a say in the
+Fourier features and the neighbours. So the cost of a wide row is linear in its width.
+"""
+
+import math
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, records
+from streamcp._numerics.compiling import inlined
+from streamcp._numerics.least_squares import reset_term
+from streamcp.data.scaler import SCALER
+from streamcp.forecasting.features.fourier import N_FOURIER
+from streamcp.forecasting.features.neighbours import N_ROWS
+from streamcp.forecasting.features.relevance import PROFILE, correlation
+
+# A column gives two terms: its value now, and in the last row. `variances` serve outside a slot.
+COLUMN = records(
+    *("relevance", "last", "has_slot"),
+    weights=(np.float64, 2),
+    variances=(np.float64, 2),
+    scaler=SCALER,
+    profile=PROFILE,
+)
+SLOT = records(column=np.int64, frequencies=(np.float64, N_FOURIER), values=(np.int8, N_ROWS))
+
+
+@inlined
+def promote(columns: np.ndarray, slots: np.ndarray, inverse: Floats, first_term: int) -> None:
+    """Give the weakest slot to the best column without one, if that is surely more relevant."""
+    best, best_bound = 0, 0.0
+    for j in range(len(columns)):
+        bound = 0.0 if columns[j]["has_slot"] else _bound(columns[j], -1.0)
+        if bound > best_bound:
+            best, best_bound = j, bound
+    weakest, weakest_bound = 0, np.inf
+    for s in range(len(slots)):
+        bound = _bound(columns[slots[s]["column"]], 1.0)
+        if bound < weakest_bound:
+            weakest, weakest_bound = s, bound
+    if best_bound > weakest_bound:
+        slot = slots[weakest]
+        old, new = columns[slot["column"]], columns[best]
+        old["has_slot"], new["has_slot"], slot["column"] = 0.0, 1.0, best
+        for k in range(2):
+            term = first_term + 2 * weakest + k
+            old["variances"][k] = inverse[term, term]
+            reset_term(inverse, term, new["variances"][k])
+        for i in range(N_ROWS):
+            slot["values"][i] = 0
+
+
+@inlined
+def _bound(column: np.void, side: float) -> float:
+    """The column's correlation with the label, a standard error up or down."""
+    return correlation(column["profile"]) + side / math.sqrt(column["profile"]["n_rows"])

@@ -1,0 +1,97 @@
+"""What became of the recent rows that are most like this one.
+
+They form a ring. Coarse types are enough, and keep it in the processor's cache: each slot has its
+`values` in bytes, and the labels and errors are single floats, in a `unit` that keeps them small.
+"""
+
+import math
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, records
+from streamcp._numerics.compiling import inlined, vectorised
+from streamcp.data.scaler import MAX_DEVIATIONS
+
+N_ROWS = 2048
+SOFTENING = 0.03  # A squared distance below which rows count as equally near.
+STEPS = 127 / MAX_DEVIATIONS
+MAX_UNITS = 1e6
+
+NEIGHBOURS = records("unit", labels=(np.float32, N_ROWS), errors=(np.float32, N_ROWS))
+
+
+@inlined
+def remember_label(ring: np.void, n_rows: int, label: float, error: float) -> None:
+    """Store the label of the row that follows `n_rows` others."""
+    size = max(abs(label), error)
+    if size > MAX_UNITS * ring["unit"]:
+        for i in range(N_ROWS):
+            ring["labels"][i] *= ring["unit"] / size
+            ring["errors"][i] *= ring["unit"] / size
+        ring["unit"] = size
+    i, unit = n_rows % N_ROWS, ring["unit"] or 1.0
+    ring["labels"][i], ring["errors"][i] = label / unit, error / unit
+
+
+@inlined
+def remember_value(slot: np.void, n_rows: int, z: float) -> None:
+    slot["values"][n_rows % N_ROWS] = np.rint(z * STEPS)
+
+
+@vectorised
+def consult(
+    ring: np.void, slots: np.ndarray, n_rows: int, weighted: Floats, weights: Floats, centre: float
+) -> tuple[float, float, float, float]:
+    """The near rows' mean label, their labels' deviation, their mean error, and their distance.
+
+    A row counts in proportion to 1 / (squared distance + SOFTENING)⁴. `centre` is any value close
+    to the labels, which spares the sums from cancelling.
+    """
+    n, unit = min(n_rows, N_ROWS), ring["unit"] or 1.0
+    if n == 0:
+        return centre, 0.0, 0.0, 0.0
+    distances = _squared_distances(slots, n, weighted, weights)
+    origin, one = np.float32(centre / unit), np.float32(1)
+    labels, errors = ring["labels"], ring["errors"]
+    mass = first = second = error = np.float32(0)
+    for i in range(n):
+        nearness = one / (distances[i] * distances[i])
+        nearness *= nearness
+        offset = labels[i] - origin
+        mass += nearness
+        first += nearness * offset
+        second += nearness * offset * offset
+        error += nearness * errors[i]
+    total = np.float64(mass)
+    mean = first / total
+    deviation = math.sqrt(max(second / total - mean * mean, 0.0))
+    return unit * (origin + mean), unit * deviation, unit * error / total, total**-0.125
+
+
+@vectorised
+def _squared_distances(slots: np.ndarray, n: int, weighted: Floats, weights: Floats) -> np.ndarray:
+    distances = np.full(n, SOFTENING, np.float32)
+    for j in range(0, len(slots), 4):  # Four slots a pass: writing the sums is most of the cost.
+        a, b = _axis(slots, j, weighted, weights), _axis(slots, j + 1, weighted, weights)
+        c, d = _axis(slots, j + 2, weighted, weights), _axis(slots, j + 3, weighted, weights)
+        for i in range(n):
+            distances[i] += _square(a, i) + _square(b, i) + _square(c, i) + _square(d, i)
+    return distances
+
+
+Axis = tuple[np.ndarray, np.float32, np.float32]
+
+
+@inlined
+def _axis(slots: np.ndarray, j: int, weighted: Floats, weights: Floats) -> Axis:
+    """A slot's past values, their weight, and the new value; past the last slot, of weight 0."""
+    if j >= len(slots):
+        return slots[0]["values"], np.float32(0), np.float32(0)
+    return slots[j]["values"], np.float32(weights[j] / STEPS), np.float32(weighted[j])
+
+
+@vectorised
+def _square(axis: Axis, i: int) -> np.float32:
+    values, weight, new = axis
+    gap = weight * np.float32(values[i]) - new
+    return gap * gap

@@ -1,0 +1,135 @@
+"""The adaptive model: from a row to its interval, and from its label back to every part."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Self
+
+from streamcp._fields import Fields, Written
+from streamcp.data.bounds import LabelRange
+from streamcp.data.encoder import MAX_COLUMNS, Encoder
+from streamcp.forecasting.expert import Context
+from streamcp.forecasting.experts.linear.expert import MAX_SLOTS, LinearExpert
+from streamcp.forecasting.experts.linear.scaled import ScaledLinear
+from streamcp.forecasting.rounds import PendingRound
+from streamcp.uncertainty import Prediction
+from streamcp.uncertainty.accounts import Accounts
+from streamcp.uncertainty.discrete import DiscreteLabels
+from streamcp.uncertainty.distributions import Knots
+from streamcp.uncertainty.errors import ErrorModel
+from streamcp.uncertainty.tails import Tails, tail_miss_rate
+
+# Behind another expert's forecast, the linear one only informs the scale, and is kept small.
+SECOND_OPINION_COLUMNS, SECOND_OPINION_SLOTS = 1000, 32
+MAX_ERROR = 1e300
+
+
+class Forecaster(ABC):
+    """Issues intervals at a level, learns their labels in any order, and keeps the accounts."""
+
+    def __init__(self, bounds: LabelRange, level: float, accounts: Accounts) -> None:
+        self.accounts = accounts
+        self._bounds, self._level, self._rate = bounds, level, tail_miss_rate(level)
+        self._encoder, self._discrete = Encoder(), DiscreteLabels()
+
+    @abstractmethod
+    def predict(self, context: Context, lead: float) -> PendingRound:
+        """`lead` is a wrapped regressor's forecast, or NaN."""
+
+    @abstractmethod
+    def update(self, issued: PendingRound, context: Context, label: float) -> None: ...
+
+    @abstractmethod
+    def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
+        """The size of the error, and the resolution at which to rank it."""
+
+    @abstractmethod
+    def distribution(self, pending: PendingRound) -> Prediction: ...
+
+    def to_fields(self) -> Written:
+        return {
+            "bounds": self._bounds,
+            "level": self._level,
+            "accounts": self.accounts,
+            "encoder": self._encoder,
+            "discrete": self._discrete,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model, bounds = cls.__new__(cls), fields.get("bounds", LabelRange)
+        Forecaster.__init__(model, bounds, fields["level"], fields.get("accounts", Accounts))
+        model._encoder = fields.get("encoder", Encoder)
+        model._discrete = fields.get("discrete", DiscreteLabels)
+        return model
+
+    def _settle(self, issued: PendingRound, context: Context, label: float) -> None:
+        accounts, too_low, too_high = self.accounts, label < issued.lower, label > issued.upper
+        accounts.overall.settle(too_low, too_high, self._rate, issued.n_labels)
+        if accounts.groups:
+            groups = accounts.of_groups(context.row)
+            for account, n_then in zip(groups, issued.group_counts, strict=True):
+                account.settle(too_low, too_high, self._rate, n_then)
+        if self._discrete.is_counting:
+            self._discrete.learn(label)
+
+
+class LinearForecaster(Forecaster):
+    """One expert alone, with no mixture to pay for.
+
+    Args:
+        is_led: whether another expert's forecast will take the place of the linear one's.
+    """
+
+    def __init__(
+        self, bounds: LabelRange, level: float, accounts: Accounts, *, is_led: bool, seed: int
+    ) -> None:
+        super().__init__(bounds, level, accounts)
+        self._encoder = Encoder(SECOND_OPINION_COLUMNS if is_led else MAX_COLUMNS)
+        max_slots = SECOND_OPINION_SLOTS if is_led else MAX_SLOTS
+        expert = LinearExpert(bounds, memory=True, seed=seed, max_slots=max_slots)
+        self._linear = ScaledLinear(expert, ErrorModel(bounds, self._rate))
+
+    def predict(self, context: Context, lead: float) -> PendingRound:
+        packed = context.packed = self._encoder.pack(context.cells)
+        below, above, counts = self.accounts.standing(context.row)
+        (forecast, lower, upper), memo = self._linear.predict(
+            packed, lead, self._rate, below, above
+        )
+        if self._discrete.in_use:
+            lower, upper = self._discrete.rounded(lower, forecast, upper)
+        return PendingRound(
+            forecast, lower, upper, self.accounts.overall.n_labels, context, memo, counts
+        )
+
+    def update(self, issued: PendingRound, context: Context, label: float) -> None:
+        encoder, packed, weight = self._encoder, context.packed, context.weight
+        if weight and encoder.learn(context.cells):
+            self._linear.widen(encoder.width)
+        if len(packed) != 8 * encoder.width:
+            packed = encoder.pack(context.cells)
+        delay = self.accounts.overall.usual_delay
+        self._linear.update(packed, issued.memo, issued.forecast, label, weight, delay)
+        self._settle(issued, context, label)
+
+    def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
+        error = abs(label - issued.forecast)
+        return error if error < MAX_ERROR else MAX_ERROR, self._linear.errors.resolution()
+
+    def distribution(self, pending: PendingRound) -> Prediction:
+        linear, memo, forecast = self._linear, pending.memo, pending.forecast
+        limits = self._bounds, copy.copy(self._discrete)
+        tails = Tails(
+            forecast, linear.errors.ordered(), linear.scales(memo), linear.debts(memo), *limits
+        )
+        knots = Knots(linear.quantiles(memo, forecast), *limits)
+        ends = pending.lower, pending.upper
+        return Prediction(forecast, *ends, self._level, self._bounds, tails, knots)
+
+    def to_fields(self) -> Written:
+        return super().to_fields() | {"linear": self._linear}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model = super().from_fields(fields)
+        model._linear = fields.get("linear", ScaledLinear)
+        return model

@@ -1,0 +1,151 @@
+"""What the adaptive and the inductive regressor have in common."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from river import base
+from river.conf import Interval
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, finite
+from streamcp.conformal.calibration import exact_level
+from streamcp.data.cells import Row
+from streamcp.data.roles import Roles
+from streamcp.forecasting import PendingRound
+from streamcp.online.alarm import ExchangeabilityAlarm
+from streamcp.online.arguments import one_feature
+from streamcp.online.regressor import Keywords, RoundRegressor
+from streamcp.online.wrapped import RiverExpert
+from streamcp.uncertainty import Prediction
+from streamcp.uncertainty.accounts import Accounts
+
+
+class ConformalRegressor(RoundRegressor):
+    """A regressor that also gives intervals and distributions, and keeps watch on them."""
+
+    _saved_arguments = (
+        *RoundRegressor._saved_arguments,
+        "regressor",
+        "confidence_level",
+        "group_by",
+    )
+    _wrapped: RiverExpert | None = None
+
+    def _watch(
+        self, regressor: base.Regressor | None, confidence_level: float, group_by: Hashable
+    ) -> None:
+        exact_level(confidence_level)
+        self.regressor, self.confidence_level = regressor, confidence_level
+        self.group_by = one_feature(group_by, "group_by")
+        self.alarm = ExchangeabilityAlarm(seed=self.seed)
+        self._roles = Roles([("group_by", group_by)])
+
+    @overload
+    def predict_one(
+        self,
+        x: Row,
+        with_interval: Literal[False] = False,
+        *,
+        id: Hashable = None,
+        confidence_level: float | None = None,
+        **kwargs: Any,
+    ) -> float: ...
+    @overload
+    def predict_one(
+        self,
+        x: Row,
+        with_interval: Literal[True],
+        *,
+        id: Hashable = None,
+        confidence_level: float | None = None,
+        **kwargs: Any,
+    ) -> Interval: ...
+    def predict_one(
+        self,
+        x: Row,
+        with_interval: bool = False,
+        *,
+        id: Hashable = None,
+        confidence_level: float | None = None,
+        **kwargs: Any,
+    ) -> float | Interval:
+        """The forecast or the interval, within the bounds. It opens a round for the row's label.
+
+        Args:
+            x: the row.
+            with_interval: return the interval instead of the forecast.
+            id: what `learn_one` will know the row by. Without one, it goes by the row's content.
+            confidence_level: for the returned interval only. The round is judged at the model's.
+            kwargs: for a wrapped regressor.
+        """
+        if confidence_level is not None:
+            exact_level(confidence_level)
+            prediction = self.predict_distribution(x, id=id, **kwargs)
+            ends = prediction.interval(confidence_level)
+            return Interval(*ends) if with_interval else prediction.forecast
+        with self.lock:
+            pending = self._open(x, id, kwargs)
+        return Interval(pending.lower, pending.upper) if with_interval else pending.forecast
+
+    def predict_distribution(self, x: Row, *, id: Hashable = None, **kwargs: Any) -> Prediction:
+        """The row's quantiles, cdf and intervals. It opens a round, as `predict_one` does."""
+        with self.lock:
+            return self._distribution(self._open(x, id, kwargs))
+
+    def peek_distribution(self, x: Row, **kwargs: Any) -> Prediction:
+        """What `predict_distribution` would give. It opens no round, and changes nothing."""
+        with self.lock:
+            return self._distribution(self.peek(x, **kwargs))
+
+    def p_values(self, x: Row, labels: Sequence[float] | Floats, **kwargs: Any) -> Floats:
+        """For each label, the significance level from which it is left out. It changes nothing."""
+        finite(labels, "labels")
+        return np.asarray(self.peek_distribution(x, **kwargs).p_value(labels))
+
+    @property
+    @abstractmethod
+    def accounts(self) -> Accounts:
+        """How many labels were judged and how many covered, overall and by group."""
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether an interval that is issued now counts towards `coverage`."""
+        return True
+
+    @property
+    def coverage(self) -> float:
+        """The share of labels that fell in the interval issued for them; NaN before the first."""
+        return self.accounts.overall.coverage
+
+    @property
+    def coverage_by_group(self) -> dict[Hashable, float]:
+        """The same for each value of `group_by`, with None for the rows that lack it."""
+        with self.lock:
+            return self.accounts.coverage_by(self.group_by)
+
+    @property
+    def drift_detected(self) -> bool:
+        """Whether the alarm rang at the last label."""
+        return self.alarm.drift_detected
+
+    def to_fields(self) -> Written:
+        return super().to_fields() | {"alarm": self.alarm, "unseen": list(self._roles.unseen)}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model = super().from_fields(fields)
+        model.alarm = fields.get("alarm", ExchangeabilityAlarm)
+        model._roles.keep_only(fields.get("unseen", list))
+        return model
+
+    @abstractmethod
+    def _distribution(self, pending: PendingRound) -> Prediction:
+        """For a round that was issued since the last label."""
+
+    def check_keywords(self, keywords: Keywords) -> None:
+        if self._wrapped is None:
+            super().check_keywords(keywords)
+        else:
+            self._wrapped.check(keywords)

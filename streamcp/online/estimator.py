@@ -1,0 +1,95 @@
+"""What all our river estimators have in common: their arguments, their copies and their lock."""
+
+import copy
+import inspect
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import Any, ClassVar, Self
+
+from river import base
+
+
+class Lock(type(threading.RLock())):  # type: ignore[misc]
+    """A re-entrant lock, whose copy is a new one."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
+
+
+class Estimator(base.Base):
+    """Safe to share among threads. An argument that is set anew takes effect, or is refused.
+
+    Attributes:
+        lock: held during every call. Hold it yourself to make several calls as one.
+    """
+
+    # The arguments that may be set anew, each with the function that checks it.
+    _changeable: ClassVar[dict[str, Callable[[Any], object]]] = {}
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lock = Lock()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._changeable:
+            self._changeable[name](value)
+        elif name in _arguments(self) and not _is_same(getattr(self, name, value), value):
+            raise AttributeError(
+                f"{name} cannot change once the model is made, since what it has learned "
+                f"depends on it: start afresh with model.clone({{{name!r}: ...}})"
+            )
+        super().__setattr__(name, value)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(self._changeable)
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """A fresh model with these arguments. With its attributes, it keeps what it has learned."""
+        if not include_attributes:
+            return super().clone(new_params)
+        twin = copy.deepcopy(self)
+        for name, value in (new_params or {}).items():
+            if name not in _arguments(self):
+                raise TypeError(f"{type(self).__name__} has no argument {name!r}")
+            match value:
+                case (type(), dict(inner)):  # As river spells the arguments of a wrapped model.
+                    value = getattr(twin, name).clone(inner, include_attributes=True)
+            setattr(twin, name, value)
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        with self.lock:
+            twin._fill(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.lock:  # A copy, since the state is written out after the lock is let go.
+            return copy.deepcopy(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A memory map gives arrays that are read-only, and ours are updated in place.
+        self._fill(copy.deepcopy(state))
+
+    def _fill(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+
+
+def _arguments(model: Any) -> frozenset[str]:
+    return _parameters(model.__class__)
+
+
+@cache
+def _parameters(kind: type) -> frozenset[str]:
+    return frozenset(inspect.signature(kind).parameters)
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    return old is new or (old == new) is True

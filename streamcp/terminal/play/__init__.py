@@ -1,0 +1,1 @@
+"""`streamcp play`, with its live view."""

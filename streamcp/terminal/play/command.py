@@ -1,0 +1,180 @@
+"""`streamcp play`: one game, its snapshot and its prediction sets, watched or summarised."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter, validators
+
+from streamcp.terminal.console import print_json, stdout, warn
+from streamcp.terminal.options import NO_TABLE, Count, File, Flag, Seed, TableOptions
+from streamcp.terminal.outputs import check_output
+from streamcp.terminal.players import NATURE_GROUP, PREDICTOR_GROUP, SCEPTIC_GROUP
+
+if TYPE_CHECKING:
+    from streamcp.experiments import Setup
+    from streamcp.game import Event
+    from streamcp.terminal.play.view.seats import Person
+
+HUMAN = "human"
+HUMAN_ROUNDS = 20
+
+_GAME = Parameter(group=Group("The game", sort_key=4))
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class GameOptions:
+    """Who plays, and for how long.
+
+    Args:
+        nature: A name from above, or `module:Class`. By default FILE, or else the cohort.
+        predictor: A name from above, `module:Class`, or `human` to take the seat.
+        sceptic: A name from above, `module:Class`, or `human` to take the seat.
+        kernel: Such as `Linear`, `Poly(3, 1)` or `Gaussian(2) + 0.5 * Linear`, or `module:name`.
+        n_train: Rounds before the snapshot, h. By default 60% of a table, or 500; 20 for a person.
+        n_calibration: Calibration examples, m. By default half of the other rows, or 100.
+        n_test: Test examples. By default the rest of a table, or 100.
+        level: The share of labels that the prediction sets should hold.
+        score: `stake` is |S(y)|, `change` is |S(y) - S(ŷ)|, and `residual` is |y - ŷ|.
+        keep_order: Play a table in its own order, instead of shuffled by the seed.
+        seed: Decides the shuffle, and the moves of a random player.
+    """
+
+    nature: Annotated[str | None, Parameter(group=NATURE_GROUP)] = None
+    predictor: Annotated[str, Parameter(group=PREDICTOR_GROUP)] = "defensive"
+    sceptic: Annotated[str, Parameter(group=SCEPTIC_GROUP)] = "kernel"
+    kernel: Annotated[str, _GAME] = "Poly(1, 3)"
+    n_train: Annotated[Count | None, _GAME] = None
+    n_calibration: Annotated[Count | None, _GAME] = None
+    n_test: Annotated[Count | None, _GAME] = None
+    level: Annotated[float, _GAME, Parameter(validator=validators.Number(gt=0, lt=1))] = 0.9
+    score: Annotated[Literal["stake", "change", "residual"], _GAME] = "stake"
+    keep_order: Annotated[Flag, _GAME] = False
+    seed: Annotated[Seed, _GAME] = 0
+
+    @property
+    def seats_a_person(self) -> bool:
+        return HUMAN in (self.predictor, self.sceptic)
+
+
+DEFAULT_GAME = GameOptions()
+
+
+def play(
+    file: File | None = None,
+    /,
+    *,
+    game: GameOptions = DEFAULT_GAME,
+    table: TableOptions = NO_TABLE,
+    record: Path | None = None,
+    replay: Path | None = None,
+    json: Flag = False,
+) -> None:
+    """Watch or step through a game, its snapshot and its prediction sets.
+
+    Args:
+        file: A table to play as Nature, or `-` for standard input.
+        record: Write the game to this file, as a JSON Lines transcript.
+        replay: Show a transcript instead of playing.
+        json: Print the summary as JSON, without the live view.
+    """
+    from streamcp import files
+    from streamcp.experiments.tally import Tally
+    from streamcp.terminal.play import summary
+    from streamcp.terminal.play.view.seats import Person
+
+    live = not json and _has_screen()
+    if replay and (file or record or game != DEFAULT_GAME or table != NO_TABLE):
+        raise ValueError("--replay shows a game as it was played, so it takes only --json")
+    if game.seats_a_person and not live:
+        raise ValueError("a person plays in the live view: use a terminal, and leave out --json")
+    if record:
+        check_output(record, file)
+
+    person, transcript = Person(), files.Transcript(replay) if replay else None
+    with _reporting_users_code(game):
+        setup, events = (
+            (transcript.setup, iter(transcript))
+            if transcript
+            else _stage(file, game, table, person)
+        )
+        if record:
+            events = files.record(record, setup, events)
+        if live:
+            from streamcp.terminal.play.view.viewer import watch
+
+            tally = watch(setup, events, person, transcript)
+        else:
+            tally = Tally(setup.capital)
+            for event in events:
+                tally = tally.after(event)
+
+    cut_short = transcript is not None and transcript.cut_short
+    if json:
+        print_json(summary.as_document(setup, tally, cut_short=cut_short))
+    else:
+        summary.print_summary(setup, tally)
+    summary.warn_of_weak_sets(setup, tally)
+    if cut_short:
+        warn(f"{replay} is cut short: this is the game up to the cut")
+
+
+def _has_screen() -> bool:
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    return on_terminal and not stdout.is_dumb_terminal and stdout.encoding.startswith("utf")
+
+
+def _stage(
+    file: Path | None, game: GameOptions, table: TableOptions, person: Person
+) -> tuple[Setup, Iterator[Event]]:
+    from streamcp.data import Bounds
+    from streamcp.experiments.catalog import make_kernel
+    from streamcp.experiments.staging import stage
+
+    if file and game.nature:
+        raise ValueError("a table is itself the Nature: give a file or --nature, not both")
+    if not file:
+        replace(table, bounds=None).require_unused()  # A river data set may be given bounds.
+    kernel, nature = make_kernel(game.kernel), game.nature or "cohort"
+    return stage(
+        (file.name, table.read(file))
+        if file
+        else ("synthetic cohort" if nature == "cohort" else nature, nature),
+        (game.predictor, (lambda: person) if game.predictor == HUMAN else game.predictor),
+        (game.sceptic, (lambda: person) if game.sceptic == HUMAN else game.sceptic),
+        kernel=kernel,
+        n_train=game.n_train or (HUMAN_ROUNDS if game.seats_a_person else None),
+        n_calibration=game.n_calibration,
+        n_test=game.n_test,
+        confidence_level=game.level,
+        score=game.score,
+        target=table.target or "y",
+        bounds=Bounds(*table.bounds) if table.bounds else None,
+        keep_order=game.keep_order,
+        seed=game.seed,
+    )
+
+
+@contextmanager
+def _reporting_users_code(game: GameOptions) -> Iterator[None]:
+    """Turn an exception from a `module:Class` into a message that says where it was raised."""
+    choices = (game.nature or "", game.predictor, game.sceptic, game.kernel)
+    modules = {choice.partition(":")[0] for choice in choices if ":" in choice}
+    try:
+        yield
+    except Exception as error:
+        if not modules:
+            raise
+        message = str(error)
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            if frame.f_globals.get("__name__") in modules:
+                place = f"{Path(frame.f_code.co_filename).name}, line {line}"
+                message = f"{place}: {type(error).__name__}: {error}"
+        raise ValueError(message) from None

@@ -1,0 +1,99 @@
+"""A sentence on what the last event means."""
+
+import math
+
+from streamcp.experiments import Calibrated, SnapshotTaken, Tested
+from streamcp.experiments.protocol import is_root
+from streamcp.game import Announcement, ForecastMove, LabelMove, ObjectMove, Settlement, StakeMove
+from streamcp.terminal.figures import amount, distance, label, percent
+from streamcp.terminal.play.view.scene import Scene
+
+
+def narrate(scene: Scene) -> str:
+    setup, round = scene.setup, scene.round
+    match scene.event:
+        case ObjectMove():
+            return "Nature shows the features of a new example, and keeps its label hidden."
+        case Announcement():
+            return (
+                "Sceptic commits to a stake S(y) for every forecast y. Where S is above 0 it bets "
+                "that the label will be higher than the forecast; below 0, lower."
+            )
+        case ForecastMove():
+            return _forecast(scene)
+        case StakeMove() if amount(round.stake) == "0":
+            return "Nothing is at stake, so Sceptic cannot gain, whatever the label."
+        case StakeMove():
+            side = "above" if round.stake > 0 else "below"
+            return (
+                f"Sceptic stakes {amount(round.stake, signed=True)}: it gains if the label is "
+                f"{side} {label(round.forecast, setup.bounds)}, and loses on the other side."
+            )
+        case LabelMove():
+            shown = f"Nature reveals the label, {label(round.label, setup.bounds)}"
+            if round.residual == 0:
+                return f"{shown}: the forecast was exact."
+            side = "low" if round.residual > 0 else "high"
+            error = distance(abs(round.residual), setup.bounds)
+            return f"{shown}: the forecast was {error} too {side}."
+        case Settlement():
+            return _settlement(scene, scene.event)
+        case SnapshotTaken():
+            return (
+                "The game is frozen: Sceptic learns no more. From here its betting function "
+                "measures how strange a label is for each new example."
+            )
+        case Calibrated():
+            return _calibration(scene, scene.event)
+        case Tested():
+            return _test(scene, scene.event)
+    return (
+        "A forecast is good if a Sceptic who bets against it cannot get rich. "
+        "Press space for the first move, or p to let the game run."
+    )
+
+
+def _forecast(scene: Scene) -> str:
+    betting, forecast = scene.round.betting, scene.round.forecast
+    said = f"Predictor forecasts {label(forecast, scene.setup.bounds)}"
+    if betting is None:
+        return f"{said}. Sceptic will see that before it chooses its stake."
+    if is_root(betting, forecast):
+        return f"{said}, a root of S: the one kind of forecast on which Sceptic stakes nothing."
+    if abs(forecast) == 1 and betting(forecast) * forecast > 0:
+        side = "higher" if forecast > 0 else "lower"
+        return f"{said}, the end of the range. Sceptic bets on a {side} label, and there is none."
+    return f"{said}, where S is not 0. That leaves Sceptic a bet that it can win."
+
+
+def _settlement(scene: Scene, event: Settlement) -> str:
+    round = event.round
+    learning = "" if event.weights is None else " The weights take in the error, for the next S."
+    if amount(round.gain) == "0":
+        return f"Sceptic gains nothing, and its capital stays at {amount(event.capital)}.{learning}"
+    verb = "gains" if round.gain > 0 else "loses"
+    return (
+        f"Sceptic {verb} {amount(abs(round.gain))}: its stake times the error, which is "
+        f"{amount(round.residual, signed=True)} of half the range.{learning}"
+    )
+
+
+def _calibration(scene: Scene, event: Calibrated) -> str:
+    setup = scene.setup
+    level = percent(setup.confidence_level)
+    scored = f"The true label, {label(event.label, setup.bounds)}, scores {amount(event.score)}."
+    if event.threshold == math.inf:
+        return f"{scored} The scores are still too few to rule out any label at {level}."
+    return (
+        f"{scored} By the scores so far, a {level} set holds every label that scores at most "
+        f"{amount(event.threshold)}."
+    )
+
+
+def _test(scene: Scene, event: Tested) -> str:
+    setup = scene.setup
+    return (
+        f"The set holds each label whose p-value is above {1 - setup.confidence_level:.4g}. The "
+        f"true label, {label(event.label, setup.bounds)}, has {event.p_value:.2g}, so it is "
+        f"{'covered' if event.covered else 'missed'}."
+    )

@@ -1,0 +1,112 @@
+"""`streamcp tournament`: every Nature against every Predictor against every Sceptic."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from streamcp.terminal.console import complain, print_json, progress_bar
+from streamcp.terminal.options import (
+    NO_TABLE,
+    SERIAL,
+    Count,
+    File,
+    Flag,
+    Names,
+    ParallelOptions,
+    Seed,
+    TableOptions,
+    split_lists,
+)
+from streamcp.terminal.outputs import Plot, check_output
+from streamcp.terminal.players import NATURE_GROUP, PREDICTOR_GROUP, SCEPTIC_GROUP
+
+if TYPE_CHECKING:
+    from streamcp.data import Examples
+
+
+def tournament(
+    file: File | None = None,
+    /,
+    *,
+    nature: Annotated[Names, Parameter(group=NATURE_GROUP)] = (),
+    predictor: Annotated[Names, Parameter(group=PREDICTOR_GROUP)] = (),
+    sceptic: Annotated[Names, Parameter(group=SCEPTIC_GROUP)] = (),
+    kernel: str = "Poly(1, 3)",
+    n_rounds: Count = 500,
+    n_seeds: Count = 5,
+    seed: Seed = 0,
+    keep_order: Flag = False,
+    csv: Path | None = None,
+    plot: Path | None = None,
+    json: Flag = False,
+    table: TableOptions = NO_TABLE,
+    parallel: ParallelOptions = SERIAL,
+) -> int:
+    """Play Natures against Predictors against Sceptics, over several seeds.
+
+    Args:
+        file: A table to play as a Nature, or `-` for standard input.
+        nature: Names from above or `module:Class`, with commas between. By default FILE, or else
+            linear, abrupt and adversary.
+        predictor: Names from above or `module:Class`. By default defensive, mean and last.
+        sceptic: Names from above or `module:Class`. By default kernel and kelly.
+        kernel: For the players that use one, such as `Linear` or `Gaussian(2)`, or `module:name`.
+        n_rounds: The length of a game, unless Nature runs out first.
+        n_seeds: How many games each pairing plays.
+        seed: The first seed.
+        keep_order: Play a table in its own order, instead of shuffled by the seed.
+        csv: Write the standings to this file.
+        plot: Draw the capital curves to this image. It needs the `plot` extra.
+        json: Print the standings and every game as JSON.
+    """
+    from streamcp import experiments
+    from streamcp.experiments.catalog import make_kernel
+    from streamcp.terminal.tournament import report
+
+    if csv:
+        check_output(csv, file)
+    image = Plot(plot, file, csv) if plot else None
+    natures = _natures(file, table, split_lists(nature))
+    with progress_bar("Playing") as progress:
+        result = experiments.tournament(
+            natures,
+            split_lists(predictor) or ["defensive", "mean", "last"],
+            split_lists(sceptic) or ["kernel", "kelly"],
+            n_rounds=n_rounds,
+            n_seeds=n_seeds,
+            seed=seed,
+            kernel=make_kernel(kernel),
+            keep_order=keep_order,
+            jobs=parallel.jobs,
+            scheduler=parallel.scheduler,
+            progress=progress,
+        )
+
+    # The files come first, so that a closed pipe does not lose them.
+    if csv:
+        report.write_csv(result, csv)
+    if image:
+        report.draw_capitals(result, image.figure)
+        image.save()
+    if json:
+        print_json(report.as_document(result))
+    else:
+        report.print_standings(result)
+    failures = [row for row in result.standings() if row.error]
+    for row in failures:
+        complain(
+            f"Nature {row.nature}, Predictor {row.predictor}, Sceptic {row.sceptic}, {row.error}"
+        )
+    return 1 if failures else 0
+
+
+def _natures(file: Path | None, table: TableOptions, names: list[str]) -> dict[str, str | Examples]:
+    if file is None:
+        table.require_unused()
+        return {name: name for name in names or ["linear", "abrupt", "adversary"]}
+    if file.name in names:
+        raise ValueError(f"the table and another Nature are both called {file.name}: rename it")
+    return {file.name: table.read(file), **{name: name for name in names}}

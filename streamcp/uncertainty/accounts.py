@@ -1,0 +1,140 @@
+"""The record of hits and misses: overall, and for each value of a feature.
+
+A Sceptic bets on a miss on each side of every interval, at the promised odds. Its capital is the
+side's debt: misses less their promised share. A row answers for the sum of its accounts, and
+`tails` moves its ends out until that Sceptic cannot gain.
+
+Labels that are in flight together tell the same news many times, so each moves the debts by less.
+The guarantee therefore rests on a plain count. Once an account's misses pass γ n by MAX_EXCESS +
+EXCESS_PER_DELAY · its longest delay, its rows get the whole range, where no label can miss.
+"""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from streamcp._fields import Fields, SavedAsArguments, Written
+from streamcp.data.cells import Row
+from streamcp.data.keys import plain_key
+
+MAX_GROUPS = 1000
+MAX_CREDIT = 4.0  # Labels that sit on a bound never miss, and would build up credit for ever.
+MAX_EXCESS, EXCESS_PER_DELAY = 37.0, 2.4
+HARMLESS_DELAY = 5.0
+# The usual delay settles where one label in five is later, and a straggler hardly moves it.
+DELAY_RISE, DELAY_FALL = 1.0, 0.25
+
+
+@dataclass(slots=True)
+class Account(SavedAsArguments):
+    """How many labels there were and how many were covered, and the debt of each side.
+
+    A label's delay is how many others came to this account while its round was open.
+    """
+
+    n_labels: int = 0
+    n_covered: int = 0
+    below: float = 0.0
+    above: float = 0.0
+    usual_delay: float = 0.0
+    longest_delay: int = 0
+    is_overdrawn: bool = False
+
+    saved_arguments = (
+        *("n_labels", "n_covered", "below", "above"),
+        *("usual_delay", "longest_delay", "is_overdrawn"),
+    )
+
+    @property
+    def coverage(self) -> float:
+        return self.n_covered / self.n_labels if self.n_labels else math.nan
+
+    def count(self, covered: bool) -> None:
+        self.n_labels += 1
+        self.n_covered += covered
+
+    def settle(self, too_low: bool, too_high: bool, rate: float, n_then: int) -> None:
+        """Book a label whose round opened after `n_then` others. A side may miss at this rate."""
+        step = 1.0
+        if n_then < self.n_labels or self.usual_delay:
+            delay = max(self.n_labels - n_then, 0)
+            self.usual_delay += min(max(delay - self.usual_delay, -DELAY_FALL), DELAY_RISE)
+            self.longest_delay = max(self.longest_delay, delay)
+            step = HARMLESS_DELAY / max(self.usual_delay, HARMLESS_DELAY)
+        below, above = self.below - step * rate, self.above - step * rate
+        self.n_labels += 1
+        if too_low:
+            below += step
+        elif too_high:
+            above += step
+        else:
+            self.n_covered += 1
+        self.below = below if below > -MAX_CREDIT else -MAX_CREDIT
+        self.above = above if above > -MAX_CREDIT else -MAX_CREDIT
+        if too_low or too_high or self.is_overdrawn:
+            excess = self.n_labels * (1 - 2 * rate) - self.n_covered
+            self.is_overdrawn = excess >= MAX_EXCESS + EXCESS_PER_DELAY * self.longest_delay
+
+
+class Accounts:
+    """An account for all rows, and one for each value of each grouping feature.
+
+    Rows that lack the feature form the group None. Past a feature's cap, a row with a new value
+    counts only towards the whole.
+
+    Attributes:
+        groups: for each feature, the account of each of its values.
+    """
+
+    def __init__(self, caps: Iterable[tuple[Hashable, int]] = ()) -> None:
+        self.overall = Account()
+        self._caps = {feature: cap for feature, cap in caps if feature is not None}
+        self.groups: dict[Hashable, dict[Hashable, Account]] = {name: {} for name in self._caps}
+
+    def standing(self, row: Row) -> tuple[float, float, tuple[int, ...]]:
+        """The debts that a row answers for, and how many labels each of its groups has had."""
+        overall = self.overall
+        counts: tuple[int, ...] = ()
+        below, above, is_overdrawn = overall.below, overall.above, overall.is_overdrawn
+        for feature in self.groups:
+            account = self.groups[feature].get(plain_key(row.get(feature))) or Account()
+            below, above = below + account.below, above + account.above
+            is_overdrawn, counts = is_overdrawn or account.is_overdrawn, (*counts, account.n_labels)
+        return (math.inf, math.inf, counts) if is_overdrawn else (below, above, counts)
+
+    def of_groups(self, row: Row) -> list[Account]:
+        """The row's account for each feature. Past the cap, a new value's is not kept."""
+        found = []
+        for feature, accounts in self.groups.items():
+            value = plain_key(row.get(feature))
+            found.append(accounts.get(value) or Account())
+            if len(accounts) < self._caps[feature]:
+                accounts[value] = found[-1]
+        return found
+
+    def count(self, row: Row, covered: bool) -> None:
+        for account in (self.overall, *self.of_groups(row)):
+            account.count(covered)
+
+    def coverage_by(self, feature: Hashable) -> dict[Hashable, float]:
+        return {value: account.coverage for value, account in self.groups.get(feature, {}).items()}
+
+    def to_fields(self) -> Written:
+        return {
+            "overall": self.overall,
+            "groupings": [
+                {"feature": feature, "cap": self._caps[feature], "accounts": list(accounts.items())}
+                for feature, accounts in self.groups.items()
+            ],
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        groupings = [Fields(grouping) for grouping in fields.each("groupings", dict)]
+        accounts = cls((grouping["feature"], grouping.count("cap")) for grouping in groupings)
+        accounts.overall = fields.get("overall", Account)
+        accounts.groups = {
+            grouping["feature"]: dict(grouping["accounts"]) for grouping in groupings
+        }
+        return accounts

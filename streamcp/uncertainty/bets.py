@@ -1,0 +1,89 @@
+"""The alarm's Sceptic, who bets that p-values are too small."""
+
+import math
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, flat, records
+from streamcp._numerics.compiling import compiled, inlined, vectorised
+from streamcp._numerics.window import p_value
+
+N_POWERS = 4
+POWERS = (0.1, 0.25, 0.5, 0.75)
+HORIZON = 1000
+WINDOW = 1000
+MIN_P_VALUE = 1e-12
+N_DRAWS = 64
+QUIET, RANG, OUT_OF_DRAWS = range(3)
+
+# `n_bets` counts from the last ring, and `scores` is a ring of the latest. The first `n_draws` of
+# the uniform `draws` are unused. All is in one record, so that a bet is one step to any thread.
+BETS = records(
+    *("capital", "has_rung"),
+    n_bets=np.int64,
+    n_alarms=np.int64,
+    n_draws=np.int64,
+    stakes=(np.float64, N_POWERS),
+    draws=(np.float64, N_DRAWS),
+    scores=(np.float64, WINDOW),
+)
+
+
+def new_bets() -> Floats:
+    bets = np.zeros(1, BETS)
+    bets["capital"] = 1.0
+    return flat(bets)
+
+
+@compiled
+def bet_on_p_value(state: Floats, threshold: float, p: float) -> int:
+    return _bet(state.view(BETS)[0], threshold, p)
+
+
+@compiled
+def bet_on_score(state: Floats, threshold: float, score: float, resolution: float) -> int:
+    """Bet on the score's smoothed p-value among the latest ones, unless the draws have run out."""
+    bets = state.view(BETS)[0]
+    if not 0 < bets["n_draws"] <= N_DRAWS:
+        return OUT_OF_DRAWS
+    bets["n_draws"] -= 1
+    n, draw = bets["n_bets"], bets["draws"][bets["n_draws"]]
+    past = bets["scores"][:n]
+    p = p_value(_n_above(past, score, resolution, draw), 0, len(past), draw)
+    bets["scores"][n % WINDOW] = score
+    return _bet(bets, threshold, p)
+
+
+@inlined
+def _bet(bets: np.void, threshold: float, p: float) -> int:
+    """Put this row's share into play and settle every bet. Start afresh if the alarm rings."""
+    n, stakes = bets["n_bets"], bets["stakes"]
+    held_back = 1 / math.sqrt(1 + (n + 1) / HORIZON)
+    fresh = (1 / math.sqrt(1 + n / HORIZON) - held_back) / N_POWERS
+    log_p, capital = math.log(max(p, MIN_P_VALUE)), held_back
+    for k in range(N_POWERS):
+        stakes[k] = (stakes[k] + fresh) * POWERS[k] * math.exp((POWERS[k] - 1) * log_p)
+        capital += stakes[k]
+    bets["capital"], bets["n_bets"], bets["has_rung"] = capital, n + 1, capital >= threshold
+    if capital < threshold:
+        return QUIET
+    bets["n_alarms"], bets["n_bets"] = bets["n_alarms"] + 1, 0
+    for k in range(N_POWERS):
+        stakes[k] = 0.0
+    return RANG
+
+
+@vectorised
+def _n_above(scores: Floats, score: float, resolution: float, draw: float) -> float:
+    """How many of the scores, each with fresh noise, are expected to beat the new one.
+
+    The noise exceeds t with the chance (1 - t / (8 resolution))⁸, which is nearly exponential: a
+    small shift of a score then scales its rank, and cannot bring it to 0.
+    """
+    sharpness, own_noise = 1 / max(8 * resolution, 1e-300), math.sqrt(math.sqrt(math.sqrt(draw)))
+    count = 0.0
+    for i in range(len(scores)):
+        root = (scores[i] - score) * sharpness + own_noise
+        root = 0.0 if root < 0 else 1.0 if root > 1 else root
+        count += root**8
+    return count

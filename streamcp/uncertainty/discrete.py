@@ -1,0 +1,68 @@
+"""Labels that take only a few values, such as marks or stages."""
+
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+from typing import Self
+
+from streamcp._fields import Fields, Written
+
+MAX_VALUES = 64
+MIN_REPEATS = 5
+
+
+class DiscreteLabels:
+    """Rounds an end to the nearest label seen, since every quantile of such labels is one of them.
+
+    It is in use while there are at most MAX_VALUES distinct labels, seen MIN_REPEATS times each on
+    average. An end beyond all of them stays where it is, so the bounds remain within reach. A
+    shallow copy stays as it is while the original learns.
+    """
+
+    def __init__(self) -> None:
+        self.in_use, self.is_counting = False, True
+        self._values: list[float] = []
+        self._midpoints: list[float] = []
+        self._n_labels = 0
+
+    def learn(self, label: float) -> None:
+        if self.is_counting:
+            if bisect_left(self._values, label) == bisect_right(self._values, label):
+                self._set_values([*self._values, label])
+            self._set_count(self._n_labels + 1)
+
+    def rounded(self, lower: float, forecast: float, upper: float) -> tuple[float, float]:
+        """Each end at its nearest label, but not past the forecast."""
+        if not self.in_use:
+            return lower, upper
+        lower, upper = self.nearest(lower), self.nearest(upper)
+        return lower if lower < forecast else forecast, upper if upper > forecast else forecast
+
+    def nearest(self, value: float) -> float:
+        values = self._values
+        is_between = self.in_use and values[0] < value < values[-1]
+        return values[bisect_right(self._midpoints, value)] if is_between else value
+
+    def threshold(self, label: float, forecast: float) -> float:
+        """How far an end must come from the forecast's side to take the label in, once rounded."""
+        above = (bisect_left if label > forecast else bisect_right)(self._values, label)
+        is_between = self.in_use and 0 < above < len(self._values)
+        return self._midpoints[above - 1] if is_between else label
+
+    def to_fields(self) -> Written:
+        return {"values": self._values, "n_labels": self._n_labels}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        labels = cls()
+        labels._set_values(fields.each("values", float))
+        labels._set_count(fields.count("n_labels"))
+        return labels
+
+    def _set_values(self, values: list[float]) -> None:
+        self._values = sorted(values)
+        self._midpoints = [(low + high) / 2 for low, high in pairwise(self._values)]
+
+    def _set_count(self, n_labels: int) -> None:
+        n_values, self._n_labels = len(self._values), n_labels
+        self.is_counting = n_values <= MAX_VALUES
+        self.in_use = self.is_counting and 0 < n_values * MIN_REPEATS <= n_labels

@@ -1,0 +1,182 @@
+"""What a point forecast's errors are like: their scale for each row, and their shape."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written, record_fields
+from streamcp._numerics.arrays import Floats, flat, padded, records
+from streamcp._numerics.compiling import compiled, inlined
+from streamcp._numerics.least_squares import new_inverse, with_terms
+from streamcp._numerics.window import replace_score, sort_few
+from streamcp.data.bounds import LabelRange
+from streamcp.uncertainty import scale
+from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
+from streamcp.uncertainty.scale import ERRORS, LABEL_SCALE, N_CLUES, N_FIXED, RIDGE, TINY
+from streamcp.uncertainty.tails import ends
+
+MIN_SCORES, MAX_SCORES = 1000, 100_000
+SCORES_PAST_AN_END = 10
+# The alarm's resolution in root mean square errors and, for nearly perfect forecasts, label scales.
+RESOLUTION, MIN_RESOLUTION = 0.6, 0.03
+# Past these delays, the memories of the scale and of the window grow, to span ten delays or more.
+SCALE_DELAY, WINDOW_DELAY = 20.0, 100.0
+GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # Its multiples thin the scores in step with no cycle.
+
+# A round's memo is these notes, and then its scale features.
+N_NOTES = 4
+_USUAL, _BELOW, _ABOVE, _LABEL_SCALE = range(N_NOTES)
+# The rows of the window: for each side, the scores in rising order and as a ring.
+_ORDERED, _RING = 0, 2
+
+RECORD = records("resolution", "thinning", n_scores=np.int64, errors=ERRORS)
+
+State = tuple[
+    Floats, Floats, Floats, Floats
+]  # RECORD, the scale's weights and inverse, the window.
+
+
+class ErrorModel:
+    """The latest errors of each side, as scores in units of the scale that was expected for them.
+
+    It keeps enough of them for ten to lie beyond an end, at the miss rate.
+
+    Attributes:
+        state: for `predict` and `update`.
+    """
+
+    def __init__(self, bounds: LabelRange, rate: float) -> None:
+        capacity = min(max(math.ceil(SCORES_PAST_AN_END / rate), MIN_SCORES), MAX_SCORES)
+        record, window = np.zeros(1, RECORD), np.full((4, capacity), np.inf)
+        record["errors"]["low"], record["errors"]["high"] = bounds
+        self.state = flat(record), np.zeros((3, N_FIXED)), new_inverse(N_FIXED, RIDGE), window
+
+    @property
+    def memo_size(self) -> int:
+        return N_NOTES + len(self.state[2])
+
+    def resolution(self) -> float:
+        """As a model learns, the size of its errors shifts by less than this."""
+        return self.state[0].item(0)
+
+    @property
+    def n_scores(self) -> int:
+        """How many scores are kept."""
+        return min(self.state[0].view(RECORD)["n_scores"].item(), self.state[3].shape[1])
+
+    def widen(self, width: int) -> None:
+        """Make room for this many columns of the row."""
+        (record, weights, inverse, window), n_terms = self.state, N_FIXED + width
+        self.state = (
+            record,
+            padded(weights, 3, n_terms),
+            with_terms(inverse, n_terms, RIDGE),
+            window,
+        )
+
+    def quantiles(self, memo: Floats, forecast: float) -> Floats:
+        """At LEVELS. With no score yet, they spread evenly over the bounds, if those are finite."""
+        return _quantiles(self.state, forecast, *self.scales(memo))
+
+    def ordered(self) -> Floats:
+        """A copy of the scores below and above, in rising order."""
+        return self.state[3][:_RING, : self.n_scores].copy()
+
+    @staticmethod
+    def scales(memo: Floats) -> tuple[float, float]:
+        return memo.item(_BELOW), memo.item(_ABOVE)
+
+    def to_fields(self) -> Written:
+        record, weights, inverse, window = self.state
+        return {
+            "record": record_fields(record.view(RECORD)),
+            "weights": weights,
+            "inverse": inverse,
+            "capacity": window.shape[1],
+            "scores": window[_RING:, : self.n_scores],
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model, record = cls.__new__(cls), fields.records("record", RECORD, 1)
+        capacity = max(fields.count("capacity", MAX_SCORES), MIN_SCORES)
+        ring = fields.array("scores", 2, min(record["n_scores"].item(), capacity))
+        window = np.full((4, capacity), np.inf)
+        window[:, : ring.shape[1]] = np.vstack([np.sort(ring), ring])
+        n = max(fields.array("weights", 3, None).shape[1], N_FIXED)
+        weights, inverse = fields.array("weights", 3, n), fields.array("inverse", n, n)
+        model.state = flat(record), weights, inverse, window
+        return model
+
+
+@inlined
+def predict(
+    state: State,
+    clues: Floats,
+    forecast: float,
+    rate: float,
+    debts: tuple[float, float],
+    memo: Floats,
+) -> tuple[float, float]:
+    """Write the memo, and return the interval's ends."""
+    record, weights, window, features = state[0].view(RECORD)[0], state[1], state[3], memo[N_NOTES:]
+    errors, n = record["errors"], record["n_scores"]
+    if len(features) != weights.shape[1] or len(clues) < N_CLUES + len(features) - N_FIXED:
+        raise ValueError("the expert's clues are not as wide as its scale")
+    memo[_USUAL], memo[_LABEL_SCALE] = scale.usual_error(errors), clues[LABEL_SCALE]
+    scale.write_scale_features(errors, clues, forecast, features)
+    scales = scale.scales(weights, features, memo[_USUAL])
+    memo[_BELOW], memo[_ABOVE] = scales
+    below, above = window[_ORDERED, :n], window[_ORDERED + 1, :n]
+    return ends(forecast, below, above, scales, debts, rate, (errors["low"], errors["high"]))
+
+
+@inlined
+def update(state: State, memo: Floats, residual: float, weight: float, delay: float) -> None:
+    """Take in an error. `delay` is the usual one."""
+    pace = SCALE_DELAY / max(delay, SCALE_DELAY)
+    record, weights, inverse, window = state[0].view(RECORD)[0], state[1], state[2], state[3]
+    if not N_NOTES <= len(memo) <= N_NOTES + len(inverse):
+        raise ValueError("the round is not this model's")
+    errors, usual, scales = record["errors"], memo[_USUAL], (memo[_BELOW], memo[_ABOVE])
+    if usual > TINY and weight > 0:
+        features = np.zeros(len(inverse))  # Columns may have appeared since the forecast.
+        for j in range(len(memo) - N_NOTES):
+            features[j] = memo[N_NOTES + j]
+        scale.fit_scales(weights, inverse, features, usual, residual, weight, pace)
+    if weight > 0:
+        scale.add_error(errors, abs(residual), pace)
+    if not usual > TINY:  # The round had no error to go by, so measure it by today's.
+        scales = scale.usual_error(errors), scale.usual_error(errors)
+
+    record["thinning"] = (record["thinning"] + GOLDEN_RATIO) % 1
+    if record["thinning"] * delay < WINDOW_DELAY:
+        n, slot = record["n_scores"], record["n_scores"] % window.shape[1]
+        for side in range(2):
+            score = (2 * side - 1) * residual / scales[side]
+            replace_score(window[_ORDERED + side, : n + 1], window[_RING + side, slot], score)
+            window[_RING + side, slot] = score
+        record["n_scores"] = n + 1
+    least = MIN_RESOLUTION * memo[_LABEL_SCALE]
+    record["resolution"] = max(RESOLUTION * math.sqrt(errors["square"]), least)
+
+
+@compiled
+def _quantiles(state: State, forecast: float, below: float, above: float) -> Floats:
+    """The k-th of m scores stands at the level k / (m + 1), and past the last the tail decays."""
+    record, window, quantiles = state[0].view(RECORD)[0], state[3], np.empty(N_LEVELS)
+    low, high = record["errors"]["low"], record["errors"]["high"]
+    m = min(record["n_scores"], window.shape[1])
+    for i in range(N_LEVELS):
+        quantiles[i] = low + LEVELS[i] * (high - low) if high - low < np.inf else forecast
+    for i in range(N_LEVELS if m else 0):
+        side = int(LEVELS[i] >= 0.5)
+        ordered, position = window[_ORDERED + side], max(LEVELS[i], 1 - LEVELS[i]) * (m + 1)
+        k = min(max(int(position), 1), m)
+        if k < m:
+            score = ordered[k - 1] + (position - k) * (ordered[k] - ordered[k - 1])
+        else:
+            score = ordered[m - 1] - math.log(m + 1 - position) / 2
+        quantiles[i] = min(max(forecast + score * (above if side else -below), low), high)
+    return sort_few(quantiles)

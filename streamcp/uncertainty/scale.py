@@ -1,0 +1,137 @@
+"""The scale: how large an error to expect below the forecast, and how large above it.
+
+One recursive fit, with a log link, estimates the mean of |r|. Two more, on the same features,
+stretch it on each side so that the side is exceeded equally often for every kind of row.
+"""
+
+import math
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, records
+from streamcp._numerics.compiling import inlined
+from streamcp._numerics.least_squares import dot, forget, rls_update, shift_weights
+
+RIDGE = 20.0
+ROW_WEIGHT = 0.7
+RATES = (0.3, 0.05, 0.005, 0.001)  # Of the fast, medium and slow means of |r|, and that of r².
+MAX_LOG = 4.0
+MAX_RATIO = 4.0  # One error counts as at most this many scales.
+# A normal error exceeds twice its mean size, on a given side, about once in twenty.
+TAIL_SIZE, TAIL_SHARE, TAIL_RATE = 2.0, 0.05, 1.0
+TINY = 1e-150  # Stands for a size of 0, and can still be divided by.
+
+ERRORS = records("count", "fast", "medium", "slow", "square", "low", "high")
+
+# What an expert tells of a row, for its scale. The standardised row follows.
+N_CLUES = 8
+(
+    OWN_FORECAST,
+    CENTRE,
+    LABEL_SCALE,
+    LAST_LABEL,
+    LAST_DISTANCE,
+    NEAR_DISTANCE,
+    NEAR_ERROR,
+    NEAR_DEVIATION,
+) = range(N_CLUES)
+N_FIXED = 12
+
+
+@inlined
+def usual_error(errors: np.void) -> float:
+    """The slow mean of |r|, which the fits multiply. It is TINY until there has been one."""
+    return max(errors["slow"], TINY)
+
+
+@inlined
+def write_scale_features(errors: np.void, clues: Floats, forecast: float, out: Floats) -> None:
+    """`forecast` differs from the clues' own if another expert made it."""
+    usual, label_scale = usual_error(errors), clues[LABEL_SCALE]
+    position = _position(forecast, clues[CENTRE], errors["low"], errors["high"])
+    fixed = (
+        1.0,
+        position,
+        1 - position * position,
+        _cut((forecast - clues[CENTRE]) / label_scale),
+        _cut((clues[OWN_FORECAST] - forecast) / usual),
+        _cut(abs(forecast - clues[LAST_LABEL]) / label_scale),
+        clues[LAST_DISTANCE],
+        clues[NEAR_DISTANCE],
+        _cut(math.log(errors["fast"] / usual + 0.05)),
+        _cut(math.log(errors["medium"] / usual + 0.05)),
+        _cut(math.log(clues[NEAR_ERROR] / usual + 0.1)),
+        _cut(math.log(clues[NEAR_DEVIATION] / usual + 0.3)),
+    )
+    for k in range(N_FIXED):
+        out[k] = fixed[k]
+    width = len(out) - N_FIXED
+    for j in range(width):
+        out[N_FIXED + j] = clues[N_CLUES + j] * (ROW_WEIGHT / math.sqrt(width))
+
+
+@inlined
+def scales(weights: Floats, features: Floats, usual: float) -> tuple[float, float]:
+    """The scale below the forecast, and above it. The fits are for the mean and the two sides."""
+    mean = _cut(dot(weights[0], features))
+    below, above = _cut(dot(weights[1], features)), _cut(dot(weights[2], features))
+    return usual * math.exp(mean + below), usual * math.exp(mean + above)
+
+
+@inlined
+def fit_scales(
+    weights: Floats,
+    inverse: Floats,
+    features: Floats,
+    usual: float,
+    residual: float,
+    weight: float,
+    pace: float,
+) -> None:
+    """Take a Newton step in each fit, from its present weights, so late labels do not overshoot.
+
+    `pace` is under 1 when many labels are in flight, and tell the same news many times.
+    """
+    gain = np.empty(len(features))
+    rls_update(inverse, features, 1 / (weight * pace), gain)
+    forget(inverse, RIDGE, pace)
+    log_mean = dot(weights[0], features)
+    ratio = residual / (usual * math.exp(_cut(log_mean)))
+    _step(weights[0], gain, log_mean, min(abs(ratio), MAX_RATIO) - 1)
+    for side in range(2):
+        log_stretch = dot(weights[1 + side], features)
+        exceeded = (2 * side - 1) * ratio > TAIL_SIZE * math.exp(_cut(log_stretch))
+        _step(weights[1 + side], gain, log_stretch, TAIL_RATE * (exceeded - TAIL_SHARE))
+
+
+@inlined
+def add_error(errors: np.void, size: float, pace: float) -> None:
+    errors["count"] += 1
+    early_rate = 3 / (errors["count"] + 2)  # The first errors are the largest: let them fade.
+    errors["fast"] += (size - errors["fast"]) * max(RATES[0], early_rate)
+    errors["medium"] += (size - errors["medium"]) * max(RATES[1], early_rate)
+    errors["slow"] += (size - errors["slow"]) * max(pace * RATES[2], early_rate)
+    errors["square"] += (size * size - errors["square"]) * max(RATES[3], early_rate)
+
+
+@inlined
+def _position(forecast: float, centre: float, low: float, high: float) -> float:
+    """Where the forecast lies between the bounds, from -1 to 1. With one, the centre is at 0."""
+    if high - low < math.inf:
+        return (forecast - low) / (high - low) * 2 - 1
+    end = low if low > -math.inf else high
+    if math.isinf(end):
+        return 0.0
+    return 2 * abs(forecast - end) / (abs(forecast - end) + abs(centre - end) + TINY) - 1
+
+
+@inlined
+def _step(weights: Floats, gain: Floats, fitted: float, error: float) -> None:
+    # A fit that is already cut off is pushed no further, or it would take as long to come back.
+    if abs(fitted) < MAX_LOG or fitted * error < 0:
+        shift_weights(weights, gain, error)
+
+
+@inlined
+def _cut(value: float) -> float:
+    return min(max(value, -MAX_LOG), MAX_LOG)

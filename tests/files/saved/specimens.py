@@ -1,0 +1,182 @@
+"""One small object of each kind that can be saved, and what it does next.
+
+`python -m tests.files.saved.specimens FOLDER` saves them all, for a new format version.
+"""
+
+import copy
+import datetime as dt
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from streamcp.conformal import Calibration, InductiveConformal
+from streamcp.files import save
+from streamcp.game import (
+    DefensivePredictor,
+    Game,
+    KernelSceptic,
+    NewtonSceptic,
+    ReplayNature,
+    Snapshot,
+    StarSceptic,
+    StepSceptic,
+)
+from streamcp.kernels import Fourier, Gaussian, Linear, Poly, Polynomial
+from streamcp.online import (
+    AdaptiveConformalRegressor,
+    DefensiveRegressor,
+    ExchangeabilityAlarm,
+    InductiveConformalRegressor,
+)
+from streamcp.terminal import main
+
+# No random generator, so that the same rows can be made for as long as the saved files are kept.
+X = np.array([[np.sin(1.7 * i), np.cos(2.9 * i)] for i in range(100)])
+Y = 0.6 * X[:, 0] + 0.2 * np.sin(11.3 * np.arange(100))
+ROWS = [
+    ({"a": a, "b": b if i % 5 else None, "form": "xy"[i % 3 > 0]}, 10 + 10 * y)
+    for i, ((a, b), y) in enumerate(zip(X.tolist(), Y.tolist(), strict=True))
+]
+OPEN_IDS = [None, 7, "row", (1, dt.date(2024, 2, 29))]
+
+
+def snapshot(sceptic):
+    game = Game(ReplayNature(X, Y), DefensivePredictor(), sceptic)
+    game.play(20)
+    return game.snapshot()
+
+
+def with_rounds_open(model, n_learned=50, change=lambda x, y: (x, y), ids=OPEN_IDS):
+    for x, y in ROWS[:n_learned]:
+        model.learn_one(*change(x, y))
+    for (x, _), id in zip(ROWS[50:], ids, strict=False):
+        model.predict_one(x, id=id)
+    return model
+
+
+def wide(x, y):
+    """Most of the columns are constant, which keeps the file small."""
+    return x | {f"idle {j}": 1 for j in range(150)}, y
+
+
+def widened_since(model):
+    """Its rounds were opened before a column appeared."""
+    with_rounds_open(model)
+    for x, y in ROWS[:5]:
+        model.learn_one(x | {"late": x["a"] ** 2}, y)
+    return model
+
+
+def rung():
+    model = adaptive()
+    for x, y in ROWS[:90]:
+        model.learn_one(x, y)
+    for i, (x, _) in enumerate(ROWS[:8]):
+        model.learn_one(x, 20 * (i % 2))
+    return with_rounds_open(model, 0)
+
+
+def alarm():
+    alarm = ExchangeabilityAlarm(threshold=50, seed=3)
+    for score in Y[:50]:
+        alarm.update_score(score)
+    return alarm
+
+
+def defensive(sceptic):
+    return DefensiveRegressor((0, 20), sceptic=sceptic)
+
+
+def adaptive(**options):
+    return AdaptiveConformalRegressor((0, 20), **options)
+
+
+def inductive(**options):
+    return InductiveConformalRegressor((0, 20), n_train=20, **options)
+
+
+SPECIMENS = {
+    "snapshot": lambda: snapshot(KernelSceptic(Poly(1, 3))),
+    "star": lambda: snapshot(StarSceptic(Linear() + 2 * Gaussian(on="x") * Polynomial(2, on="y"))),
+    "newton": lambda: snapshot(NewtonSceptic(Linear() + Fourier(on="x", n_features=4))),
+    "step": lambda: snapshot(StepSceptic(ramp=0.1)),
+    "conformal": lambda: InductiveConformal(SPECIMENS["snapshot"](), X[20:50], Y[20:50]),
+    "alarm": alarm,
+    "gaussian": lambda: with_rounds_open(defensive(KernelSceptic(Gaussian()))),
+    "adaptive": lambda: with_rounds_open(adaptive(group_by="form")),
+    "inductive": lambda: with_rounds_open(inductive(n_calibration=None)),
+    "paper": lambda: with_rounds_open(inductive(regressor=defensive(KernelSceptic()))),
+    "calibration": lambda: Calibration(Y[:30], capacity=25, seed=2),
+    "default": lambda: widened_since(defensive(None)),
+    "fresh": lambda: with_rounds_open(adaptive(confidence_level=0.99), 0),
+    "marks": lambda: with_rounds_open(adaptive(), change=lambda x, y: (x, y // 3), ids=[None]),
+    "rung": rung,
+    "wide": lambda: with_rounds_open(adaptive(seed=5), change=wide),
+    "widened": lambda: widened_since(adaptive(clip_labels=True, max_open_rounds=3)),
+    "wrapper": lambda: with_rounds_open(adaptive(regressor=defensive(NewtonSceptic(Poly(1, 1))))),
+    "training": lambda: with_rounds_open(inductive(score="change", group_by="form"), 18),
+    "around": lambda: with_rounds_open(inductive(regressor=adaptive(), group_by="form")),
+}
+
+
+def sequel(model):
+    """The numbers that the model gives as it goes on."""
+    if isinstance(model, Snapshot):
+        game = Game.from_snapshot(model, ReplayNature(X[50:], Y[50:]))
+        return [n for round in game.play(10) for n in (round.number, round.forecast, round.capital)]
+    if isinstance(model, InductiveConformal):
+        return model.p_values(X[50:], [-0.5, 0.2], smoothed=True).ravel().tolist()
+    if isinstance(model, Calibration):
+        return [model.add(score) or model.p_value(0.1, smoothed=True) for score in Y]
+    if isinstance(model, ExchangeabilityAlarm):
+        return [model.update_score(score) or model.capital for score in Y]
+    for (x, y), id in zip(ROWS[50:], OPEN_IDS, strict=False):
+        model.learn_one(x, y, id=id)
+    numbers = [model.n_unmatched]
+    for x, y in ROWS[54:]:
+        numbers.append(model.predict_one(x))
+        if hasattr(model, "alarm"):
+            numbers += [model.predict_one(x, True).upper, model.coverage, model.alarm.capital]
+        model.learn_one(x, y)
+    return numbers
+
+
+def facts(model):
+    """What a regressor counts, and what it would say next. The model is left as it is."""
+    model, found = copy.deepcopy(model), {}
+    for name in ("n_open", "n_unmatched", "n_evicted", "n_rounds", "n_rows", "capital"):
+        found[name] = getattr(model, name, 0)
+    x = wide(*ROWS[60])[0]
+    found["forecast"] = model.predict_one(x)
+    if hasattr(model, "alarm"):
+        interval = model.predict_one(x, with_interval=True)
+        found |= {"lower": interval.lower, "upper": interval.upper}
+        found |= {"alarm's capital": model.alarm.capital, "n_alarms": model.alarm.n_alarms}
+        found["coverage"] = np.nan_to_num(model.coverage).item()
+        found |= {f"coverage of {group}": c for group, c in model.coverage_by_group.items()}
+    return found
+
+
+def write_state(path):
+    """The state of `streamcp predict` after the first 50 rows."""
+    path.unlink(missing_ok=True)
+    lines = [f"{x['a']},{x['b']},{x['form']},{y}\n" for x, y in ROWS[:50]]
+    with tempfile.TemporaryDirectory() as folder:
+        (table := Path(folder, "rows.csv")).write_text("".join(["a,b,form,mark\n", *lines]))
+        options = "--target mark --bounds 0 20 --group form --delay 2 --missing None"
+        assert main(["predict", str(table), *options.split(), "--state", str(path)]) == 0
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    for name, make in SPECIMENS.items():
+        save(make(), folder / f"{name}.model")
+    sequels = {name: np.round(sequel(make())[:24], 6).tolist() for name, make in SPECIMENS.items()}
+    (folder / "sequels.json").write_text(json.dumps(sequels) + "\n")
+    write_state(folder / "predict.state")
+    models = {name: make() for name, make in SPECIMENS.items()}
+    known = {name: facts(model) for name, model in models.items() if hasattr(model, "n_open")}
+    (folder / "facts.json").write_text(json.dumps(known) + "\n")

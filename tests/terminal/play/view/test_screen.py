@@ -1,0 +1,113 @@
+import io
+from dataclasses import replace
+from itertools import accumulate
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from streamcp.data import Examples
+from streamcp.experiments.staging import stage
+from streamcp.kernels import Gaussian, Linear
+from streamcp.terminal.play.view.chart import Chart, Curve, Mark, Rule
+from streamcp.terminal.play.view.scene import Scene
+from streamcp.terminal.play.view.screen import KEYS, Screen
+
+MARKS = Examples.from_rows((({"hours": n % 7}, 8 + n % 7) for n in range(16)), (0, 20))
+
+
+def scenes(nature=MARKS, predictor="defensive", sceptic="kernel", kernel=None, **sizes):
+    setup, events = stage(
+        ("marks", nature),
+        (predictor, predictor),
+        (sceptic, sceptic),
+        kernel=kernel or Linear(),
+        keep_order=True,
+        **({"n_train": 2, "n_calibration": 9, "n_test": 2} | sizes),
+    )
+    return list(accumulate(events, Scene.after, initial=Scene.opening(setup)))
+
+
+def draw(renderable, width=80, height=24):
+    console = Console(file=io.StringIO(), width=width, height=height)
+    console.print(renderable, height=height)
+    return console.file.getvalue()
+
+
+def test_a_round_shows_each_move_in_the_users_units_and_whose_turn_is_next():
+    frames = [draw(Screen(scene)) for scene in scenes()[:7]]
+    turns = ["Nature", "Sceptic", "Predictor", "Sceptic", "Nature", "settlement", "Nature"]
+    assert all(f"next: {turn}" in frame for turn, frame in zip(turns, frames, strict=True))
+    assert ["◆ forecast 10.0" in frame for frame in frames] == [False] * 3 + [True] * 4
+    assert ["● label 8.0" in frame for frame in frames] == [False] * 5 + [True] * 2
+    assert "the forecast was 2.0 too high" in frames[5]
+
+
+def test_the_weights_are_named_with_what_the_round_did_to_them():
+    scene = scenes()[6]
+    (line,) = (line for line in draw(Screen(scene)).splitlines() if "│ hours" in line)
+    step = scene.settlement.update[scene.setup.weights.index("hours")]
+    assert step > 0
+    assert f"▲{step:.3f}" in line
+
+
+def test_each_phase_has_its_panels():
+    game = scenes()
+    snapshot, calibration, test = (draw(Screen(game[n])) for n in (13, 22, 24))
+    assert "▶ Snapshot" in snapshot
+    assert "▶ Calibrate 9/9" in calibration
+    assert "Calibration scores" in calibration
+    assert all(title in test for title in ("p-value of each label", "Running coverage", "Set "))
+    assert f"{game[24].tally.n_covered} of 2" in test
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50), (50, 24), (80, 12), (20, 6), (3, 2)])
+def test_a_frame_fills_the_window_exactly(size):
+    for scene in scenes()[::4]:
+        lines = draw(Screen(scene), *size).splitlines()
+        assert [cell_len(line) for line in lines] == [size[0]] * size[1]
+
+
+def test_the_smallest_full_window_cuts_nothing_and_lists_every_key():
+    for scene in scenes():
+        frame = draw(Screen(scene))
+        assert "…" not in frame
+        assert all(f"{key} {meaning}" in frame for key, meaning in KEYS)
+
+
+@pytest.mark.parametrize(
+    ("players", "words"),
+    [
+        ({"sceptic": "step", "nature": "adversary"}, "where S is not 0"),
+        ({"sceptic": "ramp", "nature": "adversary"}, "a root of S"),
+        ({"sceptic": "constant"}, "it gains if the label is above"),
+        ({"kernel": Gaussian(1)}, "No Sceptic here keeps explicit"),
+    ],
+)
+def test_other_players_are_explained(players, words):
+    assert any(words in draw(Screen(scene)) for scene in scenes(**players)[:7])
+
+
+def test_a_capital_that_compounds_gets_a_log_scale():
+    game = scenes("adversary", "last", "kelly", n_train=40, n_calibration=None, n_test=None)
+    assert "log scale" in draw(Screen(game[-1]))
+
+
+def test_names_are_neither_markup_nor_escapes():
+    scene, name = scenes()[6], "[/b]\x1bc"
+    setup = replace(scene.setup, nature=name, target=name, weights=(name, "y"))
+    frame = draw(Screen(scene._replace(setup=setup)), 160, 50)
+    assert frame.count(r"[/b]\x1bc") == 3
+
+
+def test_a_chart_puts_its_curve_rule_and_mark_where_they_belong():
+    chart = Chart(
+        x_range=(0, 10),
+        curve=Curve([0, 10], [1, -1], "red"),
+        rules=[Rule(0)],
+        marks=[Mark(5, 0, "◆", "red")],
+    )
+    top, middle, bottom, axis = draw(chart, 18, 4).splitlines()
+    assert [line[:7] for line in (top, middle, bottom)] == ["     1┤", "     0┤", "    -1┤"]
+    assert middle.index("◆") == top.index("┊") == axis.index("5") == 12
+    assert [cell != " " for cell in (top[7], top[-1], bottom[7], bottom[-1])] == [1, 0, 0, 1]

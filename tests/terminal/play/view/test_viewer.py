@@ -1,0 +1,122 @@
+import io
+from functools import reduce
+
+import pytest
+from prompt_toolkit.input import create_pipe_input
+from rich.console import Console
+
+from streamcp.data import Bounds, Examples
+from streamcp.experiments import SnapshotTaken
+from streamcp.experiments.staging import stage
+from streamcp.files import Transcript, record
+from streamcp.game import ForecastMove, ObjectMove, Settlement
+from streamcp.kernels import Linear
+from streamcp.terminal.play.view.keyboard import Keyboard
+from streamcp.terminal.play.view.seats import Person
+from streamcp.terminal.play.view.timeline import Timeline
+from streamcp.terminal.play.view.viewer import Viewer
+from streamcp.terminal.trace import MAX_POINTS, Trace
+
+MARKS = Examples.from_rows((({"hours": n % 7}, 15) for n in range(30)), Bounds(0, 20))
+LEFT, RIGHT = "\x1b[D", "\x1b[C"
+
+
+def staged(predictor="defensive", sceptic="kernel"):
+    return stage(
+        ("marks", MARKS), ("p", predictor), ("s", sceptic), kernel=Linear(), n_train=5, n_test=3
+    )
+
+
+class Typist(Keyboard):
+    """Types each piece of a script once the screen has shown the cue before it."""
+
+    def __init__(self, pipe, screen, script):
+        super().__init__(pipe)
+        self.pipe, self.screen, self.script, self.n_polls = pipe, screen, list(script), 0
+
+    def poll(self):
+        self.n_polls += 1
+        assert self.n_polls < 2000, f"the view never showed {self.script[:1]}"
+        if self.script and self.script[0][0] in self.screen.getvalue():
+            self.pipe.send_text(self.script.pop(0)[1])
+        return super().poll()
+
+
+def watch(script, game=None, person=None, transcript=None):
+    timeline, screen = Timeline(*(game or staged())), io.StringIO()
+    console = Console(file=screen, force_terminal=True, color_system=None, width=80, height=24)
+    with create_pipe_input() as pipe:
+        keyboard = Typist(pipe, screen, [("", script)] if isinstance(script, str) else script)
+        viewer = Viewer(timeline, keyboard, console, transcript)
+        if person:
+            person.desk = viewer
+        viewer.run()
+    return timeline
+
+
+@pytest.mark.parametrize(
+    ("keys", "kind", "number"),
+    [
+        (" ", ObjectMove, 1),
+        (RIGHT * 3, ForecastMove, 1),
+        (" " * 27, ForecastMove, 5),
+        ("  rr", Settlement, 2),
+        ("rrbbb", ForecastMove, 2),
+        (f"rr{LEFT * 9}r", Settlement, 1),
+        ("bbb?x ", ObjectMove, 1),
+        ("s", SnapshotTaken, 5),
+        ("es", SnapshotTaken, 5),
+        ("sb", Settlement, 5),
+    ],
+)
+def test_keys_typed_in_one_burst_all_count(keys, kind, number):
+    event = watch(keys + "q").scene.event
+    assert (type(event), event.number) == (kind, number)
+
+
+def test_it_opens_paused_and_makes_no_move_unasked():
+    assert watch([("paused", "+"), ("paused · 20/s", "q")]).latest.event is None
+
+
+def test_it_runs_to_the_end():
+    timeline = watch([("", "++++++p"), ("That was the last move", "q")])
+    assert timeline.latest.tally.n_tested == 3
+
+
+def test_control_c_interrupts():
+    with pytest.raises(KeyboardInterrupt):
+        watch("\x03")
+
+
+def test_a_person_forecasts_in_the_users_units_and_is_asked_again_after_an_illegal_move():
+    person = Person()
+    script = [("", "r"), ("Your forecast, from 0 to 20", "21\r"), ("not '21'", "nan\r12,6\x7f5\rq")]
+    timeline = watch(script, staged(predictor=lambda: person), person)
+    assert timeline.scene.settlement.round.forecast == 0.25
+
+
+def test_a_person_stakes_and_may_quit_at_the_question():
+    person = Person()
+    timeline = watch("r-3\rrq", staged(sceptic=lambda: person), person)
+    assert (timeline.latest.tally.n_rounds, timeline.latest.tally.capital) == (1, 1 - 3 * 0.5)
+
+
+def test_a_transcript_cut_short_says_so(tmp_path):
+    next(record(tmp_path / "cut.jsonl", *staged()))
+    transcript = Transcript(tmp_path / "cut.jsonl")
+    script = [("", "e"), ("The transcript is cut short here.", "q")]
+    timeline = watch(script, (transcript.setup, iter(transcript)), transcript=transcript)
+    assert isinstance(timeline.scene.event, ObjectMove)
+
+
+def test_old_scenes_are_dropped_but_the_snapshot_is_kept(monkeypatch):
+    monkeypatch.setattr("streamcp.terminal.play.view.timeline.MAX_SCENES", 4)
+    timeline = watch("esq")
+    assert isinstance(timeline.scene.event, SnapshotTaken)
+    assert (timeline.n_back, timeline.back()) == (3, False)
+
+
+def test_a_long_series_keeps_a_bounded_and_even_sample():
+    positions, values = reduce(Trace.then, range(5000), Trace()).points()
+    assert positions == values == [*range(0, 5000, 16), 4999]
+    assert len(values) <= MAX_POINTS

@@ -1,0 +1,87 @@
+import csv
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+from streamcp.experiments import tournament
+from streamcp.terminal import main
+from streamcp.terminal.tournament.report import draw_capitals
+
+SHORT = ["--n-rounds", "20", "--n-seeds", "2"]
+PAIRINGS = ["--nature", "linear", "--predictor", "defensive,mean", "--sceptic", "kernel"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return lambda *arguments: (main(["tournament", *SHORT, *arguments]), *capsys.readouterr())
+
+
+@pytest.fixture
+def standings():
+    result = tournament(["linear"], ["defensive", "mean"], ["kernel"], n_rounds=20, n_seeds=2)
+    return result.standings()
+
+
+def test_json_and_csv_hold_the_librarys_standings(run, standings):
+    _, out, _ = run(*PAIRINGS, "--json", "--csv", "standings.csv")
+    assert json.loads(out)["standings"] == [row._asdict() for row in standings]
+    assert [game["seed"] for game in json.loads(out)["games"]] == [0, 1, 0, 1]
+    rows = csv.DictReader(Path("standings.csv").read_text().splitlines())
+    assert [float(row["capital"]) for row in rows] == [row.capital for row in standings]
+
+
+def test_the_table_gives_each_loss_with_its_spread(run, standings):
+    _, out, _ = run(*PAIRINGS)
+    assert all(f"{row.loss:.4f}  ± {row.loss_sd:.4f}" in out for row in standings)
+
+
+def test_more_jobs_give_the_same_results(run):
+    assert run(*PAIRINGS, "--json", "--jobs", "2")[:2] == run(*PAIRINGS, "--json")[:2]
+
+
+def test_a_table_plays_as_a_nature(run):
+    Path("[b]t.csv").write_text("x,y\n" + "1,10\n" * 8)
+    table = ["[b]t.csv", "--target", "y", "--bounds", "0", "10"]
+    players = ["--predictor", "constant", "--sceptic", "constant"]
+    (row,) = json.loads(run(*table, *players, "--json")[1])["standings"]
+    assert (row["loss"], row["capital"]) == (1, 9)
+    assert "[b]t.csv" in run(*table, *players)[1]
+
+
+def test_a_players_exception_names_its_pairing_and_spares_the_others(run):
+    Path("faulty.py").write_text("class Sceptic:\n    def stake(self, round): return 1 / 0\n")
+    status, out, err = run(*PAIRINGS, "--sceptic", "faulty:Sceptic", "--json")
+    assert status == 1
+    assert [row["n_games"] for row in json.loads(out)["standings"]] == [2, 0, 2, 0]
+    assert "Nature linear, Predictor mean, Sceptic faulty:Sceptic, seed 0: ZeroDivisionError" in err
+
+
+def test_the_image_is_written(run):
+    assert run(*PAIRINGS, "--plot", "capital.png")[0] == 0
+    assert Path("capital.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_capital_that_compounds_is_drawn_on_a_log_scale():
+    result = tournament(["adversary"], ["last"], ["kelly", "ramp"], n_rounds=20, n_seeds=2)
+    draw_capitals(result, figure := Figure())
+    assert [axes.get_yscale() for axes in figure.axes] == ["log", "linear"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--nature", "calm"], "no Nature is called 'calm'"),
+        (["--jobs", "0"], "at least 1"),
+        (["--csv", "a.png", "--plot", "a.png"], "would overwrite"),
+        (["--target", "y"], "name its file"),
+    ],
+)
+def test_a_mistake_gets_one_plain_message(run, arguments, message):
+    status, out, err = run(*arguments)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert message in err
