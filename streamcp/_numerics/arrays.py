@@ -48,6 +48,6 @@ def padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     return grown
 
 
-def flat(array: np.ndarray) -> Floats:
-    """An array of records as plain floats, which are quicker to pass to compiled code."""
-    return array.view(np.float64)
+def flat(*arrays: np.ndarray) -> Floats:
+    """Arrays of floats or records as one vector, which is quicker to pass to compiled code."""
+    return np.concatenate([array.ravel().view(np.float64) for array in arrays])

@@ -113,7 +113,7 @@ class LinearForecaster(Forecaster):
 
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
         error = abs(label - issued.forecast)
-        return error if error < MAX_ERROR else MAX_ERROR, self._linear.errors.resolution()
+        return error if error < MAX_ERROR else MAX_ERROR, self._linear.errors.resolution
 
     def distribution(self, pending: PendingRound) -> Prediction:
         linear, memo, forecast = self._linear, pending.memo, pending.forecast

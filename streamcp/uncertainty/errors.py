@@ -30,11 +30,18 @@ _USUAL, _BELOW, _ABOVE, _LABEL_SCALE = range(N_NOTES)
 # The rows of the window: for each side, the scores in rising order and as a ring.
 _ORDERED, _RING = 0, 2
 
-RECORD = records("resolution", "thinning", n_scores=np.int64, errors=ERRORS)
+RECORD = records(*("resolution", "thinning"), n_scores=np.int64, n_terms=np.int64, errors=ERRORS)
+_RECORD_SIZE = RECORD.itemsize // 8
 
-State = tuple[
-    Floats, Floats, Floats, Floats
-]  # RECORD, the scale's weights and inverse, the window.
+
+@inlined
+def _parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
+    """The state is the RECORD, the scale's weights and inverse matrix, and the window."""
+    record = state[:_RECORD_SIZE].view(RECORD)
+    n = record[0]["n_terms"]
+    inverse, window = _RECORD_SIZE + 3 * n, _RECORD_SIZE + (3 + n) * n
+    weights = state[_RECORD_SIZE:inverse].reshape(3, n)
+    return record, weights, state[inverse:window].reshape(n, n), state[window:].reshape(4, -1)
 
 
 class ErrorModel:
@@ -50,30 +57,17 @@ class ErrorModel:
         capacity = min(max(math.ceil(SCORES_PAST_AN_END / rate), MIN_SCORES), MAX_SCORES)
         record, window = np.zeros(1, RECORD), np.full((4, capacity), np.inf)
         record["errors"]["low"], record["errors"]["high"] = bounds
-        self.state = flat(record), np.zeros((3, N_FIXED)), new_inverse(N_FIXED, RIDGE), window
+        self._hold(record, np.zeros((3, N_FIXED)), new_inverse(N_FIXED, RIDGE), window)
 
     @property
-    def memo_size(self) -> int:
-        return N_NOTES + len(self.state[2])
-
     def resolution(self) -> float:
         """As a model learns, the size of its errors shifts by less than this."""
-        return self.state[0].item(0)
-
-    @property
-    def n_scores(self) -> int:
-        """How many scores are kept."""
-        return min(self.state[0].view(RECORD)["n_scores"].item(), self.state[3].shape[1])
+        return self.state.item(0)
 
     def widen(self, width: int) -> None:
         """Make room for this many columns of the row."""
-        (record, weights, inverse, window), n_terms = self.state, N_FIXED + width
-        self.state = (
-            record,
-            padded(weights, 3, n_terms),
-            with_terms(inverse, n_terms, RIDGE),
-            window,
-        )
+        (record, weights, inverse, window), n = _parts(self.state), N_FIXED + width
+        self._hold(record.copy(), padded(weights, 3, n), with_terms(inverse, n, RIDGE), window)
 
     def quantiles(self, memo: Floats, forecast: float) -> Floats:
         """At LEVELS. With no score yet, they spread evenly over the bounds, if those are finite."""
@@ -81,20 +75,20 @@ class ErrorModel:
 
     def ordered(self) -> Floats:
         """A copy of the scores below and above, in rising order."""
-        return self.state[3][:_RING, : self.n_scores].copy()
+        return _ordered(self.state)
 
     @staticmethod
     def scales(memo: Floats) -> tuple[float, float]:
         return memo.item(_BELOW), memo.item(_ABOVE)
 
     def to_fields(self) -> Written:
-        record, weights, inverse, window = self.state
+        record, weights, inverse, window = _parts(self.state)
         return {
-            "record": record_fields(record.view(RECORD)),
+            "record": record_fields(record),
             "weights": weights,
             "inverse": inverse,
             "capacity": window.shape[1],
-            "scores": window[_RING:, : self.n_scores],
+            "scores": window[_RING:, : record["n_scores"].item()],
         }
 
     @classmethod
@@ -106,13 +100,17 @@ class ErrorModel:
         window[:, : ring.shape[1]] = np.vstack([np.sort(ring), ring])
         n = max(fields.array("weights", 3, None).shape[1], N_FIXED)
         weights, inverse = fields.array("weights", 3, n), fields.array("inverse", n, n)
-        model.state = flat(record), weights, inverse, window
+        model._hold(record, weights, inverse, window)
         return model
+
+    def _hold(self, record: np.ndarray, weights: Floats, inverse: Floats, window: Floats) -> None:
+        record["n_terms"] = len(inverse)
+        self.state, self.memo_size = flat(record, weights, inverse, window), N_NOTES + len(inverse)
 
 
 @inlined
 def predict(
-    state: State,
+    state: Floats,
     clues: Floats,
     forecast: float,
     rate: float,
@@ -120,8 +118,9 @@ def predict(
     memo: Floats,
 ) -> tuple[float, float]:
     """Write the memo, and return the interval's ends."""
-    record, weights, window, features = state[0].view(RECORD)[0], state[1], state[3], memo[N_NOTES:]
-    errors, n = record["errors"], record["n_scores"]
+    record, weights, _, window = _parts(state)
+    features = memo[N_NOTES:]
+    errors, n = record[0]["errors"], record[0]["n_scores"]
     if len(features) != weights.shape[1] or len(clues) < N_CLUES + len(features) - N_FIXED:
         raise ValueError("the expert's clues are not as wide as its scale")
     memo[_USUAL], memo[_LABEL_SCALE] = scale.usual_error(errors), clues[LABEL_SCALE]
@@ -133,10 +132,11 @@ def predict(
 
 
 @inlined
-def update(state: State, memo: Floats, residual: float, weight: float, delay: float) -> None:
+def update(state: Floats, memo: Floats, residual: float, weight: float, delay: float) -> None:
     """Take in an error. `delay` is the usual one."""
     pace = SCALE_DELAY / max(delay, SCALE_DELAY)
-    record, weights, inverse, window = state[0].view(RECORD)[0], state[1], state[2], state[3]
+    records, weights, inverse, window = _parts(state)
+    record = records[0]
     if not N_NOTES <= len(memo) <= N_NOTES + len(inverse):
         raise ValueError("the round is not this model's")
     errors, usual, scales = record["errors"], memo[_USUAL], (memo[_BELOW], memo[_ABOVE])
@@ -163,9 +163,16 @@ def update(state: State, memo: Floats, residual: float, weight: float, delay: fl
 
 
 @compiled
-def _quantiles(state: State, forecast: float, below: float, above: float) -> Floats:
+def _ordered(state: Floats) -> Floats:
+    record, _, _, window = _parts(state)
+    return window[:_RING, : record[0]["n_scores"]].copy()
+
+
+@compiled
+def _quantiles(state: Floats, forecast: float, below: float, above: float) -> Floats:
     """The k-th of m scores stands at the level k / (m + 1), and past the last the tail decays."""
-    record, window, quantiles = state[0].view(RECORD)[0], state[3], np.empty(N_LEVELS)
+    records, _, _, window = _parts(state)
+    record, quantiles = records[0], np.empty(N_LEVELS)
     low, high = record["errors"]["low"], record["errors"]["high"]
     m = min(record["n_scores"], window.shape[1])
     for i in range(N_LEVELS):

@@ -64,6 +64,8 @@ def linear_expert(seat: Written, bounds: Ends, capital: float) -> Tagged:
     model |= {
         "squares": labels["squares"] * unit * unit,
         "n_labels": labels["count"],
+        "width": np.array([width]),
+        "n_slots": np.array([width]),
         "weights": fit["weights"][:, :N_FIXED_TERMS],
         "phases": old["waves"][:1],
         "neighbours": {
@@ -109,6 +111,7 @@ def error_model(widths: Written, width: int, resolution: float) -> Tagged:
         "record": {
             "resolution": np.array([resolution]),
             "thinning": np.zeros(1),
+            "n_terms": np.array([n_terms]),
             "n_scores": window["n_added"],
             "errors": errors,
         },

@@ -68,7 +68,7 @@ class LinearExpert:
 
     def widen(self, width: int) -> None:
         """Take features of this width from now on. New columns get a slot while there are any."""
-        model, columns, slots, inverse = self._parts
+        model, columns, slots, inverse = fit.parts(self.state.copy())
         n_old, n_slots = len(slots), min(width, self._max_slots)
         columns, first_new = padded(columns, width), len(columns)
         columns["variances"][first_new:] = 1 / RIDGE
@@ -117,14 +117,14 @@ class LinearExpert:
 
     @property
     def _parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
-        model, columns, slots, inverse = self.state
-        return model.view(MODEL), columns.view(COLUMN), slots.view(SLOT), inverse
+        return fit.parts(self.state)
 
     def _hold(
         self, model: np.ndarray, columns: np.ndarray, slots: np.ndarray, inverse: Floats
     ) -> None:
-        self.state = flat(model), flat(columns), flat(slots), inverse
-        self.n_slots, self.memo_size = len(slots), fit.memo_size(len(columns), len(slots))
+        model["width"], model["n_slots"] = len(columns), len(slots)
+        self.state = flat(model, columns, slots, inverse)
+        self.n_slots, self.memo_size = len(slots), int(fit.memo_size(self.state))
 
 
 _predict, _update = compiled(fit.predict), compiled(fit.update)

@@ -40,6 +40,8 @@ MODEL = records(
     *("low", "high", "memory", "capital"),
     *("origin", "mean", "squares", "last", "before_last", "recent"),
     n_labels=np.int64,
+    width=np.int64,
+    n_slots=np.int64,
     weights=(np.float64, N_FIXED),
     phases=(np.float64, N_FOURIER),
     neighbours=neighbours.NEIGHBOURS,
@@ -50,18 +52,30 @@ N_NOTES = 4
 WIDTH, WAS_BLIND, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
 
 
-State = tuple[Floats, Floats, Floats, Floats]  # MODEL, COLUMNs, SLOTs, the inverse matrix.
-
-
-def memo_size(width: int, n_slots: int) -> int:
-    return N_CLUES + n_slots + N_FIXED + 2 * width + N_NOTES
+_MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, COLUMN, SLOT))
 
 
 @inlined
-def predict(state: State, packed: bytes, memo: Floats) -> float:
+def parts(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
+    """The state is the MODEL, its COLUMNs, its SLOTs and the inverse matrix, end to end."""
+    model = state[:_MODEL_SIZE].view(MODEL)
+    slots = _MODEL_SIZE + model[0]["width"] * _COLUMN_SIZE
+    inverse, n = slots + model[0]["n_slots"] * _SLOT_SIZE, N_FIXED + 2 * model[0]["n_slots"]
+    columns = state[_MODEL_SIZE:slots].view(COLUMN)
+    return model, columns, state[slots:inverse].view(SLOT), state[inverse:].reshape(n, n)
+
+
+@inlined
+def memo_size(state: Floats) -> int:
+    model = state[:_MODEL_SIZE].view(MODEL)[0]
+    return N_CLUES + model["n_slots"] + N_FIXED + 2 * model["width"] + N_NOTES
+
+
+@inlined
+def predict(state: Floats, packed: bytes, memo: Floats) -> float:
     """Write the memo, and return the forecast."""
-    model, columns, slots = state[0].view(MODEL)[0], state[1].view(COLUMN), state[2].view(SLOT)
-    x, width = np.frombuffer(packed, np.float64), len(columns)
+    models, columns, slots, _ = parts(state)
+    model, x, width = models[0], np.frombuffer(packed, np.float64), len(columns)
     phi = memo[N_CLUES + len(slots) : -N_NOTES]
     if len(x) != width or len(phi) != N_FIXED + 2 * width:
         raise ValueError("the row is not as wide as the expert")
@@ -82,11 +96,11 @@ def predict(state: State, packed: bytes, memo: Floats) -> float:
 
 @inlined
 def update(
-    state: State, packed: bytes, memo: Floats, label: float, weight: float, issued: float
+    state: Floats, packed: bytes, memo: Floats, label: float, weight: float, issued: float
 ) -> float:
     """End the round. Returns the error of the `issued` forecast, as far as it is worth learning."""
-    model, columns, slots = state[0].view(MODEL)[0], state[1].view(COLUMN), state[2].view(SLOT)
-    x, inverse = np.frombuffer(packed, np.float64), state[3]
+    models, columns, slots, inverse = parts(state)
+    model, x = models[0], np.frombuffer(packed, np.float64)
     width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
     room = (len(memo) - N_CLUES - N_FIXED - N_NOTES) / 2
     if len(x) != len(columns) or not 0 <= width <= min(room, len(columns)):

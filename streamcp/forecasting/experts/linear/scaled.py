@@ -65,8 +65,8 @@ class ScaledLinear:
 
 @compiled
 def _predict(
-    expert: fit.State,
-    error_model: errors.State,
+    expert: Floats,
+    error_model: Floats,
     packed: bytes,
     lead: float,
     rate: float,
@@ -75,7 +75,7 @@ def _predict(
     memo: Floats,
 ) -> tuple[float, float, float]:
 
-    split = N_NOTES + errors.N_NOTES + len(error_model[2])
+    split = len(memo) - fit.memo_size(expert)
     memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
     forecast = fit.predict(expert, packed, memo[split:])
     forecast = forecast if math.isnan(lead) else lead
@@ -88,8 +88,8 @@ def _predict(
 
 @compiled
 def _update(
-    expert: fit.State,
-    error_model: errors.State,
+    expert: Floats,
+    error_model: Floats,
     packed: bytes,
     memo: Floats,
     issued: float,
