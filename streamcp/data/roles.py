@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable, Iterable
 
 from streamcp.data.cells import Row
+from streamcp.data.times import wall_clock
 
 PATIENCE = 20  # Rows may well lack a feature now and then, the first ones too.
 
@@ -26,6 +27,15 @@ class Roles:
                 del self.unseen[feature]
             elif nearest_name(feature, row) is not None or self._n_rows >= PATIENCE:
                 warnings.warn(lacking(self.unseen.pop(feature), feature, row), stacklevel=5)
+
+
+def moment_in(row: Row, time: Hashable) -> float:
+    if time not in row:
+        raise ValueError(lacking("time", time, row))
+    try:
+        return wall_clock(row[time])
+    except ValueError as error:
+        raise ValueError(f"the feature {time!r}: {error}") from None
 
 
 def lacking(role: str, feature: Hashable, names: Iterable[Hashable]) -> str:

@@ -44,7 +44,7 @@ class Expert(Protocol):
     def predict(self, context: Context, /) -> tuple[Forecast, Any]:
         """A forecast, quantiles by their levels, or None to sit the row out; and any memo.
 
-        It must leave the expert as it was.
+        It must leave the expert as it was. The mixture calibrates whatever it gives.
         """
 
     def update(self, context: Context, memo: Any, label: float, /) -> object:

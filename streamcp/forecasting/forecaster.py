@@ -2,6 +2,8 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from typing import Self
 
 from streamcp._fields import Fields, Written
@@ -9,6 +11,11 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.encoder import MAX_COLUMNS, Encoder
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.linear.expert import MAX_SLOTS, LinearExpert
+from streamcp.forecasting.experts.linear.importance import (
+    PAST_LABELS,
+    linear_importances,
+    source_of,
+)
 from streamcp.forecasting.experts.linear.scaled import ScaledLinear
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
@@ -44,6 +51,10 @@ class Forecaster(ABC):
 
     @abstractmethod
     def distribution(self, pending: PendingRound) -> Prediction: ...
+
+    @abstractmethod
+    def importances(self) -> Mapping[Hashable, float]:
+        """How much each of the user's features matters, in any unit."""
 
     def to_fields(self) -> Written:
         return {
@@ -124,6 +135,13 @@ class LinearForecaster(Forecaster):
         knots = Knots(linear.quantiles(memo, forecast), *limits)
         ends = pending.lower, pending.upper
         return Prediction(forecast, *ends, self._level, self._bounds, tails, knots)
+
+    def importances(self) -> Mapping[Hashable, float]:
+        columns, of_labels = linear_importances(self._linear.expert)
+        shares: dict[Hashable, float] = defaultdict(float, {PAST_LABELS: of_labels})
+        for column, share in zip(self._encoder.columns, columns.tolist(), strict=True):
+            shares[source_of(column)] += share
+        return shares
 
     def to_fields(self) -> Written:
         return super().to_fields() | {"linear": self._linear}

@@ -138,9 +138,12 @@ class OpenRounds:
         self.n_closed += 1
         if found is None:
             self.n_unmatched += 1
-        elif found is self._lone:
+        self.drop(found)
+
+    def drop(self, found: PendingRound | None) -> None:
+        if found is self._lone:
             self._lone = None
-        else:
+        elif found is not None:
             del self._table[_key_of(found)]
 
     def count_unmatched(self, n_labels: int) -> None:

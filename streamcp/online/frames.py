@@ -1,16 +1,18 @@
 """Data frames and series of any library that river supports, checked as a whole."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from river.utils.dataframe import into_frame, to_numpy
 
 from streamcp._numerics.arrays import Floats
 from streamcp.data.bounds import LabelRange
-from streamcp.data.cells import Cells, read_cells
+from streamcp.data.cells import Cells, Row, read_cells
 from streamcp.data.encoder import MAX_COLUMNS, Encoder
+from streamcp.data.keys import plain_key
 from streamcp.online.arguments import as_weight
 
 
@@ -27,8 +29,7 @@ class Batch:
             if np.isinf(self._matrix).any():
                 self.rows()  # Which names the feature.
         else:
-            rows = frame.iter_rows(named=True) if self._names else [{}] * len(frame)
-            self._rows = [read_cells(row) for row in rows]
+            self._rows = [read_cells(row) for row in read_rows(frame)]
 
     def __len__(self) -> int:
         return len(self._rows if self._matrix is None else self._matrix)
@@ -70,6 +71,50 @@ def _is_numeric(frame: Any) -> bool:
     if frame.implementation.is_pandas():  # Its schema takes as long as a thousand rounds.
         return all(dtype.kind in "biuf" for dtype in frame.to_native().dtypes)
     return all(dtype.is_numeric() for dtype in frame.schema.dtypes())
+
+
+def read_frame(X: Any, time: Hashable = None) -> Any:
+    """The frame as narwhals wraps it. An index of pandas with the time's name is a column too."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(f"expected a data frame, as of pandas or polars, not a {type(X).__name__}")
+    index = nw.maybe_get_index(frame)
+    if time is not None and time not in frame.columns and time in getattr(index, "names", ()):
+        native = frame.to_native().copy()
+        native[time] = native.index.get_level_values(time)
+        return nw.from_native(native, eager_only=True)
+    return frame
+
+
+def read_rows(frame: Any) -> list[Row]:
+    return list(frame.iter_rows(named=True)) if frame.columns else [{}] * len(frame)
+
+
+def read_ids(ids: Iterable[Hashable] | None, n_rows: int) -> list[Hashable]:
+    if ids is None:
+        return [None] * n_rows
+    keys = [plain_key(id) for id in ids]
+    if len(keys) != n_rows:
+        raise ValueError(f"there are {n_rows} rows, but {len(keys)} ids")
+    first: dict[Hashable, int] = {}
+    for i, key in enumerate(keys):
+        if key is not None and first.setdefault(key, i) != i:
+            raise ValueError(
+                f"rows {first[key]} and {i} of the batch have the same id, {key!r:.60}"
+            )
+    return keys
+
+
+def as_frame(columns: dict[str, Floats], like: Any) -> Any:
+    """A frame of the same library, with the same index if it has one."""
+    frame = nw.from_dict(columns, backend=like.implementation).to_native()
+    if (index := nw.maybe_get_index(like)) is not None:
+        frame.index = index
+    return frame
+
+
+def as_series(forecasts: Floats, like: Any) -> Any:
+    return as_frame({"forecast": forecasts}, like)["forecast"]
 
 
 def read_labels(y: Any, n_rows: int, bounds: LabelRange, clip: bool) -> Floats:

@@ -16,7 +16,7 @@ from streamcp.data import Bounds
 from streamcp.data.cells import Row
 from streamcp.forecasting import Context, PendingRound
 from streamcp.online.arguments import as_bounds, calibration_size, whole_number
-from streamcp.online.conformal import ConformalRegressor
+from streamcp.online.batches import BatchRegressor
 from streamcp.online.defensive import DefensiveRegressor
 from streamcp.online.regressor import MAX_OPEN_ROUNDS, Keywords
 from streamcp.online.wrapped import RiverExpert
@@ -26,7 +26,7 @@ from streamcp.uncertainty.distributions import Steps
 from streamcp.uncertainty.scorers import Scorer, Sets
 
 
-class InductiveConformalRegressor(ConformalRegressor):
+class InductiveConformalRegressor(BatchRegressor):
     """Learns the first rows, freezes everything, and ranks later rows among the next ones.
 
     If the calibration rows and a later row are exchangeable, that row's set holds its label with
@@ -67,7 +67,7 @@ class InductiveConformalRegressor(ConformalRegressor):
         "n_train": partial(whole_number, name="n_train"),
         "n_calibration": calibration_size,
     }
-    _saved_arguments = (*ConformalRegressor._saved_arguments, "n_train", "n_calibration", "score")
+    _saved_arguments = (*BatchRegressor._saved_arguments, "n_train", "n_calibration", "score")
     _wrapped: RiverExpert
 
     def __init__(

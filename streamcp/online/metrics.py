@@ -1,14 +1,17 @@
-"""River metrics whose prediction is an interval. They weigh, revert, roll and add as river's do."""
+"""River metrics of intervals and distributions. They weigh, revert, roll and add."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from river import base, stats
 from river.conf import Interval
 from river.metrics.base import Metric, Metrics
 
 from streamcp.conformal.calibration import exact_level
 from streamcp.data.bounds import as_typed
+from streamcp.uncertainty.prediction import as_levels
 from streamcp.uncertainty.tails import tail_miss_rate
 
 
@@ -94,3 +97,39 @@ class IntervalScore(IntervalMetric):
     def _value(self, label: float, interval: Interval) -> float:
         distance = max(interval.lower - label, 0.0) + max(label - interval.upper, 0.0)
         return interval.width + distance / tail_miss_rate(self.confidence_level)
+
+
+class PinballLoss(IntervalMetric):
+    """The mean of (y - q) (τ - 1{y < q}) over the quantiles q at the levels τ.
+
+    It is least, on average, for the true quantiles. Over many even levels it is half the CRPS.
+
+    >>> loss = PinballLoss([0.1, 0.9])
+    >>> loss.update(15, [10, 14])
+    >>> round(loss.get(), 6)
+    0.7
+
+    Args:
+        quantiles: one level or several; by default 0.05, 0.15 and so on to 0.95.
+    """
+
+    def __init__(self, quantiles: float | Sequence[float] | None = None) -> None:
+        super().__init__()
+        self.quantiles = np.arange(1, 20, 2) / 20 if quantiles is None else quantiles
+        as_levels(self.quantiles)
+
+    def _checked_value(self, label: float, prediction: Any) -> float:
+        """The prediction is a `Prediction`, or its quantile at each level."""
+        levels = as_levels(self.quantiles).ravel()
+        if hasattr(prediction, "quantile") and hasattr(prediction, "cdf"):
+            prediction = prediction.quantile(levels)
+        if hasattr(prediction, "upper") or np.size(prediction) != len(levels):
+            raise TypeError(
+                f"PinballLoss needs a Prediction or {len(levels)} quantiles, "
+                f"not {prediction!r:.60}: use predict_distribution, or progressive_interval_score"
+            )
+        return self._value(as_typed(label), np.asarray(prediction, np.float64).ravel())
+
+    def _value(self, label: float, quantiles: Any) -> float:
+        levels = as_levels(self.quantiles).ravel()
+        return np.mean((label - quantiles) * (levels - (label < quantiles))).item()

@@ -44,18 +44,20 @@ def _parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
     return record, weights, state[inverse:window].reshape(n, n), state[window:].reshape(4, -1)
 
 
+def window_capacity(rate: float) -> int:
+    """Enough scores for ten to lie beyond an end, at this miss rate."""
+    return min(max(math.ceil(SCORES_PAST_AN_END / rate), MIN_SCORES), MAX_SCORES)
+
+
 class ErrorModel:
     """The latest errors of each side, as scores in units of the scale that was expected for them.
-
-    It keeps enough of them for ten to lie beyond an end, at the miss rate.
 
     Attributes:
         state: for `predict` and `update`.
     """
 
     def __init__(self, bounds: LabelRange, rate: float) -> None:
-        capacity = min(max(math.ceil(SCORES_PAST_AN_END / rate), MIN_SCORES), MAX_SCORES)
-        record, window = np.zeros(1, RECORD), np.full((4, capacity), np.inf)
+        record, window = np.zeros(1, RECORD), np.full((4, window_capacity(rate)), np.inf)
         record["errors"]["low"], record["errors"]["high"] = bounds
         self._hold(record, np.zeros((3, N_FIXED)), new_inverse(N_FIXED, RIDGE), window)
 

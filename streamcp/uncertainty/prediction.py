@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp.data.bounds import LabelRange, as_typed
 from streamcp.uncertainty.distributions import Distribution
+from streamcp.uncertainty.plotting import COLOUR, axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Numbers = Sequence[float] | Floats
 
@@ -103,6 +107,21 @@ class Prediction:
     def p_value(self, label: Any) -> float | Floats:
         """The significance level from which the prediction set would leave the label out."""
         return _for_each(self._regions.p_value, label)
+
+    def plot(self, label: float | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """The cdf, with the interval, the forecast and any label. It needs the `plot` extra."""
+        ax, levels = axes_or_new(ax, (6, 3.6)), np.arange(1, 500) / 500
+        ax.plot(quantiles := self.quantile(levels), levels, color=COLOUR)
+        name = f"{100 * self.confidence_level:g}% interval"
+        lower = self.lower if self.lower > -np.inf else quantiles[0]
+        upper = self.upper if self.upper < np.inf else quantiles[-1]
+        ax.axvspan(lower, upper, color=COLOUR, alpha=0.15, lw=0, label=name)
+        ax.axvline(self.forecast, color=COLOUR, ls="--", lw=1, label="forecast")
+        if label is not None:
+            ax.axvline(label, color="black", lw=1, label="label")
+        ax.set(xlabel="label", ylabel="chance of at most that", ylim=(0, 1))
+        ax.legend(loc="upper left", frameon=False)
+        return ax
 
     def _cdf(self, label: float) -> float:
         if self.bounds.low <= label < self.bounds.high and label > -np.inf:

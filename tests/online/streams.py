@@ -1,6 +1,7 @@
 """Synthetic streams with labels in 0..20, and ways to run a model over them."""
 
 import numpy as np
+import pandas as pd
 
 BOUNDS = (0, 20)
 
@@ -43,3 +44,17 @@ def trained(model, stream):
 
 def coverage(intervals, stream):
     return np.mean([y in interval for interval, (_, y) in zip(intervals, stream, strict=True)])
+
+
+def shops(n_days, sizes=(1,), step="h", seed=0, start="2030-01-07"):
+    """Sales with a daily and a weekly cycle, which a known offer raises, and the ideal forecast."""
+    generator = np.random.default_rng(seed)
+    times = pd.date_range(start, pd.Timestamp(start) + pd.Timedelta(days=n_days), freq=step)[:-1]
+    frame = pd.DataFrame(
+        {"at": times.repeat(len(sizes)), "shop": np.tile(np.arange(len(sizes)), len(times))}
+    )
+    frame["offer"] = generator.random(len(frame))
+    clock, size = frame["at"].dt, np.take(sizes, frame["shop"])
+    cycles = 3 * np.sin(2 * np.pi * (clock.hour / 24 + frame["shop"] / 3)) + 2 * (clock.weekday > 4)
+    ideal = (size * (10 + cycles + 4 * frame["offer"])).to_numpy()
+    return frame, ideal + size * generator.normal(0, 0.5, len(frame)), ideal

@@ -132,7 +132,9 @@ class Demanding(Shifted):
     ],
 )
 def test_keywords_reach_the_wrapped_regressor_whenever_it_is_asked(make, regressor, told):
-    model = make(regressor=regressor(), **({"n_calibration": None} if make.keywords else {}))
+    model = make(
+        regressor=regressor(), **({"n_calibration": None} if "n_train" in make.keywords else {})
+    )
     for x, y in calm(1000):
         shift = {"shift": 2 * x["x0"]}
         if told != "learn":
@@ -152,6 +154,11 @@ OTHER = {
     "clip_labels": True,
     "max_open_rounds": 1,
     "seed": 3,
+    "time": "at",
+    "series": "x1",
+    "forest": True,
+    "forecasts": ["x1"],
+    "experts": [],
     "memory": False,
     "n_train": 60,
     "n_calibration": 20,

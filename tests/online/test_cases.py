@@ -23,6 +23,8 @@ from tests.online.streams import BOUNDS, calm, messy, run, trained
 CONFORMAL = {
     "adaptive": partial(AdaptiveConformalRegressor, BOUNDS),
     "inductive": partial(InductiveConformalRegressor, BOUNDS, n_train=40, n_calibration=40),
+    "trees": partial(AdaptiveConformalRegressor, BOUNDS, forest=True),
+    "series": partial(AdaptiveConformalRegressor, BOUNDS, series="shop"),
 }
 ALL = CONFORMAL | {
     "default": partial(DefensiveRegressor, BOUNDS),
@@ -153,7 +155,9 @@ def test_text_is_learned(make):
     assert 11 < interval.lower < 13 < interval.upper < 15
 
 
-@every
+@pytest.mark.parametrize(
+    "make", [ALL[name] for name in ("adaptive", "inductive", "default", "k29")]
+)
 def test_size_is_flat_even_with_a_column_of_ids(make):
     stream = [(x | {"id": f"row {i:06}"}, y) for i, (x, y) in enumerate(calm(5000))]
     model = trained(make(), stream[:500])

@@ -8,6 +8,7 @@ from streamcp.online import (
     AdaptiveConformalRegressor,
     Coverage,
     IntervalScore,
+    PinballLoss,
     Width,
     progressive_interval_score,
 )
@@ -72,3 +73,25 @@ def test_a_moment_may_be_a_time(delay):
         for when in (("at", delay), (None, delay and 5))
     )
     assert by_time == by_count
+
+
+def test_the_pinball_loss_takes_quantiles_or_a_prediction_and_reverts():
+    loss, uniform = (
+        PinballLoss([0.25, 0.75]),
+        AdaptiveConformalRegressor((0, 20)).peek_distribution({}),
+    )
+    loss.update(9, uniform)
+    assert loss.get() == pytest.approx((4 * 0.25 + 6 * 0.25) / 2)
+    loss.update(0, [1, 2], w=3)
+    loss.revert(9, uniform)
+    assert loss.get() == pytest.approx((0.75 + 2 * 0.25) / 2)
+    for wrong in (3.0, Interval(1, 2)):
+        with pytest.raises(TypeError, match="needs a Prediction or 2 quantiles"):
+            loss.update(1, wrong)
+
+
+def test_it_is_measured_together_with_intervals():
+    model, metrics = AdaptiveConformalRegressor((0, 20)), PinballLoss(0.5) + Coverage() + Width()
+    loss, coverage, width = progressive_interval_score(calm(2000), model, metrics, delay=3)
+    assert (loss.get(), width.get()) == pytest.approx((0.42, 3.6), rel=0.1)
+    assert coverage.get() == pytest.approx(model.coverage)

@@ -34,6 +34,7 @@ MODELS = [
     DefensiveRegressor((0, 100), sceptic=NewtonSceptic(Poly(1, 1))),
     AdaptiveConformalRegressor((0, 100)),
     AdaptiveConformalRegressor((0, 100), regressor=linear(), group_by="gallup"),
+    AdaptiveConformalRegressor((0, 100), forest=True, forecasts=["gallup"]),
     InductiveConformalRegressor((0, 100), n_train=20, n_calibration=20),
     InductiveConformalRegressor((0, 100), regressor=linear(), n_train=20, n_calibration=None),
 ]

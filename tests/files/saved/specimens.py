@@ -94,6 +94,20 @@ def adaptive(**options):
     return AdaptiveConformalRegressor((0, 20), **options)
 
 
+def dated(model, i, x):
+    """The row with a time, if the model needs one."""
+    return x | {"at": dt.date(2030, 1, 1) + dt.timedelta(i)} if getattr(model, "time", None) else x
+
+
+def ahead():
+    model = AdaptiveConformalRegressor((0, np.inf), time="at", series="form")
+    for i, (x, y) in enumerate(ROWS + ROWS[:50], -100):
+        model.learn_one(dated(model, i, x), y)
+    for i, id in enumerate(OPEN_IDS, 50):
+        model.predict_one(dated(model, i, ROWS[i][0]), id=id)
+    return model
+
+
 def inductive(**options):
     return InductiveConformalRegressor((0, 20), n_train=20, **options)
 
@@ -119,6 +133,8 @@ SPECIMENS = {
     "wrapper": lambda: with_rounds_open(adaptive(regressor=defensive(NewtonSceptic(Poly(1, 1))))),
     "training": lambda: with_rounds_open(inductive(score="change", group_by="form"), 18),
     "around": lambda: with_rounds_open(inductive(regressor=adaptive(), group_by="form")),
+    "trees": lambda: with_rounds_open(adaptive(forest=True, forecasts=["b"])),
+    "ahead": ahead,
 }
 
 
@@ -133,10 +149,11 @@ def sequel(model):
         return [model.add(score) or model.p_value(0.1, smoothed=True) for score in Y]
     if isinstance(model, ExchangeabilityAlarm):
         return [model.update_score(score) or model.capital for score in Y]
-    for (x, y), id in zip(ROWS[50:], OPEN_IDS, strict=False):
+    rows = [(dated(model, i, x), y) for i, (x, y) in enumerate(ROWS)]
+    for (x, y), id in zip(rows[50:], OPEN_IDS, strict=False):
         model.learn_one(x, y, id=id)
     numbers = [model.n_unmatched]
-    for x, y in ROWS[54:]:
+    for x, y in rows[54:]:
         numbers.append(model.predict_one(x))
         if hasattr(model, "alarm"):
             numbers += [model.predict_one(x, True).upper, model.coverage, model.alarm.capital]
@@ -149,7 +166,7 @@ def facts(model):
     model, found = copy.deepcopy(model), {}
     for name in ("n_open", "n_unmatched", "n_evicted", "n_rounds", "n_rows", "capital"):
         found[name] = getattr(model, name, 0)
-    x = wide(*ROWS[60])[0]
+    x = dated(model, 60, wide(*ROWS[60])[0])
     found["forecast"] = model.predict_one(x)
     if hasattr(model, "alarm"):
         interval = model.predict_one(x, with_interval=True)

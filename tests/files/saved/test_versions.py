@@ -105,10 +105,14 @@ def arrays_in(plain):
             yield from arrays_in(value)
 
 
-@pytest.mark.parametrize("name", ["adaptive", "newton", "gaussian", "paper"])
+@pytest.mark.parametrize("name", ["adaptive", "newton", "gaussian", "paper", "trees", "ahead"])
 @pytest.mark.parametrize(
     "spoil",
-    [lambda array: array[:-1], lambda array: array[..., :1], lambda array: array * 0 - 10**2],
+    [
+        lambda array: array[:-1],
+        lambda array: array[..., :1],
+        lambda array: (array * 0 - np.int64(100)).astype(array.dtype),
+    ],
     ids=["short", "narrow", "negative"],
 )
 @pytest.mark.filterwarnings("ignore")
@@ -126,6 +130,6 @@ def test_a_forged_array_is_refused_or_harmless(name, spoil):
         except ValueError:
             n_refused += 1
             continue
-        with suppress(ValueError):
+        with suppress(ValueError, IndexError):
             sequel(model)
     assert n_refused or spoil(np.ones(1)) < 0

@@ -166,6 +166,8 @@ def _adaptive(old: Written) -> Tagged:
         "rounds": _rounds(old, old["_groups"].fields["n_rows"][0], issued),
         "forecaster": Tagged("linear-forecaster", forecaster),
     }
+    fields["arguments"] |= dict.fromkeys(["time", "series", "forest", "forecasts", "experts"])
+    fields |= {"alarms": [], "latest_series": []}
     fields["arguments"]["confidence_level"] = forecaster["level"]
     return Tagged("adaptive-regressor", fields)
 

@@ -1,0 +1,97 @@
+"""Moments as the seconds on a wall clock since 1970, and durations such as `2d`."""
+
+import datetime as dt
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats
+from streamcp.data.cells import is_missing, is_pandas
+
+HOUR, DAY, WEEK, YEAR = 3600.0, 86_400.0, 604_800.0, 365.2425 * 86_400
+FIRST_MONDAY = 4 * DAY
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_SECONDS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": WEEK}
+_MONTHS = {"mo month": 1, "q quarter": 3, "y year": 12}
+
+
+def wall_clock(value: Any) -> float:
+    """What a clock showed, in the value's own zone: habits follow it across a clock change.
+
+    >>> wall_clock("1970-01-02T01:00+09:00") == wall_clock(dt.datetime(1970, 1, 2, 1)) == 90_000
+    True
+    """
+    moment = value.start_time if is_pandas(value, "Period") else value
+    if isinstance(moment, np.datetime64):
+        moment = moment.astype("M8[us]").item()
+    elif isinstance(moment, str):
+        text = moment.strip()
+        try:
+            moment = dt.datetime.fromisoformat(re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text))
+        except ValueError:
+            moment = None
+    if not isinstance(moment, dt.date) or is_missing(moment):
+        raise ValueError(
+            f"a time is a date, a datetime or ISO text such as 2030-05-01T10:00, not {value!r:.60}"
+        )
+    if not isinstance(moment, dt.datetime):
+        moment = dt.datetime.combine(moment, dt.time())
+    return (dt.datetime.combine(moment.date(), moment.time()) - _EPOCH).total_seconds()
+
+
+def as_datetime(seconds: float) -> dt.datetime:
+    return _EPOCH + dt.timedelta(seconds=seconds)
+
+
+class Duration(NamedTuple):
+    """A number of calendar months, or else of seconds.
+
+    >>> Duration.of("36h"), Duration.of("1 month")
+    (Duration(months=0, seconds=129600.0), Duration(months=1, seconds=0.0))
+    """
+
+    months: int = 0
+    seconds: float = 0.0
+
+    @classmethod
+    def of(cls, value: Any) -> "Duration":
+        if isinstance(value, np.timedelta64):
+            value = value.astype("m8[us]").item()
+        if isinstance(value, dt.timedelta) and value.total_seconds() >= 0:
+            return cls(0, value.total_seconds())
+        match = re.fullmatch(r"(\d+(?:\.\d+)?)? *([A-Za-z]+)", str(value).strip())
+        if match and match[2] not in ("M", "MS", "ms"):  # Libraries disagree on these.
+            number, unit = float(match[1] or 1), match[2].lower()
+            for names, size in (_SECONDS | _MONTHS).items():
+                if unit in names.split() or (
+                    len(unit) > 2 and unit[:-1] in names.split() and unit[-1] == "s"
+                ):
+                    if names in _SECONDS:
+                        return cls(0, number * size)
+                    if number.is_integer():
+                        return cls(int(number * size))
+        raise ValueError(f"a duration is such as 15min, 6h, 2d, 1w or 1mo, not {value!r:.60}")
+
+    def floor(self, moments: Floats) -> Floats:
+        """The start of each moment's period. Weeks start on Monday."""
+        if self.months:
+            months = _months(moments).astype(np.int64)
+            return _seconds((months - months % self.months).astype("M8[M]"))
+        origin = 0.0 if self.seconds % WEEK else FIRST_MONDAY
+        return moments - (moments - origin) % self.seconds
+
+    def after(self, moments: Floats) -> Floats:
+        if not self.months:
+            return moments + self.seconds
+        months = _months(moments)
+        return moments - _seconds(months) + _seconds(months + self.months)
+
+
+def _months(moments: Floats) -> np.ndarray:
+    return np.floor(moments).astype("M8[s]").astype("M8[M]")
+
+
+def _seconds(months: np.ndarray) -> Floats:
+    return months.astype("M8[s]").astype(np.float64)

@@ -1,0 +1,55 @@
+"""How much each column matters to the linear expert."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats
+from streamcp.data.cells import Category
+from streamcp.forecasting.expert import Context
+from streamcp.forecasting.experts.linear import fit
+from streamcp.forecasting.experts.linear.expert import LinearExpert
+from streamcp.forecasting.features.neighbours import N_ROWS, STEPS
+
+N_PROBES = 100
+PAST_LABELS = "past labels"
+
+
+def linear_importances(expert: LinearExpert) -> tuple[Floats, float]:
+    """The shares of the columns, and of the last labels, in the variance of the forecast.
+
+    A column in a slot is shuffled among rows of the neighbours' ring, which also finds a curve.
+    """
+    (model,), columns, slots, _ = fit.parts(expert.state)
+    n_rows = min(model["n_labels"], N_ROWS)
+    variances = np.zeros(len(columns))
+    if n_rows < 2:
+        return variances, 0.0
+    scaler, label_variance = columns["scaler"], model["squares"] / model["n_labels"]
+    variances[:] = 4 * label_variance * (columns["relevance"] * columns["weights"][:, 0]) ** 2
+
+    generator = np.random.default_rng(0)
+    z = np.zeros((min(n_rows, N_PROBES), len(columns)))
+    z[:, slots["column"]] = slots["values"][:, generator.permutation(n_rows)[: len(z)]].T / STEPS
+    X = scaler["mean"] + z * np.sqrt(scaler["squares"] / np.maximum(scaler["count"], 1))
+    # Shuffled to begin with, since a row that is in the ring would find itself there.
+    X, others = generator.permuted(X, axis=0), generator.permuted(X, axis=0)
+    forecasts = _forecasts(expert, X)
+    for j in slots["column"]:
+        changed = X.copy()
+        changed[:, j] = others[:, j]
+        variances[j] = np.mean((_forecasts(expert, changed) - forecasts) ** 2) / 2
+
+    lags = [k for k, name in enumerate(fit.TERMS) if "label" in name]
+    of_labels = model["memory"] * label_variance * model["weights"][lags].sum() ** 2
+    total = variances.sum() + of_labels or 1.0
+    return variances / total, float(of_labels / total)
+
+
+def source_of(column: Hashable) -> Hashable:
+    """The user's feature that a column of the encoder comes from."""
+    return column.feature if isinstance(column, Category) else column
+
+
+def _forecasts(expert: LinearExpert, X: Floats) -> Floats:
+    return np.array([expert.predict(Context({}, {}, None, {}, x.tobytes()))[0] for x in X])

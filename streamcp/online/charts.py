@@ -1,0 +1,96 @@
+"""Pictures of a frame of predictions, as `backtest` and `to_frame` give. They need matplotlib."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats
+from streamcp.online.frames import read_frame
+from streamcp.uncertainty.plotting import COLOUR, axes_or_new
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def fan_chart(
+    table: Any, labels: Any = None, *, times: Any = None, ax: "Axes | None" = None
+) -> "Axes":
+    """The forecast, and bands between quantiles that pair off from the outside, over the labels.
+
+    Args:
+        table: the predictions of one series. Without quantiles, the band is the interval.
+        labels: one for each row.
+        times: one for each row; by default, the rows are counted.
+        ax: matplotlib's axes to draw on; by default, new ones.
+    """
+    ax, frame = axes_or_new(ax, (9, 3.6)), read_frame(table)
+    x = np.arange(len(frame)) if times is None else np.asarray(times)
+    order, quantiles = np.argsort(x, kind="stable"), _quantiles(frame)
+    levels = list(quantiles)
+    bands = {
+        f"{100 * low:g} to {100 * high:g}%": (quantiles[low], quantiles[high])
+        for low, high in zip(levels[: len(levels) // 2], levels[::-1], strict=False)
+    } or {"interval": (frame["lower"].to_numpy(), frame["upper"].to_numpy())}
+    for k, (name, (lower, upper)) in enumerate(bands.items()):
+        shade = 0.18 + 0.5 * k / len(bands)  # Opaque, so that the legend shows each band's colour.
+        colour = tuple((1 - shade * (1 - np.array(COLOUR))).tolist())
+        ax.fill_between(x[order], lower[order], upper[order], color=colour, lw=0, label=name)
+    ax.plot(x[order], frame["forecast"].to_numpy()[order], color=COLOUR, lw=1.3, label="forecast")
+    if labels is not None:
+        ax.plot(x[order], _labels(labels, len(x))[order], "k.", markersize=3.5, label="label")
+    if times is None:
+        ax.set_xlabel("row")
+    elif x.dtype.kind == "M" or hasattr(x[0], "isoformat"):
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    ax.margins(x=0)
+    ax.legend(ncols=6, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
+    return ax
+
+
+def calibration_plot(table: Any, labels: Any, *, ax: "Axes | None" = None) -> "Axes":
+    """For each quantile, the share of the labels below it, which should be its level.
+
+    Labels that tie with a quantile make that share a range, which is drawn as a bar.
+    """
+    frame = read_frame(table)
+    quantiles, y = _quantiles(frame), _labels(labels, len(frame))
+    if not quantiles:
+        raise ValueError(
+            "the table has no quantiles: ask for some, as in quantiles=[0.1, 0.5, 0.9]"
+        )
+    is_known, levels = ~np.isnan(y), list(quantiles)
+    below = np.array([np.mean((y < column)[is_known]) for column in quantiles.values()])
+    at_most = np.array([np.mean((y <= column)[is_known]) for column in quantiles.values()])
+    ax = axes_or_new(ax, (4.4, 4.4))
+    ax.plot([0, 1], [0, 1], "k--", lw=0.8, label="calibrated")
+    ax.vlines(levels, below, at_most, colors=[COLOUR], lw=3, alpha=0.4)
+    ax.plot(
+        levels,
+        np.clip(levels, below, at_most),
+        "o-",
+        color=COLOUR,
+        label=f"{is_known.sum():,} labels",
+    )
+    ax.set(
+        xlabel="level of the quantile", ylabel="share of labels below it", xlim=(0, 1), ylim=(0, 1)
+    )
+    ax.legend(loc="upper left", frameon=False)
+    return ax
+
+
+def _quantiles(frame: Any) -> dict[float, Floats]:
+    names = [name for name in frame.columns if re.fullmatch(r"q(0\.\d+|\de-\d+)", str(name))]
+    return {
+        float(name[1:]): frame[name].to_numpy()
+        for name in sorted(names, key=lambda n: float(n[1:]))
+    }
+
+
+def _labels(labels: Any, n_rows: int) -> Floats:
+    y = np.asarray(labels, np.float64)
+    if y.shape != (n_rows,):
+        raise ValueError(f"there are {n_rows} rows, but the labels have the shape {y.shape}")
+    return y

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from streamcp.data.times import DAY, HOUR, WEEK, YEAR
+from streamcp.forecasting.features.lags import anchor_means
+from streamcp.forecasting.features.surroundings import surroundings
+from streamcp.forecasting.series import LABEL, MIN_ROWS, TIME, Seasons, Series
+
+
+def series_of(hours):
+    series = Series()
+    for hour in hours:
+        series.add(np.array([hour * HOUR, hour, np.nan]))
+    return series
+
+
+def lags(series, hour):
+    return anchor_means(series.past, np.array([hour * HOUR]), *series.seasons)[0, :, LABEL].tolist()
+
+
+def test_anchors_are_the_latest_known_rows_at_the_same_point_of_each_season():
+    series = series_of(range(1000))
+    assert lags(series, 1005) == pytest.approx([999, 987.5, 915.5, 981, 909, 837, 585])
+    assert lags(series, 1053) == pytest.approx([999, 987.5, 915.5, 981, 909, 885, 633])
+
+
+def test_they_step_over_a_gap_and_never_see_a_later_row():
+    series = series_of(hour for hour in range(1000) if hour != 981)
+    assert lags(series, 1005)[3:5] == pytest.approx([957, 885])
+    assert lags(series, 500) == lags(series_of(range(500)), 500)
+    assert np.isnan(lags(series, 0)).all()
+
+
+def test_a_series_keeps_its_latest_rows_in_order_however_they_come():
+    hours = np.arange(4000).reshape(-1, 50)
+    series = series_of(np.random.default_rng(0).permuted(hours, axis=1).ravel())
+    assert MIN_ROWS <= len(series.past) <= MIN_ROWS + 256
+    assert (series.past[:, TIME] / HOUR).tolist() == list(range(4000 - len(series.past), 4000))
+
+
+@pytest.mark.parametrize(
+    ("step", "seasons"),
+    [
+        (60, (HOUR, DAY)),
+        (1800, (DAY, WEEK)),
+        (DAY, (DAY, WEEK)),
+        (WEEK, (WEEK, YEAR)),
+        (31 * DAY, (31 * DAY, YEAR)),
+    ],
+)
+def test_seasons_follow_the_step(step, seasons):
+    assert Seasons.of(step)[1:] == seasons
+
+
+def test_surroundings_stay_within_a_series_and_skip_gaps():
+    X = np.array([[1.0], [2], [6], [11], [np.nan]])
+    found = surroundings(X, np.array([0, 0, 0, 1, 1]), np.array([0.0, 1, 2, 0, 1]))[:, 0]
+    assert found[0].tolist() == [3, -2, 0, 1, -5, 6]
+    assert found[2] == pytest.approx([3, 3, -4, 0, 0, np.nan], nan_ok=True)
+    assert found[4, 0] == 11
