@@ -140,15 +140,13 @@ class Ensemble(Forecaster):
             self._curve(name, forecast, staged)
             for name, (forecast, _) in zip(self.guests, answers, strict=True)
         ]
-        guests = [
-            np.full(N_LEVELS, np.nan) if curve is None else recalibration.quantiles(curve)
-            for recalibration, curve in zip(self._recalibrations, curves, strict=True)
-        ]
-        low, high = self.stack.to_units(np.array([*self._bounds]), staged.units)
-        experts = np.minimum(
-            np.maximum(np.concatenate([staged.quantiles, np.reshape(guests, (-1, N_LEVELS))]), low),
-            high,
-        )
+        experts = np.full((len(staged.quantiles) + len(curves), N_LEVELS), np.nan)
+        experts[: len(staged.quantiles)] = staged.quantiles
+        for k, curve in enumerate(curves):
+            if curve is not None:
+                experts[k - len(curves)] = self._recalibrations[k].quantiles(curve)
+        low, high = self.stack.to_units(np.array([*self._bounds]), staged.units).tolist()
+        np.minimum(np.maximum(experts, low, out=experts), high, out=experts)
         values = self.stack.from_units(self._mixture.quantiles(experts), staged.units)
         if not self._n_taught and self._bounds.is_finite:
             values = self._bounds.low + LEVELS * (self._bounds.high - self._bounds.low)

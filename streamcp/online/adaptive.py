@@ -22,8 +22,8 @@ from streamcp.forecasting.stacks.ahead import AheadStack, TimeRoles
 from streamcp.forecasting.stacks.rows import RowStack
 from streamcp.forecasting.stacks.timeline import MAX_SERIES
 from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.arguments import as_bounds, as_weight, one_feature
-from streamcp.online.batches import BatchRegressor, Labelled
+from streamcp.online.arguments import as_bounds, one_feature
+from streamcp.online.batches import BatchRegressor, Matched
 from streamcp.online.frames import read_frame
 from streamcp.online.regressor import MAX_OPEN_ROUNDS
 from streamcp.online.wrapped import RiverExpert
@@ -221,47 +221,36 @@ class AdaptiveConformalRegressor(BatchRegressor):
         self._forecaster.update(issued, context, label)
         self._alarm_for(context).update_score(score, resolution)
 
-    def _close_many(self, batch: Sequence[Labelled]) -> list[Outcome]:
+    def _close_many(self, batch: list[Matched]) -> list[Outcome]:
         """With a time, day by day. So rows never forecast teach what a day ahead would."""
         if self.time is None:
             return super()._close_many(batch)
-        days = []
-        for x, _, id, _ in batch:
-            found = self._find(x, id, {})[0]
-            days.append((found.memo.staged.moment if found else self.moment(x)) // DAY)
-        outcomes: dict[int, Outcome] = {}
+        moments = (
+            found.memo.staged.moment if found else self.moment(c.row) for found, c, _ in batch
+        )
+        days, outcomes = [moment // DAY for moment in moments], {}
         for _, group in groupby(sorted(range(len(batch)), key=days.__getitem__), days.__getitem__):
             rows = list(group)
-            outcomes.update(zip(rows, self._close_together([batch[i] for i in rows]), strict=True))
+            outcomes.update(
+                dict(zip(rows, self._close_together([batch[i] for i in rows]), strict=True))
+            )
         return [outcomes[i] for i in range(len(batch))]
 
-    def _close_together(self, batch: list[Labelled]) -> list[Outcome]:
+    def _close_together(self, batch: list[Matched]) -> list[Outcome]:
         assert isinstance(self._forecaster, Ensemble)
-        found: list[PendingRound | None] = []
-        contexts, taken = [], set()
-        for row in batch:
-            pending, context = self._find(row.x, row.id, {})
-            context.weight = as_weight(row.w)
-            found.append(None if id(pending) in taken else pending)  # A round ends only once.
-            contexts.append(context)
-            taken.add(id(pending))
-        unmatched = [
-            context for context, pending in zip(contexts, found, strict=True) if not pending
-        ]
-        fresh = iter(self._predict_many(unmatched, False))
-        rounds = [
-            (pending or next(fresh), context, self._bounds.check(row.y, clip=self.clip_labels))
-            for pending, context, row in zip(found, contexts, batch, strict=True)
-        ]
+        fresh = iter(self._predict_many([c for found, c, _ in batch if found is None], False))
+        rounds = [(found or next(fresh), context, label) for found, context, label in batch]
         scores = [self._forecaster.alarm_score(issued, label) for issued, _, label in rounds]
         for _, context, label in rounds:
             self._teach_wrapped(context, label)
         self._forecaster.update_many(rounds)
         outcomes = []
-        for pending, (issued, context, label), score in zip(found, rounds, scores, strict=True):
+        for (found, context, label), (issued, _, _), score in zip(
+            batch, rounds, scores, strict=True
+        ):
             self._alarm_for(context).update_score(*score)
-            self._rounds.close(pending)
-            outcomes.append(Outcome(issued, label, pending is not None, self.drift_detected))
+            self._rounds.close(found)
+            outcomes.append(Outcome(issued, label, found is not None, self.drift_detected))
         return outcomes
 
     def _teach_wrapped(self, context: Context, label: float) -> None:

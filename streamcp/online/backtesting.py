@@ -82,9 +82,9 @@ def _replay(
             model.close_rounds(waiting.popleft()[1])
         rounds = [batch[i] for i in period]
         yield period, model.predict_rows([row.x for row in rounds], [row.id for row in rounds])
-        waiting.append((arrivals[period[0]], [row for row in rounds if not math.isnan(row.y)]))
+        waiting.append((arrivals[period[0]], [row for row in rounds if row.y is not math.nan]))
         for row in rounds:
-            if math.isnan(row.y):
+            if row.y is math.nan:
                 model.drop_round(row.id)
     for _, rounds in waiting:
         model.close_rounds(rounds)

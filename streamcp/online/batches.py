@@ -9,6 +9,7 @@ from river import base
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
 from streamcp.forecasting import Context, Outcome, PendingRound
+from streamcp.online.arguments import as_weight
 from streamcp.online.conformal import ConformalRegressor
 from streamcp.online.frames import (
     as_frame,
@@ -31,6 +32,14 @@ class Labelled(NamedTuple):
     y: float
     id: Hashable = None
     w: float = 1.0
+
+
+class Matched(NamedTuple):
+    """A checked label, with its open round if it has one."""
+
+    found: PendingRound | None
+    context: Context
+    label: float
 
 
 class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
@@ -79,20 +88,12 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def close_rounds(self, batch: Sequence[Labelled]) -> list[Outcome]:
         """`close_round` for labels that come together."""
         with self.lock:
-            self.check_rounds(batch)
-            return self._close_many(batch)
+            return self._close_many(self._match(batch))
 
     def check_rounds(self, batch: Sequence[Labelled]) -> None:
         """Raise what `close_rounds` would. It changes nothing."""
         with self.lock:
-            for i, (x, y, id, _) in enumerate(batch):
-                with naming_row(i):
-                    self._bounds.check(y, clip=self.clip_labels)
-                    found, context = self._find(x, id, {})
-                    if found is None:
-                        self._checked(context)
-                    if found is None and self.regressor is not None and self._wrapped:
-                        self._wrapped.peek(context)  # It may be unable to take the row.
+            self._match(batch)
 
     def drop_round(self, id: Hashable) -> None:
         """Give up on the open round with this id, whose label will never come."""
@@ -112,5 +113,20 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def _predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
         return [self._predict(context, opening) for context in contexts]
 
-    def _close_many(self, batch: Sequence[Labelled]) -> list[Outcome]:
-        return [self.close_round(x, y, id=id, w=w) for x, y, id, w in batch]
+    def _match(self, batch: Sequence[Labelled]) -> list[Matched]:
+        matched, taken = [], set()
+        for i, row in enumerate(batch):
+            with naming_row(i):
+                label = self._bounds.check(row.y, clip=self.clip_labels)
+                found, context = self._find(row.x, row.id, {})
+                context.weight = as_weight(row.w)
+                if found is None or id(found) in taken:  # A round ends only once.
+                    found, context = None, self._checked(context)
+                    if self.regressor is not None and self._wrapped is not None:
+                        self._wrapped.peek(context)  # It may be unable to take the row.
+            taken.add(id(found))
+            matched.append(Matched(found, context, label))
+        return matched
+
+    def _close_many(self, batch: list[Matched]) -> list[Outcome]:
+        return [self.close_round(c.row, label, id=c.id, w=c.weight) for _, c, label in batch]

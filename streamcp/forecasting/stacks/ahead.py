@@ -32,7 +32,7 @@ from streamcp.forecasting.stacks.timeline import GREATEST, LEAST, Timeline
 from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.errors import ErrorModel
 
-CAPACITY = 50_000
+CAPACITY = 80_000
 SHAPES = Shape(20, 10, 0.3), Shape(20, 10, 0.3)
 # The first features: two stages' forecasts, the point forecast, and each booster's dissent.
 N_STAGED = 5

@@ -13,7 +13,8 @@ from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled
 from streamcp.forecasting.experts.trees.history import TrainingRows, filled
 
-N_TREES, DEPTH, RATE = 150, 8, 0.08
+MIN_TREES, MAX_TREES, ROWS_PER_TREE = 120, 250, 200  # More rows can bear more trees.
+DEPTH, RATE = 8, 0.08
 ROW_SHARE, COLUMN_SHARE = 0.5, 0.3  # For each tree, and for each of its levels.
 LEAF = 30  # The least number of rows in a leaf, and as many of value 0 that shrink it.
 N_BINS, N_LEAVES = 64, 2**DEPTH
@@ -27,13 +28,13 @@ class Booster:
     """
 
     def __init__(
-        self, columns: Integers, fills: np.ndarray, edges: np.ndarray, mean: float
+        self, columns: Integers, fills: np.ndarray, edges: np.ndarray, mean: float, n_trees: int
     ) -> None:
         self.columns, self._fills, self._edges, self._mean = columns, fills, edges, mean
         self.importances = np.zeros(len(columns))
-        self._features = np.zeros((N_TREES, N_LEAVES), np.uint16)
-        self._cuts = np.full((N_TREES, N_LEAVES), N_BINS, np.uint8)
-        self._values = np.zeros((N_TREES, N_LEAVES), np.float32)
+        self._features = np.zeros((n_trees, N_LEAVES), np.uint16)
+        self._cuts = np.full((n_trees, N_LEAVES), N_BINS, np.uint8)
+        self._values = np.zeros((n_trees, N_LEAVES), np.float32)
 
     @classmethod
     def grow(
@@ -46,11 +47,12 @@ class Booster:
         X = filled(rows.features, columns, fills)
         sample = np.sort(X[generator.permutation(len(X))[:4000]], axis=0)
         edges = sample[np.arange(1, N_BINS) * len(sample) // N_BINS].T.copy()
-        booster = cls(columns, fills, edges, targets.mean().item())
+        n_trees = min(max(len(X) // ROWS_PER_TREE, MIN_TREES), MAX_TREES)
+        booster = cls(columns, fills, edges, targets.mean().item(), n_trees)
         bins, residuals = _binned(X, edges), targets - booster._mean
         n_tried = max(int(COLUMN_SHARE * len(columns)), 3)
         orders = np.tile(np.arange(len(columns)), (DEPTH, 1))
-        for t in range(N_TREES):
+        for t in range(n_trees):
             chosen = np.flatnonzero(generator.random(len(X)) < ROW_SHARE)
             tried = generator.permuted(orders, axis=1)[:, :n_tried].copy()
             tree = (
@@ -87,7 +89,7 @@ class Booster:
         columns = fields.array("columns", None, dtype=np.int64)
         fills = fields.array("fills", len(columns), dtype=np.float32)
         edges = fields.array("edges", len(columns), N_BINS - 1, dtype=np.float32)
-        booster = cls(columns, fills, edges, fields.get("mean", float))
+        booster = cls(columns, fills, edges, fields.get("mean", float), 0)
         booster.importances = fields.array("importances", len(columns))
         booster._features = fields.array("features", None, N_LEAVES, dtype=np.uint16)
         booster._cuts = fields.array("cuts", *booster._features.shape, dtype=np.uint8)

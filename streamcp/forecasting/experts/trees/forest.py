@@ -61,7 +61,7 @@ class Forest:
             trees = [
                 ExtraTreeRegressor(
                     min_samples_leaf=leaf, max_features=share, random_state=random
-                ).fit(X, splitting)
+                ).fit(X, splitting, check_input=False)
                 for _ in range(n_trees)
             ]
         roots = np.cumsum([0] + [tree.tree_.node_count for tree in trees])

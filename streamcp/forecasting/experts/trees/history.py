@@ -1,11 +1,13 @@
 """The rows that trees are grown from, and when it is time to grow them again."""
 
+import math
 from typing import Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.compiling import compiled
 from streamcp.uncertainty.errors import GOLDEN_RATIO
 
 FIRST_GROWTH, GROWTH = 20, 0.3
@@ -57,7 +59,9 @@ class TrainingRows:
             grown = np.full((room, max(width, len(features))), np.nan, np.float32)
             grown[:n, :width] = self.features
             self._features, self._targets = grown, np.resize(self.targets, (room, 2))
-        self._features[n, : len(features)] = as_singles(features)
+        self._features[n, : len(features)] = np.minimum(
+            np.maximum(features, -MAX_MAGNITUDE), MAX_MAGNITUDE
+        )
         self._features[n, len(features) :] = np.nan
         self._targets[n], self._n = targets, n + 1
 
@@ -98,11 +102,14 @@ class TrainingRows:
         return rows
 
 
-def as_singles(features: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum(features, -MAX_MAGNITUDE), MAX_MAGNITUDE).astype(np.float32)
-
-
+@compiled
 def filled(features: np.ndarray, columns: Integers, fills: np.ndarray) -> np.ndarray:
     """These columns of the rows, as single floats with no gaps."""
-    table = as_singles(features.take(columns, axis=1))
-    return np.where(np.isnan(table), fills, table)
+    table = np.empty((len(features), len(columns)), np.float32)
+    for i in range(len(features)):
+        for k, j in enumerate(columns):
+            is_known = 0 <= j < features.shape[1] and not math.isnan(features[i, j])
+            table[i, k] = (
+                min(max(features[i, j], -MAX_MAGNITUDE), MAX_MAGNITUDE) if is_known else fills[k]
+            )
+    return table
