@@ -29,3 +29,6 @@ for day in range(4000):
 for school, coverage in model.coverage_by_group.items():
     interval = model.predict_one({"school": school, "hours": 4}, with_interval=True)
     print(f"{school}: {interval.lower:.1f} to {interval.upper:.1f}, having covered {coverage:.0%}")
+
+# south: 6.0 to 13.7, having covered 90%
+# north: 8.7 to 11.1, having covered 90%

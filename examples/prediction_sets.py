@@ -24,3 +24,10 @@ for region, mark in zip(regions[:5], marks[1000:1005], strict=True):
     print(f"The set is {spelled}; the mark was {mark:.1f}")
 covered = [label in region for label, region in zip(y[1000:], regions, strict=True)]
 print(f"The 90% sets cover {np.mean(covered):.0%} of {len(covered)} marks")
+
+# The set is 7.0 to 12.7; the mark was 10.6
+# The set is 5.2 to 10.5; the mark was 5.9
+# The set is 9.5 to 15.1; the mark was 9.4
+# The set is 8.9 to 14.5; the mark was 9.9
+# The set is 14.4 to 19.0; the mark was 18.1
+# The 90% sets cover 89% of 2000 marks

@@ -30,3 +30,22 @@ for event in Game(nature, DefensivePredictor(), KernelSceptic(Linear())):
             print(f"  Nature reveals y = {label:g}")
         case Settlement():
             print(f"  The capital is {event.capital:g}, and the weights move by {event.update}")
+
+# Round 1: Nature shows x = [1.]
+#   Sceptic will stake from 0 at a forecast of -1 to 0 at 1
+#   Predictor forecasts 0
+#   Sceptic stakes 0
+#   Nature reveals y = 0.5
+#   The capital is 1, and the weights move by [0.5 0. ]
+# Round 2: Nature shows x = [2.]
+#   Sceptic will stake from 1 at a forecast of -1 to 1 at 1
+#   Predictor forecasts 1
+#   Sceptic stakes 1
+#   Nature reveals y = 0.5
+#   The capital is 0.5, and the weights move by [-1.  -0.5]
+# Round 3: Nature shows x = [-0.25]
+#   Sceptic will stake from 0.625 at a forecast of -1 to -0.375 at 1
+#   Predictor forecasts 0.25
+#   Sceptic stakes 0
+#   Nature reveals y = 1
+#   The capital is 0.5, and the weights move by [-0.1875  0.1875]

@@ -20,3 +20,7 @@ class Contrarian:
 check_player(Contrarian)
 for row in tournament(["linear"], ["last", "k29", "defensive"], [Contrarian]).standings():
     print(f"Against {row.predictor}, a capital of 1 becomes {row.capital:.1f}")
+
+# Against last, a capital of 1 becomes 86.1
+# Against k29, a capital of 1 becomes 3.4
+# Against defensive, a capital of 1 becomes 1.0

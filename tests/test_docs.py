@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 from types import ModuleType
 
@@ -15,6 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FIGURE = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)(%?)")
 
 
 def blocks(page, language):
@@ -26,9 +28,28 @@ def pages_with(language):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
 
 
+def last_comment(program):
+    """The comment lines that end a program, which hold what it prints."""
+    return re.sub(r"(?m)^# ?", "", re.search(r"(?m)(^#.*\n)*\Z", program)[0])
+
+
+def assert_shows(printed, shown):
+    """The words are the same, and the figures as near as another processor leaves them."""
+    assert words(printed) == words(shown), printed
+    figures = [float(match[1]) for match in FIGURE.finditer(printed)]
+    assert figures == [roughly(*match.groups()) for match in FIGURE.finditer(shown)], printed
+
+
 def words(text):
-    """Without the figures, whose last digits depend on the processor."""
-    return re.findall(r"[A-Za-z_]{2,}", text)
+    """With a mark for each figure, and without the layout, which follows the figures' widths."""
+    return re.findall(r"\w+|[^\s─-╿]", FIGURE.sub(r"#\2", text))
+
+
+def roughly(figure, percent):
+    """Within 0.5%, or one in the last digit, unless the figure may be a count."""
+    is_rounded = percent or not figure.lstrip("-").isdigit()
+    last_digit = 10.0 ** Decimal(figure).as_tuple().exponent if is_rounded else 0
+    return pytest.approx(float(figure), rel=0.005, abs=1.001 * last_digit)
 
 
 @pytest.fixture(autouse=True)
@@ -47,19 +68,20 @@ def test_sessions_give_what_they_show(page, monkeypatch):
 
 
 @pages_with("python")
-def test_programs_print_the_words_of_their_last_comment(page, capsys):
+def test_programs_print_their_last_comment(page, capsys):
     for program in blocks(page, "python"):
         exec(program, {})
-        assert words(capsys.readouterr().out) == words(program.rpartition("# ")[2])
+        assert_shows(capsys.readouterr().out, last_comment(program))
 
 
 @pages_with("console")
-def test_commands_succeed_with_the_words_that_they_show(page):
+def test_commands_succeed_and_print_what_they_show(page):
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
         command, _, shown = example.partition("\n")
         result = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8")
         assert result.returncode == 0, (command, result.stderr)
-        assert not shown or words(result.stdout) == words(shown)
+        if shown:
+            assert_shows(result.stdout, shown)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -70,3 +92,29 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_comparison_allows_for_rounding_and_layout():
+    shown = last_comment(
+        "# Not this.\nrun()  # Nor this.\n# 41.5 and 90%\n#\n# ── 1.74e+28, -0.0\n"
+    )
+    assert_shows("41.6  and 89%\n─── 1.75e+28, 0.0", shown)
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "",
+        "3 of q5 at 41.5",
+        "3 in q5 at 41.5, 90%",
+        "4 of q5 at 41.5, 90%",
+        "3 of q6 at 41.5, 90%",
+        "3 of q5 at 41.9, 90%",
+        "3 of q5 at -41.5, 90%",
+        "3 of q5 at nan, 90%",
+        "3 of q5 at 41.5, 88%",
+    ],
+)
+def test_the_comparison_refuses_another_result(printed):
+    with pytest.raises(AssertionError):
+        assert_shows(printed, "3 of q5 at 41.5, 90%")
