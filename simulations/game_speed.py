@@ -4,13 +4,12 @@ Contenders take turns on the same rows and each keeps its best turn, so a busy m
 them alike.
 """
 
-import time
 from collections import deque
 from collections.abc import Callable
-from itertools import cycle
+from itertools import cycle, islice
 
 import numpy as np
-from river import conf, linear_model, preprocessing
+from benchmark.timing import linear_jackknife, seconds, steps
 
 from streamcp.game import DefensivePredictor, Game, KernelSceptic, ReplayNature
 from streamcp.kernels import Poly
@@ -41,28 +40,14 @@ def k29(pairs: Pairs, head_start: int = 0) -> Turn:
 
 def jackknife(pairs: Pairs) -> Turn:
     rows = cycle([(dict(enumerate(x.tolist())), y) for x, y in pairs])
-    regressor = preprocessing.StandardScaler() | linear_model.LinearRegression()
-    model = conf.RegressionJackknife(regressor, confidence_level=0.9)
-
-    def turn() -> None:
-        for _ in range(ROWS):
-            x, y = next(rows)
-            model.predict_one(x, with_interval=True)
-            model.learn_one(x, y)
-
-    return turn
-
-
-def microseconds(turn: Turn) -> float:
-    start = time.perf_counter()
-    turn()
-    return (time.perf_counter() - start) / ROWS * 1e6
+    model = linear_jackknife()
+    return lambda: steps(model, islice(rows, ROWS))
 
 
 def report(name: str, ours: Callable[[], Turn], theirs: Callable[[], Turn]) -> None:
     """`ours` and `theirs` give the contender for each turn."""
-    times = [(microseconds(ours()), microseconds(theirs())) for _ in range(TURNS)]
-    first, second = np.min(times, axis=0)
+    times = [(seconds(ours()), seconds(theirs())) for _ in range(TURNS)]
+    first, second = np.min(times, axis=0) / ROWS * 1e6
     print(f"| {name} | {first:.1f} µs | {second:.1f} µs | {first / second:.2f} |")
 
 

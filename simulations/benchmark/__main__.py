@@ -1,6 +1,6 @@
-"""streamcp beside river, crepes, MAPIE and online-cp, as Markdown tables. Needs the `bench` extra.
+"""streamcp beside its peers, as Markdown tables. Needs the `bench` extra.
 
-python simulations/benchmark --data FOLDER [PART ...]
+python simulations/benchmark [--data FOLDER] [--cache FOLDER] [--released PATH] [PART ...]
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,11 +10,15 @@ from typing import Literal
 
 import alarms
 import cyclopts
+import late
+import series
 import sharpness
 import speed
 import stress
+from ahead import scores
+from cache import Cache
 
-Part = Literal["sharpness", "stress", "speed", "growth", "alarms"]
+Part = Literal["ahead", "sharpness", "stress", "late", "speed", "series", "growth", "alarms"]
 
 
 def show(rows: Iterable[Sequence[str]]) -> None:
@@ -25,22 +29,36 @@ def show(rows: Iterable[Sequence[str]]) -> None:
     print()
 
 
-def benchmark(*parts: Part, data: Path | None = None) -> None:
+def benchmark(
+    *parts: Part, data: Path | None = None, cache: Path | None = None, released: Path | None = None
+) -> None:
     """Measure sharpness, coverage and speed.
 
     Args:
         parts: Which to run; all by default.
-        data: The folder of public tables that `sharpness` needs, under their published names.
+        data: The folder of public tables, under their published names. `sharpness` and `late` need
+            it, and it gives `ahead` more tasks.
+        cache: A folder that keeps the peers' results and times between runs, but never ours. It
+            holds pickles, so use only your own. Empty it when a peer or the machine changes.
+        released: A checkout of an older streamcp, whose step `speed` times beside ours.
     """
+    kept = Cache(cache)
     tables = {
-        "sharpness": partial(sharpness.table, data),
-        "stress": stress.table,
-        "speed": speed.ratios,
+        "ahead": partial(scores.table, data, kept),
+        "sharpness": partial(sharpness.table, data, kept),
+        "stress": partial(stress.table, kept),
+        "late": partial(late.table, data, kept),
+        "speed": partial(speed.ratios, released),
+        "series": series.table,
         "growth": speed.growth,
         "alarms": alarms.table,
     }
-    if "sharpness" in (parts or tables) and not (data and data.is_dir()):
-        raise SystemExit("sharpness needs --data FOLDER: docs/benchmarks.md lists its files")
+    for folder in (data, released and released / "streamcp"):
+        if folder and not folder.is_dir():
+            raise SystemExit(f"{folder} is not a folder")
+    for part in ("sharpness", "late"):
+        if part in (parts or tables) and not data:
+            raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
     for part in parts or tables:
         print(f"## {part}\n")
         show(tables[part]())

@@ -6,22 +6,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from cache import Cache
 from crepes import WrapRegressor
 from crepes.extras import DifficultyEstimator
+from drift import AdaptiveInference, Calibrated, QuantileTracker
 from mapie.regression import ConformalizedQuantileRegressor
 from online_cp import ConformalRidgeRegressor
+from refitted import Batch, Refitted
 from river import conf, forest, linear_model, preprocessing
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
-from trial import LEVEL, WARM_UP, Contender, Stream
+from trial import LEVEL, WARM_UP, Contender, Ends, Outcome, Stream, judge, trial
 
 from streamcp.online import AdaptiveConformalRegressor
 
-GROWTH_BEFORE_REFIT = 1.25
-
 logging.disable(logging.INFO)  # MAPIE remarks on every pair of quantiles that cross.
-
-Ends = tuple[float, float]
-Batch = Callable[[np.ndarray], np.ndarray]  # From objects to their intervals.
 
 
 class RiverModel:
@@ -63,24 +61,6 @@ class OnlineRidge:
         self.model.learn_one(self.X[i], label)
 
 
-class Refitted:
-    """A batch method, fitted anew as the history grows. It answers the rows up to then at once."""
-
-    def __init__(self, fit: Callable[[np.ndarray, np.ndarray], Batch], stream: Stream) -> None:
-        self.fit, self.X = fit, stream.matrix
-        self.labels: list[float] = []
-        self.answers = [stream.bounds] * WARM_UP
-
-    def interval(self, i: int) -> Ends:
-        if i == len(self.answers):
-            predict = self.fit(self.X[: len(self.labels)], np.array(self.labels))
-            self.answers += predict(self.X[i : round(i * GROWTH_BEFORE_REFIT)]).tolist()
-        return self.answers[i]
-
-    def learn(self, i: int, label: float) -> None:
-        self.labels.append(label)
-
-
 def normalised_forest(X: np.ndarray, y: np.ndarray) -> Batch:
     """Calibrated out of bag, so every row both trains and calibrates."""
     model = WrapRegressor(RandomForestRegressor(oob_score=True, random_state=0))
@@ -110,4 +90,11 @@ CONTENDERS: dict[str, Callable[[Stream], Contender]] = {
     "online-cp": OnlineRidge,
     "crepes": partial(Refitted, normalised_forest),
     "MAPIE": partial(Refitted, quantile_boosting),
+    "MAPIE, ACI": partial(Calibrated, AdaptiveInference),
+    "conformalopt": partial(Calibrated, QuantileTracker),
 }
+
+
+def outcome(name: str, stream: Stream, cache: Cache) -> Outcome:
+    run = partial(trial, stream, CONTENDERS[name])
+    return judge(stream, run() if name == "streamcp" else cache.fetch(name, stream.key, run))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from contenders import CONTENDERS
-from trial import Stream, trial
+from cache import Cache
+from contenders import CONTENDERS, outcome
+from trial import Stream
 
 MAX_ROWS = 8000
 
@@ -44,14 +45,14 @@ def _stream(
     return Stream(rows, labels, bounds, in_time_order)
 
 
-def table(data: Path) -> Iterator[list[str]]:
+def table(data: Path, cache: Cache) -> Iterator[list[str]]:
     yield ["Stream", *CONTENDERS, "Ours over the best peer"]
     ratios, seconds = [], []
     for name, stream in public_streams(data).items():
-        outcomes = [trial(stream, enter) for enter in CONTENDERS.values()]
-        scores = [outcome.scores.mean() for outcome in outcomes]
+        outcomes = [outcome(contender, stream, cache) for contender in CONTENDERS]
+        scores = [o.scores.mean() for o in outcomes]
         ratios.append(scores[0] / min(scores[1:]))
-        seconds.append([outcome.seconds_per_row for outcome in outcomes])
+        seconds.append([o.seconds_per_row for o in outcomes])
         cells = (f"{o.scores.mean():.3f} ({o.covered.mean():.0%})" for o in outcomes)
         yield [name, *cells, f"{ratios[-1]:.2f}"]
     yield ["Geometric mean", *[""] * len(CONTENDERS), f"{np.exp(np.log(ratios).mean()):.2f}"]

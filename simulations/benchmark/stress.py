@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from contenders import CONTENDERS
-from trial import WARM_UP, Stream, trial
+from cache import Cache
+from contenders import CONTENDERS, outcome
+from trial import WARM_UP, Stream
 
 BOUNDS = (0, 20)
 N_ROWS, N_ROWS_WITH_GROUPS = 6000, 12_000
@@ -42,13 +43,13 @@ def hard_streams() -> dict[str, Stream]:
     }
 
 
-def table() -> Iterator[list[str]]:
+def table(cache: Cache) -> Iterator[list[str]]:
     yield ["Stream", *CONTENDERS]
     for name, stream in hard_streams().items():
         groups = stream.features.get("group", np.zeros(len(stream.labels)))[WARM_UP:]
         cells = []
-        for enter in CONTENDERS.values():
-            outcome = trial(stream, enter)
-            worst = pd.Series(outcome.covered).groupby(np.array(groups)).mean().min()
-            cells.append(f"{worst:.1%} ({outcome.scores.mean():.3f})")
+        for contender in CONTENDERS:
+            result = outcome(contender, stream, cache)
+            worst = pd.Series(result.covered).groupby(np.array(groups)).mean().min()
+            cells.append(f"{worst:.1%} ({result.scores.mean():.3f})")
         yield [name, *cells]

@@ -1,0 +1,1 @@
+"""Quantiles a day ahead, beside LightGBM, a quantile forest and a seasonal naive forecast."""
