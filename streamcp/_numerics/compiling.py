@@ -31,7 +31,10 @@ def inlined(function: Function) -> Function:
 
 
 def vectorised(function: Function) -> Function:
-    """`inlined`, with leave to reorder sums, which long dot products need to use SIMD."""
+    """`inlined`, with leave to reorder sums, which long dot products need to use SIMD.
+
+    A division before a loop may then be moved into it, so leave that to an `inlined` function.
+    """
     options = _STRICT | {"fastmath": {"reassoc", "contract"}}
     return cast(Function, register_jitable(**options)(function))
 

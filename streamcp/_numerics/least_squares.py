@@ -90,7 +90,7 @@ def shift_weights(weights: Floats, direction: Floats, step: float) -> None:
         weights[j] += step * direction[j]
 
 
-@vectorised
+@inlined
 def _shrink(
     inverse: Floats, j: int, projection: float, variance: float
 ) -> tuple[float, float, float]:

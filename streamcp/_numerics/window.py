@@ -22,12 +22,18 @@ def p_value(n_above: Any, n_tied: Any, n_scores: int, draw: Any) -> Any:
 
 @inlined
 def count_below(ordered: Floats, score: float) -> int:
-    """How many of the scores are less than this one, by bisection."""
+    """How many of the scores are less than this one.
+
+    It searches by quarters. Bisection would compile to branches, half of them guessed wrong.
+    """
     low, size = 0, len(ordered)
-    while size > 0:
-        half = size // 2
-        low += (size - half) * (ordered[low + half] < score)
-        size = half
+    while size >= 4:
+        quarter, n_below = size // 4, 0
+        for k in range(1, 4):
+            n_below += ordered[np.uint64(low + k * quarter - 1)] < score
+        low, size = low + n_below * quarter, size - 3 * quarter
+    for i in range(low, low + size):
+        low += ordered[np.uint64(i)] < score
     return low
 
 

@@ -18,6 +18,7 @@ from streamcp.uncertainty.tails import ends
 
 MIN_SCORES, MAX_SCORES = 1000, 100_000
 SCORES_PAST_AN_END = 10
+MAX_ERROR = 1e300
 # The alarm's resolution in root mean square errors and, for nearly perfect forecasts, label scales.
 RESOLUTION, MIN_RESOLUTION = 0.6, 0.03
 # Past these delays, the memories of the scale and of the window grow, to span ten delays or more.
@@ -39,9 +40,9 @@ def _parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
     """The state is the RECORD, the scale's weights and inverse matrix, and the window."""
     record = state[:_RECORD_SIZE].view(RECORD)
     n = record[0]["n_terms"]
-    inverse, window = _RECORD_SIZE + 3 * n, _RECORD_SIZE + (3 + n) * n
-    weights = state[_RECORD_SIZE:inverse].reshape(3, n)
-    return record, weights, state[inverse:window].reshape(n, n), state[window:].reshape(4, -1)
+    window = _RECORD_SIZE + (3 + n) * n
+    fits = state[_RECORD_SIZE:window].reshape(3 + n, n)
+    return record, fits[:3], fits[3:], state[window:].reshape(4, -1)
 
 
 def window_capacity(rate: float) -> int:
@@ -63,8 +64,7 @@ class ErrorModel:
 
     @property
     def resolution(self) -> float:
-        """As a model learns, the size of its errors shifts by less than this."""
-        return self.state.item(0)
+        return resolution(self.state)
 
     def widen(self, width: int) -> None:
         """Make room for this many columns of the row."""
@@ -111,6 +111,18 @@ class ErrorModel:
 
 
 @inlined
+def resolution(state: Floats) -> float:
+    """As a model learns, the size of its errors shifts by less than this."""
+    return float(state[0])
+
+
+@inlined
+def alarm_score(state: Floats, forecast: float, label: float) -> tuple[float, float]:
+    """The size of the error, and the resolution at which to rank it."""
+    return min(abs(label - forecast), MAX_ERROR), resolution(state)
+
+
+@inlined
 def predict(
     state: Floats,
     clues: Floats,
@@ -143,10 +155,11 @@ def update(state: Floats, memo: Floats, residual: float, weight: float, delay: f
         raise ValueError("the round is not this model's")
     errors, usual, scales = record["errors"], memo[_USUAL], (memo[_BELOW], memo[_ABOVE])
     if usual > TINY and weight > 0:
-        features = np.zeros(len(inverse))  # Columns may have appeared since the forecast.
-        for j in range(len(memo) - N_NOTES):
+        room = np.zeros(2 * len(inverse))
+        features, gain = room[: len(inverse)], room[len(inverse) :]
+        for j in range(len(memo) - N_NOTES):  # Columns may have appeared since the forecast.
             features[j] = memo[N_NOTES + j]
-        scale.fit_scales(weights, inverse, features, usual, residual, weight, pace)
+        scale.fit_scales(weights, inverse, features, usual, residual, weight, pace, gain)
     if weight > 0:
         scale.add_error(errors, abs(residual), pace)
     if not usual > TINY:  # The round had no error to go by, so measure it by today's.

@@ -87,12 +87,13 @@ def fit_scales(
     residual: float,
     weight: float,
     pace: float,
+    gain: Floats,
 ) -> None:
     """Take a Newton step in each fit, from its present weights, so late labels do not overshoot.
 
-    `pace` is under 1 when many labels are in flight, and tell the same news many times.
+    `pace` is under 1 when many labels are in flight, and tell the same news many times. `gain` is
+    scratch space, as long as the features.
     """
-    gain = np.empty(len(features))
     rls_update(inverse, features, 1 / (weight * pace), gain)
     forget(inverse, RIDGE, pace)
     log_mean = dot(weights[0], features)

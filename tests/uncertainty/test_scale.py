@@ -21,7 +21,7 @@ def test_the_scale_follows_the_noise_and_its_skew():
 
     for z in generator.normal(size=6000):
         residual = 0.01 * math.exp(z / 2) * (generator.exponential() - 1)
-        scale.fit_scales(weights, inverse, *features(z), residual, 1.0, 1.0)
+        scale.fit_scales(weights, inverse, *features(z), residual, 1.0, 1.0, np.empty(len(inverse)))
         scale.add_error(errors, abs(residual), 1.0)
     quiet, noisy = (np.array(scale.scales(weights, *features(z))) for z in (-1.0, 1.0))
     assert noisy / quiet == pytest.approx([math.e, math.e], rel=0.2)

@@ -23,13 +23,14 @@ def fourier_features(
     phases: Floats, slots: np.ndarray, weighted: Floats, amplitude: float, out: Floats
 ) -> None:
     """Write amplitude · √(2 / N_FOURIER) cos(ω · z + b), where each slot has its `frequencies`."""
-    for k in range(N_FOURIER):
+    n = min(len(out), N_FOURIER)  # A loop of constant length is unrolled, and gets no SIMD.
+    for k in range(n):
         out[k] = phases[k]
     for j in range(len(slots)):
         frequencies, value = slots[j]["frequencies"], weighted[j]
-        for k in range(N_FOURIER):
+        for k in range(n):
             out[k] += frequencies[k] * value
-    for k in range(N_FOURIER):
+    for k in range(n):
         out[k] = amplitude * math.sqrt(2 / N_FOURIER) * cosine_of_turns(out[k])
 
 

@@ -40,17 +40,16 @@ def remember_value(slot: np.void, n_rows: int, z: float) -> None:
 
 @vectorised
 def consult(
-    ring: np.void, slots: np.ndarray, n_rows: int, weighted: Floats, weights: Floats, centre: float
+    ring: np.void, distances: np.ndarray, centre: float
 ) -> tuple[float, float, float, float]:
     """The near rows' mean label, their labels' deviation, their mean error, and their distance.
 
-    A row counts in proportion to 1 / (squared distance + SOFTENING)⁴. `centre` is any value close
-    to the labels, which spares the sums from cancelling.
+    A row counts in proportion to 1 / (squared distance + SOFTENING)⁴, given the `distances` of
+    `measure`. `centre` is any value close to the labels, which spares the sums from cancelling.
     """
-    n, unit = min(n_rows, N_ROWS), ring["unit"] or 1.0
+    n, unit = min(len(distances), N_ROWS), ring["unit"] or 1.0
     if n == 0:
         return centre, 0.0, 0.0, 0.0
-    distances = _squared_distances(slots, n, weighted, weights)
     origin, one = np.float32(centre / unit), np.float32(1)
     labels, errors = ring["labels"], ring["errors"]
     mass = first = second = error = np.float32(0)
@@ -65,18 +64,23 @@ def consult(
     total = np.float64(mass)
     mean = first / total
     deviation = math.sqrt(max(second / total - mean * mean, 0.0))
-    return unit * (origin + mean), unit * deviation, unit * error / total, total**-0.125
+    distance = 1 / math.sqrt(math.sqrt(math.sqrt(total)))
+    return unit * (origin + mean), unit * deviation, unit * error / total, distance
 
 
 @vectorised
-def _squared_distances(slots: np.ndarray, n: int, weighted: Floats, weights: Floats) -> np.ndarray:
-    distances = np.full(n, SOFTENING, np.float32)
-    for j in range(0, len(slots), 4):  # Four slots a pass: writing the sums is most of the cost.
+def measure(slots: np.ndarray, weighted: Floats, weights: Floats, distances: np.ndarray) -> None:
+    """Write the softened squared distances to as many rows of the ring as there is room for."""
+    n, softening = min(len(distances), N_ROWS), np.float32(SOFTENING)
+    # Four slots a pass: writing the sums is most of the cost.
+    for j in range(0, len(slots), 4):
         a, b = _axis(slots, j, weighted, weights), _axis(slots, j + 1, weighted, weights)
         c, d = _axis(slots, j + 2, weighted, weights), _axis(slots, j + 3, weighted, weights)
         for i in range(n):
-            distances[i] += _square(a, i) + _square(b, i) + _square(c, i) + _square(d, i)
-    return distances
+            so_far = distances[i] if j else softening
+            distances[i] = so_far + _square(a, i) + _square(b, i) + _square(c, i) + _square(d, i)
+    for i in range(0 if len(slots) else n):
+        distances[i] = softening
 
 
 Axis = tuple[np.ndarray, np.float32, np.float32]

@@ -22,7 +22,9 @@ def test_the_nearest_rows_decide(unit):
     for n, (z, label, error) in enumerate([(-2.0, 1e-9, 0.0), (1.0, 0.1, 0.2), (1.0, 0.3, 0.4)]):
         neighbours.remember_label(ring, n, label * unit, error * unit)
         neighbours.remember_value(slots[0], n, z)
-    found = neighbours.consult(ring, slots, 3, np.ones(1), np.ones(1), 0.0)
+    distances = np.empty(3, np.float32)
+    neighbours.measure(slots, np.ones(1), np.ones(1), distances)
+    found = neighbours.consult(ring, distances, 0.0)
     assert np.divide(found[:3], unit) == pytest.approx((0.2, 0.1, 0.3), abs=1e-5)
 
 

@@ -58,11 +58,18 @@ _MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, 
 @inlined
 def parts(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
     """The state is the MODEL, its COLUMNs, its SLOTs and the inverse matrix, end to end."""
+    model, columns, slots = _records(state)
+    start = _MODEL_SIZE + len(columns) * _COLUMN_SIZE + len(slots) * _SLOT_SIZE
+    n = N_FIXED + 2 * len(slots)
+    return model, columns, slots, state[start:].reshape(n, n)
+
+
+@inlined
+def _records(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     model = state[:_MODEL_SIZE].view(MODEL)
-    slots = _MODEL_SIZE + model[0]["width"] * _COLUMN_SIZE
-    inverse, n = slots + model[0]["n_slots"] * _SLOT_SIZE, N_FIXED + 2 * model[0]["n_slots"]
-    columns = state[_MODEL_SIZE:slots].view(COLUMN)
-    return model, columns, state[slots:inverse].view(SLOT), state[inverse:].reshape(n, n)
+    middle = _MODEL_SIZE + model[0]["width"] * _COLUMN_SIZE
+    end = middle + model[0]["n_slots"] * _SLOT_SIZE
+    return model, state[_MODEL_SIZE:middle].view(COLUMN), state[middle:end].view(SLOT)
 
 
 @inlined
@@ -74,7 +81,7 @@ def memo_size(state: Floats) -> int:
 @inlined
 def predict(state: Floats, packed: bytes, memo: Floats) -> float:
     """Write the memo, and return the forecast."""
-    models, columns, slots, _ = parts(state)
+    models, columns, slots = _records(state)
     model, x, width = models[0], np.frombuffer(packed, np.float64), len(columns)
     phi = memo[N_CLUES + len(slots) : -N_NOTES]
     if len(x) != width or len(phi) != N_FIXED + 2 * width:
@@ -82,7 +89,9 @@ def predict(state: Floats, packed: bytes, memo: Floats) -> float:
     centre, label_scale = model["origin"] + model["mean"], _label_scale(model)
     memo[CENTRE], memo[LABEL_SCALE] = centre, label_scale
     memo[WIDTH], memo[WAS_BLIND] = width, model["n_labels"] == 0
-    _describe(model, columns, slots, x, phi, memo)
+    # Allocated here: in a function that allocates, numba counts references to every argument.
+    z, distances = np.empty(width + 2 * len(slots)), np.empty(neighbours.N_ROWS, np.float32)
+    _describe(model, columns, slots, x, phi, memo, z, distances)
 
     # S(y) = stake + slope (y - centre), with both in the label's units.
     stake = memo[STAKE_AT_CENTRE] = _fitted(model, columns, phi) * label_scale
@@ -102,11 +111,12 @@ def update(
     models, columns, slots, inverse = parts(state)
     model, x = models[0], np.frombuffer(packed, np.float64)
     width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
-    room = (len(memo) - N_CLUES - N_FIXED - N_NOTES) / 2
-    if len(x) != len(columns) or not 0 <= width <= min(room, len(columns)):
+    widest = (len(memo) - N_CLUES - N_FIXED - N_NOTES) / 2
+    if len(x) != len(columns) or not 0 <= width <= min(widest, len(columns)):
         raise ValueError("the round is not this expert's")
     size = N_FIXED + 2 * int(width)
-    phi, then = np.zeros(N_FIXED + 2 * len(columns)), memo[-size - N_NOTES :]
+    room, then = np.zeros(N_FIXED + 2 * len(columns) + 2 * len(inverse)), memo[-size - N_NOTES :]
+    phi = room[2 * len(inverse) :]
     for k in range(size):  # Columns may have appeared since the forecast.
         phi[k] = then[k]
     own, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
@@ -128,7 +138,7 @@ def update(
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
             target = _tame((y - (own - model["origin"])) / label_scale)
-            _fit(model, columns, slots, inverse, phi, target, weight)
+            _fit(model, columns, slots, inverse, phi, target, weight, room)
         _add_row(model, columns, slots, x, y, abs(residual))
         if len(columns) > len(slots):
             promote(columns, slots, inverse, N_FIXED)
@@ -137,11 +147,17 @@ def update(
 
 @inlined
 def _describe(
-    model: np.void, columns: np.ndarray, slots: np.ndarray, x: Floats, phi: Floats, memo: Floats
+    model: np.void,
+    columns: np.ndarray,
+    slots: np.ndarray,
+    x: Floats,
+    phi: Floats,
+    memo: Floats,
+    z: Floats,
+    distances: np.ndarray,
 ) -> None:
     """Write the terms of Φ that do not depend on y, and the clues that come with them."""
     memory, mean, bins, squares = model["memory"], model["mean"], 0.0, 0.0
-    z = np.empty(len(x) + 2 * len(slots))
     for j in range(len(x)):
         column = columns[j]
         z[j], relevance = standardise(column["scaler"], x[j]), column["relevance"]
@@ -156,8 +172,10 @@ def _describe(
         memo[N_CLUES + s], weights[s] = z[j], columns[j]["relevance"]
         weighted[s] = weights[s] * z[j]
     fourier_features(model["phases"], slots, weighted, FOURIER_WEIGHT, phi[N_TERMS:N_FIXED])
+    distances = distances[: model["n_labels"]]
+    neighbours.measure(slots, weighted, weights, distances)
     near, memo[scale.NEAR_DEVIATION], memo[scale.NEAR_ERROR], memo[scale.NEAR_DISTANCE] = (
-        neighbours.consult(model["neighbours"], slots, model["n_labels"], weighted, weights, mean)
+        neighbours.consult(model["neighbours"], distances, mean)
     )
     memo[scale.LAST_LABEL] = model["origin"] + model["last"]
     memo[scale.LAST_DISTANCE] = math.sqrt(squares)
@@ -192,15 +210,16 @@ def _fit(
     phi: Floats,
     target: float,
     weight: float,
+    room: Floats,
 ) -> None:
     """A least-squares step, in which a column without a slot is independent of all the others."""
     error, noise = target - _fitted(model, columns, phi), 1 / weight
     for j in range(len(columns)):
         for k in range(0 if columns[j]["has_slot"] else 2):
             noise += columns[j]["variances"][k] * phi[N_FIXED + 2 * j + k] ** 2
-    both = np.empty((2, len(inverse)))
-    features, gains = both[0], both[1]
-    for k in range(N_FIXED):
+    features, gains = room[: len(inverse)], room[len(inverse) : 2 * len(inverse)]
+    n_fixed = len(inverse) - 2 * len(slots)  # A loop of constant length would get no SIMD.
+    for k in range(n_fixed):
         features[k] = phi[k]
     for s in range(len(slots)):
         for k in range(2):
@@ -208,14 +227,14 @@ def _fit(
     variance = rls_update(inverse, features, noise, gains)
     growth = forget(inverse, RIDGE, 1.0)
 
-    for k in range(N_FIXED):
+    for k in range(n_fixed):
         model["weights"][k] += error * gains[k]
     for s in range(len(slots)):
         for k in range(2):
             columns[slots[s]["column"]]["weights"][k] += error * gains[N_FIXED + 2 * s + k]
     for j in range(len(columns)):
-        weights, variances = columns[j]["weights"], columns[j]["variances"]
         for k in range(0 if columns[j]["has_slot"] else 2):
+            weights, variances = columns[j]["weights"], columns[j]["variances"]
             spread = variances[k] * phi[N_FIXED + 2 * j + k]
             weights[k] += error * spread / variance
             variances[k] = min((variances[k] - spread * spread / variance) * growth, 1 / RIDGE)
@@ -236,8 +255,9 @@ def _add_row(
             correlation(profile) + MIN_RELEVANCE + 1 / math.sqrt(profile["n_rows"])
         )
         squares += column["relevance"] ** 2
+    length = math.sqrt(squares)
     for j in range(len(x)):
-        columns[j]["relevance"] /= math.sqrt(squares)
+        columns[j]["relevance"] /= length
     neighbours.remember_label(model["neighbours"], model["n_labels"] - 1, y, error)
     for s in range(len(slots)):
         last = columns[slots[s]["column"]]["last"]
