@@ -42,7 +42,7 @@ class LabelRange(SavedAsArguments):
     def clip(self, label: float) -> float:
         return self.low if label < self.low else self.high if label > self.high else label
 
-    def check(self, label: Any, *, clip: bool = False) -> float:
+    def check(self, label: Any, clip: bool = False) -> float:
         """The label as a float within the bounds. One outside is refused, or moved if `clip`."""
         if type(label) is float and self.low < label < self.high:
             return label

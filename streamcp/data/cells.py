@@ -35,23 +35,24 @@ class Category(NamedTuple):
         return cls(fields["feature"], fields.get("text", str))
 
 
-def read_cells(row: Row, group_by: Hashable = None) -> Cells:
+def read_cells(row: Row, group_by: Hashable = None, copy: bool = True) -> Cells:
     """Numbers under their names, each text as 1 under a `Category`, and nothing for the missing.
 
     Rows with the same content give equal cells, in whatever order their keys come. A number under
-    `group_by` is a category as well, since groups are often numbered.
+    `group_by` is a category as well, since groups are often numbered. Without `copy`, a row
+    that needs no change is returned itself.
     """
     try:  # The commonest row has only Python's own finite numbers, and then so has its sum.
         total = sum(row.values(), 0.0)
-        if type(total) is float and total - total == 0 and group_by is None:
-            return dict(row)
+        if type(total) is float and total - total == 0.0 and group_by is None:
+            return {**row} if copy else row  # type: ignore[return-value]
     except (TypeError, OverflowError):
         pass
     except AttributeError:
         raise TypeError(f"a row is a dict of features, not a {type(row).__name__}") from None
     cells: Cells = {}
     for name, value in row.items():
-        if type(value) is float and value - value == 0:
+        if type(value) is float and value - value == 0.0:
             cells[name] = value
         elif isinstance(value, str | enum.Enum) or is_pandas(value, "Interval"):
             cells[Category(name, str(value))] = 1.0

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from operator import itemgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from streamcp.data.cells import Category, Cells
 MAX_COLUMNS = 2000
 MAX_CATEGORIES = 64
 MAX_CANDIDATES = 4000
+
+
+class _Layout(struct.Struct):
+    """A format that is parsed once, and can be copied."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Layout, (self.format,)
 
 
 class Encoder:
@@ -49,11 +56,17 @@ class Encoder:
 
     def pack(self, cells: Cells) -> bytes:
         """The bytes of that vector, which take half the time to make."""
-        try:
-            values = self._pick(cells if len(cells) >= self.width else self._blank | cells)
-        except KeyError:
-            values = self._pick(self._blank | cells)
-        return struct.pack(self._layout, *values)
+        return self.pack_known(cells)[0]
+
+    def pack_known(self, cells: Cells) -> tuple[bytes, bool]:
+        """`pack`, and whether the keys are just the columns, so that `learn` would find no news."""
+        pick, n_extra = self._pick, len(cells) - self.width
+        if n_extra >= 0:
+            try:
+                return self._layout.pack(*pick(cells)), n_extra == 0
+            except KeyError:
+                pass
+        return self._layout.pack(*pick(self._blank | cells)), False
 
     def learn(self, cells: Cells) -> bool:
         """Take note of the row's keys. Returns whether there are new columns."""
@@ -91,7 +104,7 @@ class Encoder:
     def _index(self) -> None:
         """Prepare the quick ways to test a row's keys and to pick its values."""
         keys = self.columns
-        self._known, self._layout = frozenset(keys), f"{len(keys)}d"
+        self._known, self._layout = frozenset(keys), _Layout(f"{len(keys)}d")
         self._pick: Callable[[Cells], Iterable[float]] = (
             itemgetter(*keys) if len(keys) > 1 else partial(_values_under, keys)
         )

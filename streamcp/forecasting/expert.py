@@ -23,6 +23,7 @@ class Context:
         keywords: further arguments of the call.
         packed: the bytes of `features`.
         weight: how much the label counts, once it has come. It may be 0.
+        is_familiar: whether all its cells are known to have columns already.
     """
 
     row: Row
@@ -31,6 +32,7 @@ class Context:
     keywords: dict[str, Any]
     packed: bytes = b""
     weight: float = 1.0
+    is_familiar: bool = False
 
     @property
     def features(self) -> Floats:

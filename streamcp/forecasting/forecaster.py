@@ -20,14 +20,14 @@ from streamcp.forecasting.experts.linear.scaled import ScaledLinear
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import Accounts
+from streamcp.uncertainty.bets import Alarm
 from streamcp.uncertainty.discrete import DiscreteLabels
 from streamcp.uncertainty.distributions import Knots
-from streamcp.uncertainty.errors import ErrorModel
+from streamcp.uncertainty.errors import ErrorModel, alarm_score
 from streamcp.uncertainty.tails import Tails, tail_miss_rate
 
 # Behind another expert's forecast, the linear one only informs the scale, and is kept small.
 SECOND_OPINION_COLUMNS, SECOND_OPINION_SLOTS = 1000, 32
-MAX_ERROR = 1e300
 
 
 class Forecaster(ABC):
@@ -101,30 +101,31 @@ class LinearForecaster(Forecaster):
         self._linear = ScaledLinear(expert, ErrorModel(bounds, self._rate))
 
     def predict(self, context: Context, lead: float) -> PendingRound:
-        packed = context.packed = self._encoder.pack(context.cells)
+        context.packed, context.is_familiar = self._encoder.pack_known(context.cells)
         below, above, counts = self.accounts.standing(context.row)
-        (forecast, lower, upper), memo = self._linear.predict(
-            packed, lead, self._rate, below, above
-        )
+        issued, memo = self._linear.predict(context.packed, lead, self._rate, below, above)
+        forecast, lower, upper = issued
         if self._discrete.in_use:
             lower, upper = self._discrete.rounded(lower, forecast, upper)
         return PendingRound(
             forecast, lower, upper, self.accounts.overall.n_labels, context, memo, counts
         )
 
-    def update(self, issued: PendingRound, context: Context, label: float) -> None:
+    def update(
+        self, issued: PendingRound, context: Context, label: float, alarm: Alarm | None = None
+    ) -> None:
+        """An alarm, if one is given, bets on the `alarm_score` that the label had before."""
         encoder, packed, weight = self._encoder, context.packed, context.weight
-        if weight and encoder.learn(context.cells):
+        if not context.is_familiar and weight and encoder.learn(context.cells):
             self._linear.widen(encoder.width)
         if len(packed) != 8 * encoder.width:
             packed = encoder.pack(context.cells)
         delay = self.accounts.overall.usual_delay
-        self._linear.update(packed, issued.memo, issued.forecast, label, weight, delay)
+        self._linear.update(packed, issued.memo, issued.forecast, label, weight, delay, alarm)
         self._settle(issued, context, label)
 
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
-        error = abs(label - issued.forecast)
-        return error if error < MAX_ERROR else MAX_ERROR, self._linear.errors.resolution
+        return alarm_score(self._linear.errors.state, issued.forecast, label)
 
     def distribution(self, pending: PendingRound) -> Prediction:
         linear, memo, forecast = self._linear, pending.memo, pending.forecast

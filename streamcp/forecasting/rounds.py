@@ -82,6 +82,9 @@ class OpenRounds:
     """A bounded table, keyed by an id or else by the row's content. A repeated key replaces.
 
     Attributes:
+        lone: a round that opened while no other was open, until the next does. Mostly its label
+            comes first, so it never pays for a key.
+        table: the open rounds, oldest first, unless there is a lone one.
         n_closed: how many labels have come.
         n_unmatched: labels that found no open round.
         n_evicted: rounds that were pushed out, oldest first, because the table was full.
@@ -91,46 +94,47 @@ class OpenRounds:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.n_closed = self.n_unmatched = self.n_evicted = self.n_replaced = 0
-        self._table: OrderedDict[Hashable, PendingRound] = OrderedDict()
-        # Mostly the label comes next. So a lone round waits here, and never pays for a key.
-        self._lone: PendingRound | None = None
+        self.table: OrderedDict[Hashable, PendingRound] = OrderedDict()
+        self.lone: PendingRound | None = None
 
     def __len__(self) -> int:
-        return len(self._table) + (self._lone is not None)
+        return len(self.table) + (self.lone is not None)
 
     def __iter__(self) -> Iterator[PendingRound]:
-        return iter(self._table.values() if self._lone is None else [self._lone])
+        return iter(self.table.values() if self.lone is None else [self.lone])
 
     def open(self, pending: PendingRound) -> bool:
         """Returns whether it has replaced a round that was opened with fewer labels known."""
-        if self._lone is None and not self._table:
-            self._lone = pending
+        if self.lone is None and not self.table:
+            self.lone = pending
             return False
-        if self._lone is not None:
-            self._table[_key_of(self._lone)], self._lone = self._lone, None
+        if self.lone is not None:
+            self.table[_key_of(self.lone)], self.lone = self.lone, None
         key = _key_of(pending)
-        replaced = self._table.pop(key, pending).n_labels != pending.n_labels
+        replaced = self.table.pop(key, pending).n_labels != pending.n_labels
         self.n_replaced += replaced
-        self._table[key] = pending
-        if len(self._table) > self.capacity:
-            self._table.popitem(last=False)
+        self.table[key] = pending
+        if len(self.table) > self.capacity:
+            self.table.popitem(last=False)
             self.n_evicted += 1
         return replaced
 
     def find_alike(self, id: Hashable, row: Row) -> PendingRound | None:
         """The quick way: the lone round, if it was opened with just this id and this row."""
-        lone = self._lone
+        lone = self.lone
+        if lone is None:
+            return None
         try:
-            return lone if lone and id == lone.context.id and row == lone.context.row else None
+            return lone if id == lone.context.id and row == lone.context.row else None
         except (TypeError, ValueError):  # Some values cannot say whether they are equal.
             return None
 
     def find(self, id: Hashable, cells: Cells) -> PendingRound | None:
-        if self._lone is None:
-            return self._table.get(_key(id, cells)) if self._table else None
-        context = self._lone.context
+        if self.lone is None:
+            return self.table.get(_key(id, cells)) if self.table else None
+        context = self.lone.context
         return (
-            self._lone if id == context.id and (id is not None or cells == context.cells) else None
+            self.lone if id == context.id and (id is not None or cells == context.cells) else None
         )
 
     def close(self, found: PendingRound | None) -> None:
@@ -138,13 +142,16 @@ class OpenRounds:
         self.n_closed += 1
         if found is None:
             self.n_unmatched += 1
-        self.drop(found)
+        elif found is self.lone:
+            self.lone = None
+        else:
+            self.drop(found)
 
-    def drop(self, found: PendingRound | None) -> None:
-        if found is self._lone:
-            self._lone = None
-        elif found is not None:
-            del self._table[_key_of(found)]
+    def drop(self, found: PendingRound) -> None:
+        if found is self.lone:
+            self.lone = None
+        else:
+            del self.table[_key_of(found)]
 
     def count_unmatched(self, n_labels: int) -> None:
         """Take note of labels that were learned in bulk, with no round open for them."""

@@ -6,7 +6,6 @@ import numpy as np
 from river import base
 
 from streamcp._fields import Fields, Written, record_fields
-from streamcp._numerics.arrays import flat
 from streamcp.online.arguments import whole_number
 from streamcp.online.estimator import Estimator
 from streamcp.uncertainty.bets import (
@@ -20,6 +19,9 @@ from streamcp.uncertainty.bets import (
 )
 
 MAX_THRESHOLD = 1e250
+_SAVED = [name for name in BETS.names or () if name != "threshold"]  # That is saved as an argument.
+# Positions in the state, since viewing it as a record takes as long as several bets.
+_N_DRAWS_AT, _DRAWS_AT = (BETS.fields[name][1] // 8 for name in ("n_draws", "draws"))  # type: ignore[index]
 
 
 def _check_threshold(threshold: float) -> None:
@@ -48,37 +50,45 @@ class ExchangeabilityAlarm(Estimator, base.DriftDetector):
     Args:
         threshold: the capital at which it rings.
         seed: for the draws that smooth the ranks of `update_score`.
+
+    Attributes:
+        bets: the state, for the compiled functions of `uncertainty.bets`.
     """
 
     _changeable: ClassVar[dict[str, Any]] = {"threshold": _check_threshold}
 
     def __init__(self, threshold: float = 100, *, seed: int = 0) -> None:
         super().__init__()
+        self.bets = new_bets()
         self.threshold = threshold
         self.seed = whole_number(seed, "seed")
-        self._bets = new_bets()
         self._generator = np.random.default_rng(seed)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "threshold":
+            self.bets.view(BETS)["threshold"] = float(value)
 
     @property
     def capital(self) -> float:
         """After the last update."""
-        return self._bets.view(BETS)["capital"].item()
+        return self.bets.view(BETS)["capital"].item()
 
     @property
     def n_alarms(self) -> int:
         """How often it has rung."""
-        return self._bets.view(BETS)["n_alarms"].item()
+        return self.bets.view(BETS)["n_alarms"].item()
 
     @property
     def drift_detected(self) -> bool:
         """Whether it rang at the last update."""
-        return self._bets.item(1) > 0
+        return self.bets.item(1) > 0
 
     def update(self, x: float) -> None:
         """Bet on a p-value."""
         if not 0 <= x <= 1:
             raise ValueError(f"a p-value lies in [0, 1], not at {x}")
-        bet_on_p_value(self._bets, float(self.threshold), float(x))
+        bet_on_p_value(self.bets, float(x))
 
     def update_score(self, score: float, resolution: float = 0.0) -> None:
         """Bet on a score's smoothed rank among the last 1,000 since the start; larger is stranger.
@@ -96,33 +106,33 @@ class ExchangeabilityAlarm(Estimator, base.DriftDetector):
             raise ValueError(
                 f"a score is finite and a resolution not negative: {score}, {resolution}"
             )
-        while bet_on_score(self._bets, float(self.threshold), score, resolution) == OUT_OF_DRAWS:
-            self._draw_more()
+        while bet_on_score(self.bets, score, resolution) == OUT_OF_DRAWS:
+            self.draw_more()
 
     def would_ring(self, score: float, resolution: float = 0.0) -> bool:
         """What `update_score` would make of `drift_detected`. It changes no later result."""
-        self._draw_more()
-        numbers = float(self.threshold), float(score), float(resolution)
-        return bet_on_score(self._bets.copy(), *numbers) == RANG
+        self.draw_more()
+        return bet_on_score(self.bets.copy(), float(score), float(resolution)) == RANG
 
     def to_fields(self) -> Written:
         return {
             "threshold": self.threshold,
             "seed": self.seed,
-            "bets": record_fields(self._bets.copy().view(BETS)),
+            "bets": record_fields(self.bets.copy().view(BETS)[_SAVED]),
             "generator": self._generator,
         }
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         alarm = cls(fields["threshold"], seed=fields["seed"])
-        alarm._bets = flat(fields.records("bets", BETS, 1))
+        alarm.bets.view(BETS)[_SAVED] = fields.records("bets", BETS[_SAVED], 1)
         alarm._generator = fields.get("generator", np.random.Generator)
         return alarm
 
-    def _draw_more(self) -> None:
-        """In batches: a single draw costs as much as the rest of an update."""
-        bets = self._bets.view(BETS)
+    def draw_more(self) -> None:
+        """Renew the draws if they have run out: a single one costs as much as a whole bet."""
         with self.lock:
-            if not 0 < bets["n_draws"].item() <= N_DRAWS:
-                bets["draws"], bets["n_draws"] = self._generator.random(N_DRAWS), N_DRAWS
+            n_draws = self.bets[_N_DRAWS_AT:].view(np.int64)
+            if not 0 < n_draws.item(0) <= N_DRAWS:
+                self._generator.random(out=self.bets[_DRAWS_AT : _DRAWS_AT + N_DRAWS])
+                n_draws[0] = N_DRAWS

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
+from math import nan
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -11,9 +12,10 @@ from river.conf import Interval
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, finite
 from streamcp.conformal.calibration import exact_level
-from streamcp.data.cells import Row
+from streamcp.data.cells import Row, read_cells
 from streamcp.data.roles import Roles
-from streamcp.forecasting import PendingRound
+from streamcp.forecasting import Context, PendingRound
+from streamcp.forecasting.forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
 from streamcp.online.arguments import one_feature
 from streamcp.online.regressor import Keywords, RoundRegressor
@@ -31,7 +33,7 @@ class ConformalRegressor(RoundRegressor):
         "confidence_level",
         "group_by",
     )
-    _wrapped: RiverExpert | None = None
+    _wrapped: RiverExpert | None
 
     def _watch(
         self, regressor: base.Regressor | None, confidence_level: float, group_by: Hashable
@@ -41,6 +43,9 @@ class ConformalRegressor(RoundRegressor):
         self.group_by = one_feature(group_by, "group_by")
         self.alarm = ExchangeabilityAlarm(seed=self.seed)
         self._roles = Roles([("group_by", group_by)])
+        # A forecaster for which `_predict` and `_update` would do no more than call it and the
+        # alarm. The commonest round goes straight to it, since those layers cost a tenth of a step.
+        self._direct: LinearForecaster | None = None
 
     @overload
     def predict_one(
@@ -85,9 +90,47 @@ class ConformalRegressor(RoundRegressor):
             prediction = self.predict_distribution(x, id=id, **kwargs)
             ends = prediction.interval(confidence_level)
             return Interval(*ends) if with_interval else prediction.forecast
-        with self.lock:
-            pending = self._open(x, id, kwargs)
+        self.lock.acquire()  # Quicker than `with`.
+        try:
+            direct, rounds = self._direct, self._rounds
+            if (
+                direct is None
+                or id is not None
+                or kwargs
+                or type(x) is not dict
+                or rounds.lone is not None
+                or rounds.table
+            ):
+                pending = self._open(x, id, kwargs)
+            else:
+                row = x.copy()
+                context = Context(row, read_cells(row, None, False), None, kwargs)
+                pending = rounds.lone = direct.predict(context, nan)
+        finally:
+            self.lock.release()
         return Interval(pending.lower, pending.upper) if with_interval else pending.forecast
+
+    def learn_one(
+        self, x: Row, y: float, *, id: Hashable = None, w: float = 1.0, **kwargs: Any
+    ) -> None:
+        """`close_round`, for river. A label with no open round is forecast on the spot."""
+        self.lock.acquire()
+        try:
+            direct, alarm = self._direct, self.alarm
+            # Another kind of alarm may have an `update_score` of its own.
+            if (
+                direct is not None
+                and w == 1.0
+                and not kwargs
+                and type(alarm) is ExchangeabilityAlarm
+                and (found := self._rounds.find_alike(id, x)) is not None
+            ):
+                direct.update(found, found.context, self._bounds.check(y, self.clip_labels), alarm)
+                self._rounds.close(found)
+            else:
+                self._close(x, y, id, w, kwargs)
+        finally:
+            self.lock.release()
 
     def predict_distribution(self, x: Row, *, id: Hashable = None, **kwargs: Any) -> Prediction:
         """The row's quantiles, cdf and intervals. It opens a round, as `predict_one` does."""

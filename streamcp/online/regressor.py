@@ -35,9 +35,6 @@ class RoundRegressor(Estimator, base.Regressor):
         "max_open_rounds",
         "seed",
     )
-    # A number under this feature is a category too.
-    _numbered_group: Hashable = None
-    _wrapped: Any = None
     is_wrapped = False  # If so, the wrapper has the same rounds, and gives the warnings.
 
     def __init__(
@@ -48,6 +45,9 @@ class RoundRegressor(Estimator, base.Regressor):
         self.max_open_rounds = whole_number(max_open_rounds, "max_open_rounds", least=1)
         self.seed = whole_number(seed, "seed")
         self._rounds = OpenRounds(self.max_open_rounds)
+        # Not defaults of the class, which Python is slower to look up.
+        self._wrapped: Any = None
+        self._numbered_group: Hashable = None  # A number under this feature is a category too.
 
     def open_round(self, x: Row, *, id: Hashable = None, **kwargs: Any) -> PendingRound:
         """Forecast a row, and keep what was issued until its label comes."""
@@ -163,7 +163,8 @@ class RoundRegressor(Estimator, base.Regressor):
         return self._keep(self._predict(self._context(x, id, keywords), True))
 
     def _keep(self, pending: PendingRound) -> PendingRound:
-        pending.context.row = dict(pending.context.row)  # The caller may go on to change its own.
+        context = pending.context
+        context.row = {**context.row}  # The caller may go on to change its own.
         if self._rounds.open(pending) and self._rounds.n_replaced == 1 and not self.is_wrapped:
             warnings.warn(
                 "a row whose round was open was forecast again after other labels had come. Its "
@@ -191,14 +192,14 @@ class RoundRegressor(Estimator, base.Regressor):
     def _close(
         self, x: Row, y: float, id: Hashable, w: float, keywords: Keywords
     ) -> tuple[PendingRound, float]:
-        label, rounds = self._bounds.check(y, clip=self.clip_labels), self._rounds
+        label, rounds = self._bounds.check(y, self.clip_labels), self._rounds
         is_plain = w == 1.0 and not keywords and self._wrapped is None
-        if is_plain and (found := rounds.find_alike(id, x)):
-            context = found.context
+        if is_plain and (found := rounds.find_alike(id, x)) is not None:
+            issued, context = found, found.context
         else:
             found, context = self._find(x, id, keywords)
             context.weight = as_weight(w)
-        issued = found or self._predict(context, opening=False)
+            issued = found or self._predict(context, opening=False)
         self._update(issued, context, label)
         rounds.close(found)
         return issued, label

@@ -57,7 +57,7 @@ class Account(SavedAsArguments):
     def settle(self, too_low: bool, too_high: bool, rate: float, n_then: int) -> None:
         """Book a label whose round opened after `n_then` others. A side may miss at this rate."""
         step = 1.0
-        if n_then < self.n_labels or self.usual_delay:
+        if n_then < self.n_labels or self.usual_delay > 0.0:
             delay = max(self.n_labels - n_then, 0)
             self.usual_delay += min(max(delay - self.usual_delay, -DELAY_FALL), DELAY_RISE)
             self.longest_delay = max(self.longest_delay, delay)
@@ -70,8 +70,9 @@ class Account(SavedAsArguments):
             above += step
         else:
             self.n_covered += 1
-        self.below = below if below > -MAX_CREDIT else -MAX_CREDIT
-        self.above = above if above > -MAX_CREDIT else -MAX_CREDIT
+        least = -MAX_CREDIT
+        self.below = below if below > least else least
+        self.above = above if above > least else least
         if too_low or too_high or self.is_overdrawn:
             excess = self.n_labels * (1 - 2 * rate) - self.n_covered
             self.is_overdrawn = excess >= MAX_EXCESS + EXCESS_PER_DELAY * self.longest_delay
@@ -95,6 +96,8 @@ class Accounts:
     def standing(self, row: Row) -> tuple[float, float, tuple[int, ...]]:
         """The debts that a row answers for, and how many labels each of its groups has had."""
         overall = self.overall
+        if not (self.groups or overall.is_overdrawn):
+            return overall.below, overall.above, ()
         counts: tuple[int, ...] = ()
         below, above, is_overdrawn = overall.below, overall.above, overall.is_overdrawn
         for feature in self.groups:

@@ -1,6 +1,7 @@
 """The alarm's Sceptic, who bets that p-values are too small."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
@@ -19,7 +20,7 @@ QUIET, RANG, OUT_OF_DRAWS = range(3)
 # `n_bets` counts from the last ring, and `scores` is a ring of the latest. The first `n_draws` of
 # the uniform `draws` are unused. All is in one record, so that a bet is one step to any thread.
 BETS = records(
-    *("capital", "has_rung"),
+    *("capital", "has_rung", "threshold"),
     n_bets=np.int64,
     n_alarms=np.int64,
     n_draws=np.int64,
@@ -29,35 +30,49 @@ BETS = records(
 )
 
 
+class Alarm(Protocol):
+    """Whoever holds the state, so that a model can place a bet from within its own update."""
+
+    bets: Floats
+
+    def draw_more(self) -> None: ...
+
+
 def new_bets() -> Floats:
     bets = np.zeros(1, BETS)
     bets["capital"] = 1.0
     return flat(bets)
 
 
-@compiled
-def bet_on_p_value(state: Floats, threshold: float, p: float) -> int:
-    return _bet(state.view(BETS)[0], threshold, p)
+@inlined
+def has_draws(bets: np.void) -> bool:
+    return bool(0 < bets["n_draws"] <= N_DRAWS)
 
 
 @compiled
-def bet_on_score(state: Floats, threshold: float, score: float, resolution: float) -> int:
+def bet_on_p_value(state: Floats, p: float) -> int:
+    return _bet(state.view(BETS)[0], p)
+
+
+@compiled
+def bet_on_score(state: Floats, score: float, resolution: float) -> int:
     """Bet on the score's smoothed p-value among the latest ones, unless the draws have run out."""
     bets = state.view(BETS)[0]
-    if not 0 < bets["n_draws"] <= N_DRAWS:
+    if not has_draws(bets):
         return OUT_OF_DRAWS
     bets["n_draws"] -= 1
     n, draw = bets["n_bets"], bets["draws"][bets["n_draws"]]
     past = bets["scores"][:n]
-    p = p_value(_n_above(past, score, resolution, draw), 0, len(past), draw)
+    sharpness = 1 / max(8 * resolution, 1e-300)
+    p = p_value(_n_above(past, score, sharpness, draw), 0, len(past), draw)
     bets["scores"][n % WINDOW] = score
-    return _bet(bets, threshold, p)
+    return _bet(bets, p)
 
 
 @inlined
-def _bet(bets: np.void, threshold: float, p: float) -> int:
+def _bet(bets: np.void, p: float) -> int:
     """Put this row's share into play and settle every bet. Start afresh if the alarm rings."""
-    n, stakes = bets["n_bets"], bets["stakes"]
+    n, stakes, threshold = bets["n_bets"], bets["stakes"], bets["threshold"]
     held_back = 1 / math.sqrt(1 + (n + 1) / HORIZON)
     fresh = (1 / math.sqrt(1 + n / HORIZON) - held_back) / N_POWERS
     log_p, capital = math.log(max(p, MIN_P_VALUE)), held_back
@@ -74,16 +89,14 @@ def _bet(bets: np.void, threshold: float, p: float) -> int:
 
 
 @vectorised
-def _n_above(scores: Floats, score: float, resolution: float, draw: float) -> float:
+def _n_above(scores: Floats, score: float, sharpness: float, draw: float) -> float:
     """How many of the scores, each with fresh noise, are expected to beat the new one.
 
-    The noise exceeds t with the chance (1 - t / (8 resolution))⁸, which is nearly exponential: a
+    The noise exceeds t with the chance (1 - t · sharpness)⁸, which is nearly exponential: a
     small shift of a score then scales its rank, and cannot bring it to 0.
     """
-    sharpness, own_noise = 1 / max(8 * resolution, 1e-300), math.sqrt(math.sqrt(math.sqrt(draw)))
-    count = 0.0
+    own_noise, count = math.sqrt(math.sqrt(math.sqrt(draw))), 0.0
     for i in range(len(scores)):
         root = (scores[i] - score) * sharpness + own_noise
-        root = 0.0 if root < 0 else 1.0 if root > 1 else root
-        count += root**8
+        count += max(min(root, 1.0), 0.0) ** 8
     return count

@@ -33,7 +33,7 @@ def test_with_nowhere_to_cache_it_compiles_in_memory_and_says_so_once(tmp_path):
 
 def test_the_types_of_every_call_are_checked():
     bets = new_bets()
-    bet_on_p_value(bets, 100.0, 0.5)
+    bet_on_p_value(bets, 0.5)
     for state in (bets.reshape(1, -1).T[::2], "text", np.zeros(3)):
         with pytest.raises(Exception, match=r"nopython|not compatible|must be a divisor"):
-            bet_on_p_value(state, 100.0, 0.5)
+            bet_on_p_value(state, 0.5)

@@ -3,7 +3,7 @@
 import math
 from typing import Self
 
-import numpy as np
+from numpy import empty
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
@@ -11,11 +11,13 @@ from streamcp._numerics.compiling import compiled
 from streamcp.forecasting.experts.linear import fit
 from streamcp.forecasting.experts.linear.expert import LinearExpert
 from streamcp.uncertainty import errors
+from streamcp.uncertainty.bets import BETS, Alarm, bet_on_score, has_draws
 from streamcp.uncertainty.errors import ErrorModel
 
 # A round's memo is these notes, then the memo of the errors, and from SPLIT that of the expert.
 N_NOTES = 3
 DEBT_BELOW, DEBT_ABOVE, SPLIT = range(N_NOTES)
+_NO_BETS = empty(0)
 
 
 class ScaledLinear:
@@ -29,16 +31,31 @@ class ScaledLinear:
         self, packed: bytes, lead: float, rate: float, below: float, above: float
     ) -> tuple[tuple[float, float, float], Floats]:
         """The forecast and the ends for these debts, and the memo. `lead` is NaN for none."""
-        memo = np.empty(self._memo_size)
+        memo = empty(self._memo_size)
         issued = _predict(
             self.expert.state, self.errors.state, packed, lead, rate, below, above, memo
         )
         return issued, memo
 
     def update(
-        self, packed: bytes, memo: Floats, issued: float, label: float, weight: float, delay: float
+        self,
+        packed: bytes,
+        memo: Floats,
+        issued: float,
+        label: float,
+        weight: float,
+        delay: float,
+        alarm: Alarm | None = None,
     ) -> None:
-        _update(self.expert.state, self.errors.state, packed, memo, issued, label, weight, delay)
+        """Learn the label. An alarm bets on its error, which costs less than a call of its own."""
+        expert, error_model = self.expert.state, self.errors.state
+        if alarm is None:
+            _update(expert, error_model, packed, memo, issued, label, weight, delay, _NO_BETS)
+            return
+        while not _update(
+            expert, error_model, packed, memo, issued, label, weight, delay, alarm.bets
+        ):
+            alarm.draw_more()
 
     def widen(self, width: int) -> None:
         self.expert.widen(width)
@@ -74,7 +91,6 @@ def _predict(
     debt_above: float,
     memo: Floats,
 ) -> tuple[float, float, float]:
-
     split = len(memo) - fit.memo_size(expert)
     memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
     forecast = fit.predict(expert, packed, memo[split:])
@@ -96,9 +112,17 @@ def _update(
     label: float,
     weight: float,
     delay: float,
-) -> None:
+    bets: Floats,
+) -> bool:
+    """Returns False, with nothing done, if there are bets and their draws have run out."""
+    if len(bets) and not has_draws(bets.view(BETS)[0]):
+        return False
     if not (len(memo) > N_NOTES and N_NOTES < memo[SPLIT] < len(memo)):
         raise ValueError("the round is not this model's")
     split = int(memo[SPLIT])
+    score, resolution = errors.alarm_score(error_model, issued, label)
     residual = fit.update(expert, packed, memo[split:], label, weight, issued)
     errors.update(error_model, memo[N_NOTES:split], residual, weight, delay)
+    if len(bets):
+        bet_on_score(bets, score, resolution)
+    return True
