@@ -15,6 +15,7 @@ from streamcp._fields import Fields, Written
 Row = Mapping[Any, Any]
 Cells = dict[Hashable, float]
 
+EPOCH = dt.datetime(1970, 1, 1)
 _NUMBERS = (int, float, Real, Decimal, np.bool_)
 
 
@@ -96,6 +97,8 @@ def _number(name: Hashable, value: Any) -> float:
         return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
     if isinstance(value, dt.datetime) and value.tzinfo:
         return value.timestamp()
+    if isinstance(value, dt.datetime):
+        return (dt.datetime.combine(value.date(), value.time()) - EPOCH).total_seconds()
     if isinstance(value, dt.date | np.datetime64):
         value = np.datetime64(value).astype("M8[us]") - np.datetime64(0, "s")
     if isinstance(value, dt.timedelta | np.timedelta64):

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
-from streamcp.data.cells import is_missing, is_pandas
+from streamcp.data.cells import EPOCH, is_missing, is_pandas
 
 HOUR, DAY, WEEK, YEAR = 3600.0, 86_400.0, 604_800.0, 365.2425 * 86_400
 FIRST_MONDAY = 4 * DAY
 
-_EPOCH = dt.datetime(1970, 1, 1)
 _SECONDS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": WEEK}
 _MONTHS = {"mo month": 1, "q quarter": 3, "y year": 12}
 
@@ -38,11 +37,11 @@ def wall_clock(value: Any) -> float:
         )
     if not isinstance(moment, dt.datetime):
         moment = dt.datetime.combine(moment, dt.time())
-    return (dt.datetime.combine(moment.date(), moment.time()) - _EPOCH).total_seconds()
+    return (dt.datetime.combine(moment.date(), moment.time()) - EPOCH).total_seconds()
 
 
 def as_datetime(seconds: float) -> dt.datetime:
-    return _EPOCH + dt.timedelta(seconds=seconds)
+    return EPOCH + dt.timedelta(seconds=seconds)
 
 
 class Duration(NamedTuple):

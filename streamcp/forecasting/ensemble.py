@@ -11,13 +11,14 @@ from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
 from streamcp.data.bounds import LabelRange
 from streamcp.forecasting.expert import Context, Expert, Forecast
-from streamcp.forecasting.forecaster import MAX_ERROR, Forecaster
+from streamcp.forecasting.forecaster import Forecaster
 from streamcp.forecasting.mixture import Mixture
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.forecasting.stacks.stack import Lesson, Stack, Staged
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import Accounts
 from streamcp.uncertainty.distributions import LEVELS, N_LEVELS, Knots
+from streamcp.uncertainty.errors import MAX_ERROR
 from streamcp.uncertainty.knot_tails import KnotTails
 from streamcp.uncertainty.recalibration import Recalibration, as_curve
 

@@ -27,7 +27,7 @@ from streamcp.uncertainty.errors import ErrorModel, alarm_score
 from streamcp.uncertainty.tails import Tails, tail_miss_rate
 
 # Behind another expert's forecast, the linear one only informs the scale, and is kept small.
-SECOND_OPINION_COLUMNS, SECOND_OPINION_SLOTS = 1000, 32
+SECOND_OPINION_COLUMNS, SECOND_OPINION_SLOTS = 600, 32
 
 
 class Forecaster(ABC):

@@ -128,6 +128,9 @@ class AdaptiveConformalRegressor(BatchRegressor):
                 raise AttributeError("a regressor cannot join or leave a mixture once it is made")
             self._wrapped = None if value is None else RiverExpert(value, self._bounds)
         super().__setattr__(name, value)
+        if name in ("regressor", "_forecaster") and hasattr(self, "_forecaster"):
+            forecaster, is_plain = self._forecaster, self._wrapped is None and self.group_by is None
+            self._direct = forecaster if is_plain and type(forecaster) is LinearForecaster else None
 
     def moment(self, x: Row) -> float:
         """The row's time, in seconds on its own wall clock since 1970."""

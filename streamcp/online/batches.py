@@ -98,7 +98,8 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def drop_round(self, id: Hashable) -> None:
         """Give up on the open round with this id, whose label will never come."""
         with self.lock:
-            self._rounds.drop(self.pending(id))
+            if found := self.pending(id):
+                self._rounds.drop(found)
 
     @property
     def label_range(self) -> LabelRange:

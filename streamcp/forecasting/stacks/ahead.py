@@ -33,6 +33,7 @@ from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.errors import ErrorModel
 
 CAPACITY = 80_000
+REACH = -1.0, 3.0  # Of a quantile, in its series' units.
 SHAPES = Shape(20, 10, 0.3), Shape(20, 10, 0.3)
 # The first features: two stages' forecasts, the point forecast, and each booster's dissent.
 N_STAGED = 5
@@ -76,7 +77,9 @@ class AheadStack(Stack):
         cls, bounds: LabelRange, rate: float, forest: bool, seed: int, roles: TimeRoles
     ) -> Self:
         reach = LabelRange(-math.inf, math.inf)
-        linear = ScaledLinear(LinearExpert(reach, memory=False, seed=seed), ErrorModel(reach, rate))
+        # Changes since an anchor say little on their own, so all columns weigh about the same.
+        expert = LinearExpert(reach, memory=False, seed=seed, least_relevance=1.0)
+        linear = ScaledLinear(expert, ErrorModel(reach, rate))
         grove = Grove(TrainingRows(CAPACITY, True), seed) if forest else None
         stack = cls(Encoder(), linear, grove, roles, bounds)
         linear.widen(len(stack._for_linear))
@@ -110,7 +113,9 @@ class AheadStack(Stack):
             series = timeline.series.get(self.roles.key(context))
             if series is None:
                 continue
-            units = series.units if staged.is_new else staged.units
+            # While a series is young, one label can change its size out of recognition.
+            has_kept_its_size = 0.5 < series.units.span / staged.units.span < 2
+            units = staged.units if has_kept_its_size and not staged.is_new else series.units
             z = min(max(self.to_units(label, units), LEAST), GREATEST)
             features = np.append(
                 staged.features, [np.nan] * (len(self._layout) - len(staged.features))
@@ -183,7 +188,7 @@ class AheadStack(Stack):
         if self._grove:
             quantiles[:, 1:] = self._grove.quantiles(features)
             quantiles[:, 2] += features[:, POINT, np.newaxis]
-        return quantiles, memos
+        return quantiles.clip(*REACH), memos
 
     def _refreshed(self, lessons: list[Lesson]) -> list[Lesson]:
         """A round opened before its series had a label is forecast again, to be learned from."""

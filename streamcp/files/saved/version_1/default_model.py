@@ -56,6 +56,7 @@ def linear_expert(seat: Written, bounds: Ends, capital: float) -> Tagged:
         "low": bounds[0],
         "high": bounds[1],
         "memory": old["memory"],
+        "least_relevance": 0.02,
         "capital": capital,
         "origin": bounds[0] + unit,
     }

@@ -37,18 +37,26 @@ class LinearExpert:
     Args:
         memory: whether Φ also has the last row and the last labels.
         max_slots: how many columns get a row of the matrix. A round costs their square.
+        least_relevance: what is added to a column's correlation with the label, to weigh it.
 
     Attributes:
         state: for the compiled functions of `fit`.
     """
 
     def __init__(
-        self, bounds: LabelRange, *, memory: bool, seed: int, max_slots: int = MAX_SLOTS
+        self,
+        bounds: LabelRange,
+        *,
+        memory: bool,
+        seed: int,
+        max_slots: int = MAX_SLOTS,
+        least_relevance: float = 0.02,
     ) -> None:
         self._seed, self._max_slots = seed, max_slots
         model = np.zeros(1, MODEL)
         model["low"], model["high"], model["origin"] = *bounds, bounds.first_guess
         model["memory"], model["capital"] = bool(memory), 1.0
+        model["least_relevance"] = least_relevance
         model["weights"][0, fit.Y] = fit.FIRST_SLOPE / fit.Y_WEIGHT
         model["phases"] = draw_fourier(0, seed)[0]
         self._hold(model, np.zeros(0, COLUMN), np.zeros(0, SLOT), new_inverse(N_FIXED, RIDGE))
@@ -64,7 +72,9 @@ class LinearExpert:
         return _predict(self.state, context.packed, memo), memo
 
     def update(self, context: Context, memo: Floats, label: float) -> None:
-        _update(self.state, context.packed, memo, label, context.weight, memo.item(OWN_FORECAST))
+        _update(
+            self.state, context.packed, memo, label, context.weight, memo.item(OWN_FORECAST), 0.0
+        )
 
     def widen(self, width: int) -> None:
         """Take features of this width from now on. New columns get a slot while there are any."""

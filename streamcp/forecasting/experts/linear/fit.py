@@ -26,7 +26,7 @@ RIDGE = 0.4
 Y_WEIGHT, FOURIER_WEIGHT, LAST_ROW_WEIGHT = 2.0, 0.5, 0.25
 FIRST_SLOPE = -0.6  # S starts by falling through the mean label, so first forecasts are not wild.
 RECENT_RATE = 0.1
-MIN_RELEVANCE = 0.02
+HARMLESS_DELAY = 200.0  # Past it, the fit forgets more slowly, so that it spans many delays.
 # In label scales: the most that a term or an error counts, and the farthest that a label does.
 MAX_SURPRISE, MAX_REACH = 4.0, 50.0
 
@@ -37,7 +37,7 @@ N_FIXED = N_TERMS + N_FOURIER
 
 # `memory` is 1, or 0 to ignore which rows came last.
 MODEL = records(
-    *("low", "high", "memory", "capital"),
+    *("low", "high", "memory", "least_relevance", "capital"),
     *("origin", "mean", "squares", "last", "before_last", "recent"),
     n_labels=np.int64,
     width=np.int64,
@@ -105,7 +105,13 @@ def predict(state: Floats, packed: bytes, memo: Floats) -> float:
 
 @inlined
 def update(
-    state: Floats, packed: bytes, memo: Floats, label: float, weight: float, issued: float
+    state: Floats,
+    packed: bytes,
+    memo: Floats,
+    label: float,
+    weight: float,
+    issued: float,
+    delay: float,
 ) -> float:
     """End the round. Returns the error of the `issued` forecast, as far as it is worth learning."""
     models, columns, slots, inverse = parts(state)
@@ -138,7 +144,7 @@ def update(
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
             target = _tame((y - (own - model["origin"])) / label_scale)
-            _fit(model, columns, slots, inverse, phi, target, weight, room)
+            _fit(model, columns, slots, inverse, phi, target, weight, delay, room)
         _add_row(model, columns, slots, x, y, abs(residual))
         if len(columns) > len(slots):
             promote(columns, slots, inverse, N_FIXED)
@@ -210,6 +216,7 @@ def _fit(
     phi: Floats,
     target: float,
     weight: float,
+    delay: float,
     room: Floats,
 ) -> None:
     """A least-squares step, in which a column without a slot is independent of all the others."""
@@ -225,7 +232,7 @@ def _fit(
         for k in range(2):
             features[N_FIXED + 2 * s + k] = phi[N_FIXED + 2 * slots[s]["column"] + k]
     variance = rls_update(inverse, features, noise, gains)
-    growth = forget(inverse, RIDGE, 1.0)
+    growth = forget(inverse, RIDGE, HARMLESS_DELAY / max(delay, HARMLESS_DELAY))
 
     for k in range(n_fixed):
         model["weights"][k] += error * gains[k]
@@ -252,7 +259,7 @@ def _add_row(
         column["last"] = standardise(column["scaler"], x[j])
         add_to_profile(profile, column["last"], y)
         column["relevance"] = (
-            correlation(profile) + MIN_RELEVANCE + 1 / math.sqrt(profile["n_rows"])
+            correlation(profile) + model["least_relevance"] + 1 / math.sqrt(profile["n_rows"])
         )
         squares += column["relevance"] ** 2
     length = math.sqrt(squares)

@@ -121,7 +121,7 @@ def _update(
         raise ValueError("the round is not this model's")
     split = int(memo[SPLIT])
     score, resolution = errors.alarm_score(error_model, issued, label)
-    residual = fit.update(expert, packed, memo[split:], label, weight, issued)
+    residual = fit.update(expert, packed, memo[split:], label, weight, issued, delay)
     errors.update(error_model, memo[N_NOTES:split], residual, weight, delay)
     if len(bets):
         bet_on_score(bets, score, resolution)
