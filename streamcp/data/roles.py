@@ -1,9 +1,9 @@
 """Features that an argument names, such as the group's, and what to say when rows lack them."""
 
 import difflib
-import warnings
 from collections.abc import Hashable, Iterable
 
+from streamcp._text import warn_caller
 from streamcp.data.cells import Row
 from streamcp.data.times import wall_clock
 
@@ -26,7 +26,7 @@ class Roles:
             if feature in row:
                 del self.unseen[feature]
             elif nearest_name(feature, row) is not None or self._n_rows >= PATIENCE:
-                warnings.warn(lacking(self.unseen.pop(feature), feature, row), stacklevel=5)
+                warn_caller(lacking(self.unseen.pop(feature), feature, row))
 
 
 def moment_in(row: Row, time: Hashable) -> float:

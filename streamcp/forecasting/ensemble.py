@@ -99,10 +99,18 @@ class Ensemble(Forecaster):
         pair = self.stack.to_units(np.array([label, issued.forecast]), issued.memo.staged.units)
         return min(abs(pair.item(0) - pair.item(1)), MAX_ERROR), self.stack.linear.errors.resolution
 
-    def distribution(self, pending: PendingRound) -> Prediction:
-        knots = Knots(pending.memo.knots, self._bounds, copy.copy(self._discrete))
-        tails, ends = self._tails(knots, pending.memo.debts), (pending.lower, pending.upper)
-        return Prediction(pending.forecast, *ends, self._level, self._bounds, tails, knots)
+    def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        discrete, predictions = copy.copy(self._discrete), []
+        for pending in issued:
+            knots, ends = (
+                Knots(pending.memo.knots, self._bounds, discrete),
+                (pending.lower, pending.upper),
+            )
+            tails = self._tails(knots, pending.memo.debts)
+            predictions.append(
+                Prediction(pending.forecast, *ends, self._level, self._bounds, tails, knots)
+            )
+        return predictions
 
     def expert_weights(self) -> dict[str, float]:
         names = [*self.stack.names, *self.guests]

@@ -50,7 +50,8 @@ class Forecaster(ABC):
         """The size of the error, and the resolution at which to rank it."""
 
     @abstractmethod
-    def distribution(self, pending: PendingRound) -> Prediction: ...
+    def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        """Of rounds that were issued since the last label."""
 
     @abstractmethod
     def importances(self) -> Mapping[Hashable, float]:
@@ -127,15 +128,15 @@ class LinearForecaster(Forecaster):
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
         return alarm_score(self._linear.errors.state, issued.forecast, label)
 
-    def distribution(self, pending: PendingRound) -> Prediction:
-        linear, memo, forecast = self._linear, pending.memo, pending.forecast
-        limits = self._bounds, copy.copy(self._discrete)
-        tails = Tails(
-            forecast, linear.errors.ordered(), linear.scales(memo), linear.debts(memo), *limits
-        )
-        knots = Knots(linear.quantiles(memo, forecast), *limits)
-        ends = pending.lower, pending.upper
-        return Prediction(forecast, *ends, self._level, self._bounds, tails, knots)
+    def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        linear, limits = self._linear, (self._bounds, copy.copy(self._discrete))
+        ordered, predictions = linear.errors.ordered(), []  # One copy serves the whole batch.
+        for pending in issued:
+            memo, forecast, ends = pending.memo, pending.forecast, (pending.lower, pending.upper)
+            tails = Tails(forecast, ordered, linear.scales(memo), linear.debts(memo), *limits)
+            knots = Knots(linear.quantiles(memo, forecast), *limits)
+            predictions.append(Prediction(forecast, *ends, self._level, self._bounds, tails, knots))
+        return predictions
 
     def importances(self) -> Mapping[Hashable, float]:
         columns, of_labels = linear_importances(self._linear.expert)

@@ -284,7 +284,10 @@ class AdaptiveConformalRegressor(BatchRegressor):
         return alarm.would_ring(*self._forecaster.alarm_score(issued, label))
 
     def _distribution(self, pending: PendingRound) -> Prediction:
-        return self._forecaster.distribution(pending)
+        return self._forecaster.distributions([pending])[0]
+
+    def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        return self._forecaster.distributions(issued)
 
     def _read(self, X: Any) -> Any:
         return read_frame(X, self.time)

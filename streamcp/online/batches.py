@@ -83,7 +83,7 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def predict_rows(self, rows: Sequence[Row], ids: Sequence[Hashable]) -> list[Prediction]:
         """The same, with each row's distribution."""
         with self.lock:
-            return [self._distribution(pending) for pending in self.open_rounds(rows, ids)]
+            return self._distributions(self.open_rounds(rows, ids))
 
     def close_rounds(self, batch: Sequence[Labelled]) -> list[Outcome]:
         """`close_round` for labels that come together."""
@@ -94,12 +94,6 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
         """Raise what `close_rounds` would. It changes nothing."""
         with self.lock:
             self._match(batch)
-
-    def drop_round(self, id: Hashable) -> None:
-        """Give up on the open round with this id, whose label will never come."""
-        with self.lock:
-            if found := self.pending(id):
-                self._rounds.drop(found)
 
     @property
     def label_range(self) -> LabelRange:
@@ -113,6 +107,9 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
 
     def _predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
         return [self._predict(context, opening) for context in contexts]
+
+    def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        return [self._distribution(pending) for pending in issued]
 
     def _match(self, batch: Sequence[Labelled]) -> list[Matched]:
         matched, taken = [], set()

@@ -1,6 +1,5 @@
 """The public round, which every regressor of ours plays, and river's two methods on top of it."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator
 from typing import Any, ClassVar, Self
@@ -8,6 +7,7 @@ from typing import Any, ClassVar, Self
 from river import base
 
 from streamcp._fields import Fields, Written
+from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row, read_cells
 from streamcp.data.keys import plain_key
@@ -96,7 +96,13 @@ class RoundRegressor(Estimator, base.Regressor):
     def pending(self, id: Hashable) -> PendingRound | None:
         """The open round with this id, if there is one."""
         with self.lock:
-            return self._rounds.find(plain_key(id), {})
+            return None if id is None else self._rounds.find(plain_key(id), {})
+
+    def drop_round(self, id: Hashable) -> None:
+        """Give up on the open round with this id, whose label will never come."""
+        with self.lock:
+            if found := self.pending(id):
+                self._rounds.drop(found)
 
     def check_keywords(self, keywords: Keywords) -> None:
         """Refuse any further keyword of a call that no wrapped regressor takes."""
@@ -166,11 +172,10 @@ class RoundRegressor(Estimator, base.Regressor):
         context = pending.context
         context.row = {**context.row}  # The caller may go on to change its own.
         if self._rounds.open(pending) and self._rounds.n_replaced == 1 and not self.is_wrapped:
-            warnings.warn(
+            warn_caller(
                 "a row whose round was open was forecast again after other labels had come. Its "
                 "label will be judged against the new forecast, so `coverage` may no longer "
-                "describe the intervals that you used. `n_replaced` counts such rounds",
-                stacklevel=4,
+                "describe the intervals that you used. `n_replaced` counts such rounds"
             )
         return pending
 

@@ -226,13 +226,14 @@ def test_a_metrics_level_can_change():
 def test_a_misspelt_role_gets_one_warning(make, name, hint):
     with pytest.warns(UserWarning, match=f"group_by names the feature '{name}'.*{hint}") as caught:
         run(make(group_by=name), [(x | {"ZONEID": 1}, y) for x, y in calm(100)])
-    assert len(caught) == 1
-    assert caught[0].filename.endswith("streams.py")
+    (warning,) = (warning for warning in caught if "group_by" in str(warning.message))
+    assert warning.filename.endswith("streams.py")
 
 
 @conformal
 def test_a_role_that_some_rows_lack_gets_none(make):
     with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", "series names")
         model = make(group_by="farm")
         run(
             model,
@@ -246,6 +247,7 @@ def test_a_role_that_some_rows_lack_gets_none(make):
 def test_rounds_that_are_forecast_again_are_counted_with_one_warning(make, delay):
     models = [make(), make(seed=1)]
     with warnings.catch_warnings(record=True, action="always") as caught:
+        warnings.filterwarnings("ignore", "series names")
         greedy = model_selection.GreedyRegressor(models)
         evaluate.progressive_val_score(calm(400), greedy, metrics.MAE(), delay=delay)
     assert sum(model.n_replaced for model in models) == (399 if delay else 0)

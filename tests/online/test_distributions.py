@@ -49,8 +49,11 @@ def test_quantiles_are_near_the_true_ones(make):
         calm(2000),
     )
     rows, levels = calm(200, seed=1), [0.05, 0.25, 0.5, 0.75, 0.95]
-    offsets = [model.predict_distribution(x).quantile(levels) - 10 - 2 * x["x0"] for x, _ in rows]
-    assert np.mean(offsets, axis=0) == pytest.approx(norm.ppf(levels), abs=0.35)
+    offsets = []
+    for x, y in rows:
+        offsets.append(model.predict_distribution(x).quantile(levels) - 10 - 2 * x["x0"])
+        model.learn_one(x, y)
+    assert np.mean(offsets, axis=0) == pytest.approx(norm.ppf(levels), abs=0.25)
 
 
 @conformal
