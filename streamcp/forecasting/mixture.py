@@ -21,7 +21,8 @@ LEVEL_STEP = 0.002
 # Late labels miss in runs, which a level would chase for long. So then it is drawn back, too.
 LEVEL_LEAK = 0.5
 # Past these delays, each label counts for less, so that a memory spans several of them.
-WEIGHT_DELAY, LEVEL_DELAY = 3.0, 11.0
+WEIGHT_DELAY, LEVEL_DELAY = 3.0, 6.4
+MAX_MOVE = 0.06  # The step of a level, summed over the labels of one delay.
 MAX_REGRET = 10.0  # In widths of the first expert's distribution.
 _WIDTHS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 
@@ -124,9 +125,9 @@ def _update(
             regrets[1, k] = kept * regrets[1, k] + regret * regret
 
     # A label that ties takes up a stretch of levels, and is below each of them in proportion.
-    margin, step = (
-        1e-6 * (mixed[-1] - mixed[0]) + 1e-300,
-        LEVEL_STEP * LEVEL_DELAY / max(delay, LEVEL_DELAY),
+    margin = 1e-6 * (mixed[-1] - mixed[0]) + 1e-300
+    step = min(
+        LEVEL_STEP * math.sqrt(LEVEL_DELAY / max(delay, LEVEL_DELAY)), MAX_MOVE / (delay + 1)
     )
     start, stop = _level_of(mixed, least - margin), _level_of(mixed, greatest + margin)
     if mixed[0] < mixed[-1]:
