@@ -13,7 +13,7 @@ from streamcp.data.cells import Row, is_missing
 from streamcp.data.times import Duration
 from streamcp.online.arguments import whole_number
 from streamcp.online.batches import BatchRegressor, Labelled
-from streamcp.online.frames import as_frame, read_frame, read_rows
+from streamcp.online.frames import as_frame, read_column, read_frame, read_rows
 from streamcp.online.predictions import column_names
 from streamcp.uncertainty.prediction import as_levels
 
@@ -92,11 +92,7 @@ def _replay(
 
 def _checked_batch(model: BatchRegressor, rows: list[Row], labels: Any) -> list[Labelled]:
     """Each row with an id of its own, and with NaN for a missing label."""
-    column = np.asarray(labels)
-    if column.shape != (len(rows),):
-        raise ValueError(
-            f"there are {len(rows)} rows, but the labels have the shape {column.shape}"
-        )
+    column = read_column(labels, len(rows), "labels")
     given = [math.nan if is_missing(label) else label for label in column]
     batch = [
         Labelled(x, y, ("backtest", i)) for i, (x, y) in enumerate(zip(rows, given, strict=True))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
-from streamcp.online.frames import read_frame
+from streamcp.online.frames import read_column, read_frame
 from streamcp.uncertainty.plotting import COLOUR, axes_or_new
 
 if TYPE_CHECKING:
@@ -90,7 +90,4 @@ def _quantiles(frame: Any) -> dict[float, Floats]:
 
 
 def _labels(labels: Any, n_rows: int) -> Floats:
-    y = np.asarray(labels, np.float64)
-    if y.shape != (n_rows,):
-        raise ValueError(f"there are {n_rows} rows, but the labels have the shape {y.shape}")
-    return y
+    return read_column(np.asarray(labels, np.float64), n_rows, "labels")

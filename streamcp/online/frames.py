@@ -118,7 +118,7 @@ def as_series(forecasts: Floats, like: Any) -> Any:
 
 
 def read_labels(y: Any, n_rows: int, bounds: LabelRange, clip: bool) -> Floats:
-    labels = _column(y, n_rows, "labels")
+    labels = read_column(y, n_rows, "labels")
     is_exact = labels.dtype == np.float64 or labels.dtype.kind in "biu"
     if is_exact and (np.isfinite(labels) & (bounds.low <= labels) & (labels <= bounds.high)).all():
         return labels.astype(np.float64)
@@ -132,7 +132,7 @@ def read_labels(y: Any, n_rows: int, bounds: LabelRange, clip: bool) -> Floats:
 def read_weights(w: Any, n_rows: int) -> Floats:
     if np.ndim(w) == 0:
         return np.full(n_rows, 1.0 if w is None else as_weight(w))
-    return np.array([as_weight(weight) for weight in _column(w, n_rows, "weights").tolist()])
+    return np.array([as_weight(weight) for weight in read_column(w, n_rows, "weights").tolist()])
 
 
 @contextmanager
@@ -143,7 +143,7 @@ def naming_row(position: int) -> Iterator[None]:
         raise ValueError(f"row {position} of the batch: {error}") from None
 
 
-def _column(values: Any, n_rows: int, name: str) -> np.ndarray:
+def read_column(values: Any, n_rows: int, name: str) -> np.ndarray:
     column = np.asarray(values)
     if column.shape != (n_rows,):
         raise ValueError(f"there are {n_rows} rows, but the {name} have the shape {column.shape}")
