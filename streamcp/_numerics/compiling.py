@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_STRICT = {"error_model": "numpy", "forceinline": True, "fastmath": False}
+_STRICT = {"no_cfunc_wrapper": True, "error_model": "numpy", "forceinline": True, "fastmath": False}
 
 
 def compiled(function: Function) -> Function:
@@ -37,6 +37,15 @@ def vectorised(function: Function) -> Function:
     """
     options = _STRICT | {"fastmath": {"reassoc", "contract"}}
     return cast(Function, register_jitable(**options)(function))
+
+
+def pasted(function: Function) -> Function:
+    """For compiled callers only: the body is copied into each before anything is compiled.
+
+    It suits a function with one caller that mostly calls others. As `inlined`, it would have all
+    that it calls optimised one more time. It takes the arithmetic of its caller.
+    """
+    return cast(Function, numba.njit(function, inline="always", **_STRICT))
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

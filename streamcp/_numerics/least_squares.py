@@ -57,12 +57,13 @@ def rls_update(inverse: Floats, features: Floats, noise: float, gain: Floats) ->
 
 
 @inlined
-def forget(inverse: Floats, ridge: float, pace: float) -> float:
+def forget(inverse: Floats, ridge: float, pace: float, n_terms: int) -> float:
     """Let uncertainty grow back a little, and return the factor.
 
     It never passes the prior's, so a term that stays 0 for a million rows is harmless as it wakes.
+    `n_terms` sets the rate, and may count terms that the matrix leaves out.
     """
-    growth, prior = 1 + pace * min(MAX_FORGETTING, 2 * MAX_EXCESS_ERROR / len(inverse)), 1 / ridge
+    growth, prior = 1 + pace * min(MAX_FORGETTING, 2 * MAX_EXCESS_ERROR / n_terms), 1 / ridge
     for j in range(len(inverse)):
         inverse[j, j] = min(inverse[j, j] * growth, prior)
     return growth

@@ -7,13 +7,13 @@ import numpy as np
 
 from streamcp._fields import Fields, Written, record_fields
 from streamcp._numerics.arrays import Floats, flat, padded, records
-from streamcp._numerics.compiling import compiled, inlined
+from streamcp._numerics.compiling import compiled, inlined, pasted
 from streamcp._numerics.least_squares import new_inverse, with_terms
 from streamcp._numerics.window import replace_score, sort_few
 from streamcp.data.bounds import LabelRange
 from streamcp.uncertainty import scale
 from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
-from streamcp.uncertainty.scale import ERRORS, LABEL_SCALE, N_CLUES, N_FIXED, RIDGE, TINY
+from streamcp.uncertainty.scale import ERRORS, LABEL_SCALE, N_FIXED, N_SCALE_INPUTS, RIDGE, TINY
 from streamcp.uncertainty.tails import ends
 
 MIN_SCORES, MAX_SCORES = 1000, 100_000
@@ -27,7 +27,7 @@ GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # Its multiples thin the scores in step w
 
 # A round's memo is these notes, and then its scale features.
 N_NOTES = 4
-_USUAL, _BELOW, _ABOVE, _LABEL_SCALE = range(N_NOTES)
+USUAL, BELOW, ABOVE, LABEL_SCALE_THEN = range(N_NOTES)
 # The rows of the window: for each side, the scores in rising order and as a ring.
 _ORDERED, _RING = 0, 2
 
@@ -36,7 +36,7 @@ _RECORD_SIZE = RECORD.itemsize // 8
 
 
 @inlined
-def _parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
+def parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
     """The state is the RECORD, the scale's weights and inverse matrix, and the window."""
     record = state[:_RECORD_SIZE].view(RECORD)
     n = record[0]["n_terms"]
@@ -68,12 +68,14 @@ class ErrorModel:
 
     def widen(self, width: int) -> None:
         """Make room for this many columns of the row."""
-        (record, weights, inverse, window), n = _parts(self.state), N_FIXED + width
+        (record, weights, inverse, window), n = parts(self.state), N_FIXED + width
         self._hold(record.copy(), padded(weights, 3, n), with_terms(inverse, n, RIDGE), window)
 
     def quantiles(self, memo: Floats, forecast: float) -> Floats:
         """At LEVELS. With no score yet, they spread evenly over the bounds, if those are finite."""
-        return _quantiles(self.state, forecast, *self.scales(memo))
+        quantiles = np.empty(N_LEVELS)
+        _quantiles(self.state, forecast, memo.item(BELOW), memo.item(ABOVE), quantiles)
+        return quantiles
 
     def ordered(self) -> Floats:
         """A copy of the scores below and above, in rising order."""
@@ -81,10 +83,10 @@ class ErrorModel:
 
     @staticmethod
     def scales(memo: Floats) -> tuple[float, float]:
-        return memo.item(_BELOW), memo.item(_ABOVE)
+        return memo.item(BELOW), memo.item(ABOVE)
 
     def to_fields(self) -> Written:
-        record, weights, inverse, window = _parts(self.state)
+        record, weights, inverse, window = parts(self.state)
         return {
             "record": record_fields(record),
             "weights": weights,
@@ -122,43 +124,66 @@ def alarm_score(state: Floats, forecast: float, label: float) -> tuple[float, fl
     return min(abs(label - forecast), MAX_ERROR), resolution(state)
 
 
-@inlined
+@pasted
 def predict(
     state: Floats,
-    clues: Floats,
+    inputs: Floats,
     forecast: float,
     rate: float,
     debts: tuple[float, float],
     memo: Floats,
 ) -> tuple[float, float]:
     """Write the memo, and return the interval's ends."""
-    record, weights, _, window = _parts(state)
-    features = memo[N_NOTES:]
-    errors, n = record[0]["errors"], record[0]["n_scores"]
-    if len(features) != weights.shape[1] or len(clues) < N_CLUES + len(features) - N_FIXED:
-        raise ValueError("the expert's clues are not as wide as its scale")
-    memo[_USUAL], memo[_LABEL_SCALE] = scale.usual_error(errors), clues[LABEL_SCALE]
-    scale.write_scale_features(errors, clues, forecast, features)
-    scales = scale.scales(weights, features, memo[_USUAL])
-    memo[_BELOW], memo[_ABOVE] = scales
+    records, weights, inverse, window = parts(state)
+    errors, n = records[0]["errors"], records[0]["n_scores"]
+    if len(memo) != N_NOTES + len(inverse) or len(inputs) < N_SCALE_INPUTS + len(inverse) - N_FIXED:
+        raise ValueError("the expert is not as wide as the model of its errors")
+    scales = predict_scales(errors, weights, inputs, forecast, memo)
     below, above = window[_ORDERED, :n], window[_ORDERED + 1, :n]
     return ends(forecast, below, above, scales, debts, rate, (errors["low"], errors["high"]))
 
 
-@inlined
+@pasted
+def predict_scales(
+    errors: np.void, weights: Floats, inputs: Floats, forecast: float, memo: Floats
+) -> tuple[float, float]:
+    """Write the memo, and return the scales below and above the forecast."""
+    features = memo[N_NOTES:]
+    memo[USUAL], memo[LABEL_SCALE_THEN] = scale.usual_error(errors), inputs[LABEL_SCALE]
+    scale.write_scale_features(errors, inputs, forecast, features)
+    memo[BELOW], memo[ABOVE] = scales = scale.scales(weights, features, memo[USUAL])
+    return scales
+
+
+@pasted
 def update(state: Floats, memo: Floats, residual: float, weight: float, delay: float) -> None:
-    """Take in an error. `delay` is the usual one."""
-    pace = SCALE_DELAY / max(delay, SCALE_DELAY)
-    records, weights, inverse, window = _parts(state)
-    record = records[0]
+    """`add_error` from the flat state. The memo may come from a file."""
+    records, weights, inverse, window = parts(state)
     if not N_NOTES <= len(memo) <= N_NOTES + len(inverse):
         raise ValueError("the round is not this model's")
-    errors, usual, scales = record["errors"], memo[_USUAL], (memo[_BELOW], memo[_ABOVE])
+    scratch = np.empty(2 * len(inverse))
+    add_error(records[0], weights, inverse, window, memo, residual, weight, delay, scratch)
+
+
+@pasted
+def add_error(
+    record: np.void,
+    weights: Floats,
+    inverse: Floats,
+    window: Floats,
+    memo: Floats,
+    residual: float,
+    weight: float,
+    delay: float,
+    scratch: Floats,
+) -> None:
+    """Take in an error. `delay` is the usual one, and `scratch` has two floats for each feature."""
+    pace = SCALE_DELAY / max(delay, SCALE_DELAY)
+    errors, usual, scales = record["errors"], memo[USUAL], (memo[BELOW], memo[ABOVE])
     if usual > TINY and weight > 0:
-        room = np.zeros(2 * len(inverse))
-        features, gain = room[: len(inverse)], room[len(inverse) :]
-        for j in range(len(memo) - N_NOTES):  # Columns may have appeared since the forecast.
-            features[j] = memo[N_NOTES + j]
+        features, gain = scratch[: len(inverse)], scratch[len(inverse) :]
+        for j in range(len(inverse)):  # Columns may have appeared since the forecast.
+            features[j] = memo[N_NOTES + j] if N_NOTES + j < len(memo) else 0.0
         scale.fit_scales(weights, inverse, features, usual, residual, weight, pace, gain)
     if weight > 0:
         scale.add_error(errors, abs(residual), pace)
@@ -173,21 +198,15 @@ def update(state: Floats, memo: Floats, residual: float, weight: float, delay: f
             replace_score(window[_ORDERED + side, : n + 1], window[_RING + side, slot], score)
             window[_RING + side, slot] = score
         record["n_scores"] = n + 1
-    least = MIN_RESOLUTION * memo[_LABEL_SCALE]
+    least = MIN_RESOLUTION * memo[LABEL_SCALE_THEN]
     record["resolution"] = max(RESOLUTION * math.sqrt(errors["square"]), least)
 
 
-@compiled
-def _ordered(state: Floats) -> Floats:
-    record, _, _, window = _parts(state)
-    return window[:_RING, : record[0]["n_scores"]].copy()
-
-
-@compiled
-def _quantiles(state: Floats, forecast: float, below: float, above: float) -> Floats:
+@pasted
+def write_quantiles(
+    record: np.void, window: Floats, forecast: float, below: float, above: float, quantiles: Floats
+) -> None:
     """The k-th of m scores stands at the level k / (m + 1), and past the last the tail decays."""
-    records, _, _, window = _parts(state)
-    record, quantiles = records[0], np.empty(N_LEVELS)
     low, high = record["errors"]["low"], record["errors"]["high"]
     m = min(record["n_scores"], window.shape[1])
     for i in range(N_LEVELS):
@@ -201,4 +220,18 @@ def _quantiles(state: Floats, forecast: float, below: float, above: float) -> Fl
         else:
             score = ordered[m - 1] - math.log(m + 1 - position) / 2
         quantiles[i] = min(max(forecast + score * (above if side else -below), low), high)
-    return sort_few(quantiles)
+    sort_few(quantiles)
+
+
+@compiled
+def _quantiles(
+    state: Floats, forecast: float, below: float, above: float, quantiles: Floats
+) -> None:
+    records, _, _, window = parts(state)
+    write_quantiles(records[0], window, forecast, below, above, quantiles)
+
+
+@compiled
+def _ordered(state: Floats) -> Floats:
+    record, _, _, window = parts(state)
+    return window[:_RING, : record[0]["n_scores"]].copy()

@@ -23,8 +23,8 @@ TINY = 1e-150  # Stands for a size of 0, and can still be divided by.
 
 ERRORS = records("count", "fast", "medium", "slow", "square", "low", "high")
 
-# What an expert tells of a row, for its scale. The standardised row follows.
-N_CLUES = 8
+# The scale's inputs are what the expert found out about a row, and then the standardised row.
+N_SCALE_INPUTS = 8
 (
     OWN_FORECAST,
     CENTRE,
@@ -34,8 +34,10 @@ N_CLUES = 8
     NEAR_DISTANCE,
     NEAR_ERROR,
     NEAR_DEVIATION,
-) = range(N_CLUES)
-N_FIXED = 12
+) = range(N_SCALE_INPUTS)
+# The scale's features are N_FIXED of these, and then the row. Those from FIRST_FROM_PAST up to
+# N_FIXED tell of the rows and errors before the forecast, so they cannot be worked out later.
+N_FIXED, FIRST_FROM_PAST = 12, 5
 
 
 @inlined
@@ -45,36 +47,36 @@ def usual_error(errors: np.void) -> float:
 
 
 @inlined
-def write_scale_features(errors: np.void, clues: Floats, forecast: float, out: Floats) -> None:
-    """`forecast` differs from the clues' own if another expert made it."""
-    usual, label_scale = usual_error(errors), clues[LABEL_SCALE]
-    position = _position(forecast, clues[CENTRE], errors["low"], errors["high"])
+def write_scale_features(errors: np.void, inputs: Floats, forecast: float, out: Floats) -> None:
+    """`forecast` differs from the input OWN_FORECAST if another expert made it."""
+    usual, label_scale = usual_error(errors), inputs[LABEL_SCALE]
+    position = _position(forecast, inputs[CENTRE], errors["low"], errors["high"])
     fixed = (
         1.0,
         position,
         1 - position * position,
-        _cut((forecast - clues[CENTRE]) / label_scale),
-        _cut((clues[OWN_FORECAST] - forecast) / usual),
-        _cut(abs(forecast - clues[LAST_LABEL]) / label_scale),
-        clues[LAST_DISTANCE],
-        clues[NEAR_DISTANCE],
-        _cut(math.log(errors["fast"] / usual + 0.05)),
-        _cut(math.log(errors["medium"] / usual + 0.05)),
-        _cut(math.log(clues[NEAR_ERROR] / usual + 0.1)),
-        _cut(math.log(clues[NEAR_DEVIATION] / usual + 0.3)),
+        cut((forecast - inputs[CENTRE]) / label_scale),
+        cut((inputs[OWN_FORECAST] - forecast) / usual),
+        cut(abs(forecast - inputs[LAST_LABEL]) / label_scale),
+        inputs[LAST_DISTANCE],
+        inputs[NEAR_DISTANCE],
+        cut(math.log(errors["fast"] / usual + 0.05)),
+        cut(math.log(errors["medium"] / usual + 0.05)),
+        cut(math.log(inputs[NEAR_ERROR] / usual + 0.1)),
+        cut(math.log(inputs[NEAR_DEVIATION] / usual + 0.3)),
     )
     for k in range(N_FIXED):
         out[k] = fixed[k]
     width = len(out) - N_FIXED
     for j in range(width):
-        out[N_FIXED + j] = clues[N_CLUES + j] * (ROW_WEIGHT / math.sqrt(width))
+        out[N_FIXED + j] = inputs[N_SCALE_INPUTS + j] * (ROW_WEIGHT / math.sqrt(width))
 
 
 @inlined
 def scales(weights: Floats, features: Floats, usual: float) -> tuple[float, float]:
     """The scale below the forecast, and above it. The fits are for the mean and the two sides."""
-    mean = _cut(dot(weights[0], features))
-    below, above = _cut(dot(weights[1], features)), _cut(dot(weights[2], features))
+    mean = cut(dot(weights[0], features))
+    below, above = cut(dot(weights[1], features)), cut(dot(weights[2], features))
     return usual * math.exp(mean + below), usual * math.exp(mean + above)
 
 
@@ -95,13 +97,13 @@ def fit_scales(
     scratch space, as long as the features.
     """
     rls_update(inverse, features, 1 / (weight * pace), gain)
-    forget(inverse, RIDGE, pace)
+    forget(inverse, RIDGE, pace, len(inverse))
     log_mean = dot(weights[0], features)
-    ratio = residual / (usual * math.exp(_cut(log_mean)))
+    ratio = residual / (usual * math.exp(cut(log_mean)))
     _step(weights[0], gain, log_mean, min(abs(ratio), MAX_RATIO) - 1)
     for side in range(2):
         log_stretch = dot(weights[1 + side], features)
-        exceeded = (2 * side - 1) * ratio > TAIL_SIZE * math.exp(_cut(log_stretch))
+        exceeded = (2 * side - 1) * ratio > TAIL_SIZE * math.exp(cut(log_stretch))
         _step(weights[1 + side], gain, log_stretch, TAIL_RATE * (exceeded - TAIL_SHARE))
 
 
@@ -134,5 +136,5 @@ def _step(weights: Floats, gain: Floats, fitted: float, error: float) -> None:
 
 
 @inlined
-def _cut(value: float) -> float:
+def cut(value: float) -> float:
     return min(max(value, -MAX_LOG), MAX_LOG)

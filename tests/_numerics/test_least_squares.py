@@ -31,5 +31,5 @@ def test_it_is_weighted_ridge_regression_as_terms_are_added(n_terms):
 
 def test_forgetting_stops_at_the_prior():
     inverse = np.diag([1.0, 2.0])
-    assert forget(inverse, 0.5, 1.0) == 1.0005
+    assert forget(inverse, 0.5, 1.0, len(inverse)) == 1.0005
     assert inverse.diagonal().tolist() == [1.0005, 2.0]

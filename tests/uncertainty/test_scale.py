@@ -14,9 +14,9 @@ def test_the_scale_follows_the_noise_and_its_skew():
     scale.add_error(errors, 0.01, 1.0)
 
     def features(z):
-        clues, out = np.append(np.zeros(scale.N_CLUES), z), np.zeros(len(inverse))
-        clues[scale.LABEL_SCALE] = 1
-        scale.write_scale_features(errors, clues, 0.0, out)
+        inputs, out = np.append(np.zeros(scale.N_SCALE_INPUTS), z), np.zeros(len(inverse))
+        inputs[scale.LABEL_SCALE] = 1
+        scale.write_scale_features(errors, inputs, 0.0, out)
         return out, scale.usual_error(errors)
 
     for z in generator.normal(size=6000):

@@ -67,14 +67,12 @@ class LinearExpert:
         return self._parts[0]["capital"].item()
 
     def predict(self, context: Context) -> tuple[float, Floats]:
-        """The memo starts with the clues that `uncertainty.scale` reads."""
+        """The memo starts with the inputs of `uncertainty.scale`."""
         memo = np.empty(self.memo_size)
         return _predict(self.state, context.packed, memo), memo
 
     def update(self, context: Context, memo: Floats, label: float) -> None:
-        _update(
-            self.state, context.packed, memo, label, context.weight, memo.item(OWN_FORECAST), 0.0
-        )
+        _update(self.state, context.packed, memo, label, context.weight)
 
     def widen(self, width: int) -> None:
         """Take features of this width from now on. New columns get a slot while there are any."""
@@ -87,7 +85,7 @@ class LinearExpert:
             slots = padded(slots, n_slots)
             slots["column"][n_old:] = range(n_old, n_slots)
             slots["frequencies"][n_old:] = draw_fourier(n_slots, self._seed)[1][n_old:]
-            inverse = with_terms(inverse, N_FIXED + 2 * n_slots, RIDGE)
+            inverse = with_terms(inverse, N_FIXED + fit.terms_per_slot(model[0]) * n_slots, RIDGE)
         self._hold(model, columns, slots, inverse)
 
     @staticmethod
@@ -104,13 +102,16 @@ class LinearExpert:
 
     def to_fields(self) -> Written:
         model, columns, slots, inverse = self._parts
+        # A file has a row for every term. Those that are always 0 have stayed at the prior.
+        whole = new_inverse(N_FIXED + 2 * len(slots), RIDGE)
+        whole[_live_entries(model[0], len(slots))] = inverse
         return {
             "seed": self._seed,
             "max_slots": self._max_slots,
             "model": record_fields(model),
             "columns": record_fields(columns),
             "slots": record_fields(slots),
-            "inverse": inverse,
+            "inverse": whole,
         }
 
     @classmethod
@@ -122,7 +123,8 @@ class LinearExpert:
         if (slots["column"] >= len(columns)).any():
             raise ValueError("a slot holds no column")
         inverse = fields.array("inverse", *[N_FIXED + 2 * len(slots)] * 2)
-        expert._hold(fields.records("model", MODEL, 1), columns, slots, inverse)
+        model = fields.records("model", MODEL, 1)
+        expert._hold(model, columns, slots, inverse[_live_entries(model[0], len(slots))])
         return expert
 
     @property
@@ -134,7 +136,22 @@ class LinearExpert:
     ) -> None:
         model["width"], model["n_slots"] = len(columns), len(slots)
         self.state = flat(model, columns, slots, inverse)
-        self.n_slots, self.memo_size = len(slots), int(fit.memo_size(self.state))
+        self.width, self.has_memory = len(columns), bool(model[0]["memory"])
+        self.n_slots, self.memo_size = len(slots), int(fit.memo_size(model[0]))
 
 
-_predict, _update = compiled(fit.predict), compiled(fit.update)
+def _live_entries(model: np.void, n_slots: int) -> tuple[np.ndarray, ...]:
+    """Where the state's matrix lies in one that has both terms of every slot."""
+    terms = np.r_[:N_FIXED, N_FIXED : N_FIXED + 2 * n_slots : 2 // fit.terms_per_slot(model)]
+    return np.ix_(terms, terms)
+
+
+@compiled
+def _predict(state: Floats, packed: bytes, memo: Floats) -> float:
+    return fit.predict_packed(state, packed, memo)
+
+
+@compiled
+def _update(state: Floats, packed: bytes, memo: Floats, label: float, weight: float) -> None:
+    issued = memo[OWN_FORECAST] if len(memo) else np.nan
+    fit.update_packed(state, packed, memo, label, weight, issued, 0.0)

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, records
-from streamcp._numerics.compiling import inlined
+from streamcp._numerics.compiling import inlined, pasted
 from streamcp._numerics.least_squares import dot, forget, rls_update
 from streamcp.data.scaler import MAX_MAGNITUDE, standardise, track, welford
 from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT, promote
@@ -19,7 +19,7 @@ from streamcp.forecasting.features.relevance import add_to_profile, binned_effec
 from streamcp.game.players import gain
 from streamcp.game.roots import defensive_root_of_line
 from streamcp.uncertainty import scale
-from streamcp.uncertainty.scale import CENTRE, LABEL_SCALE, N_CLUES, OWN_FORECAST, TINY
+from streamcp.uncertainty.scale import CENTRE, LABEL_SCALE, N_SCALE_INPUTS, OWN_FORECAST, TINY
 
 RIDGE = 0.4
 # The weights of the parts of Φ. The row itself has length about 1.
@@ -32,7 +32,8 @@ MAX_SURPRISE, MAX_REACH = 4.0, 50.0
 
 # Φ is these terms, then the Fourier features, then a pair for each column.
 TERMS = ("y", "1", "neighbours", "bins", "last label", "label before last", "recent labels")
-Y, CONSTANT, N_TERMS = 0, 1, len(TERMS)
+Y, CONSTANT, NEIGHBOURS, BINS = range(4)
+N_TERMS = len(TERMS)
 N_FIXED = N_TERMS + N_FOURIER
 
 # `memory` is 1, or 0 to ignore which rows came last.
@@ -47,10 +48,9 @@ MODEL = records(
     neighbours=neighbours.NEIGHBOURS,
 )
 
-# A round's memo is the clues for its scale, the values of the slots, Φ, and these notes.
+# A round's memo is the inputs of its scale, the values of the slots, Φ, and these notes.
 N_NOTES = 4
-WIDTH, WAS_BLIND, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
-
+WIDTH, HAD_NO_LABELS, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
 
 _MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, COLUMN, SLOT))
 
@@ -58,40 +58,63 @@ _MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, 
 @inlined
 def parts(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
     """The state is the MODEL, its COLUMNs, its SLOTs and the inverse matrix, end to end."""
-    model, columns, slots = _records(state)
-    start = _MODEL_SIZE + len(columns) * _COLUMN_SIZE + len(slots) * _SLOT_SIZE
-    n = N_FIXED + 2 * len(slots)
-    return model, columns, slots, state[start:].reshape(n, n)
+    models = state[:_MODEL_SIZE].view(MODEL)
+    middle = _MODEL_SIZE + models[0]["width"] * _COLUMN_SIZE
+    end = middle + models[0]["n_slots"] * _SLOT_SIZE
+    n = N_FIXED + terms_per_slot(models[0]) * models[0]["n_slots"]
+    columns, slots = state[_MODEL_SIZE:middle].view(COLUMN), state[middle:end].view(SLOT)
+    return models, columns, slots, state[end:].reshape(n, n)
 
 
 @inlined
-def _records(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    model = state[:_MODEL_SIZE].view(MODEL)
-    middle = _MODEL_SIZE + model[0]["width"] * _COLUMN_SIZE
-    end = middle + model[0]["n_slots"] * _SLOT_SIZE
-    return model, state[_MODEL_SIZE:middle].view(COLUMN), state[middle:end].view(SLOT)
+def terms_per_slot(model: np.void) -> int:
+    """Without memory a column's last value is 0 in Φ, so the matrix has no row for it."""
+    return 2 if model["memory"] else 1
 
 
 @inlined
-def memo_size(state: Floats) -> int:
-    model = state[:_MODEL_SIZE].view(MODEL)[0]
-    return N_CLUES + model["n_slots"] + N_FIXED + 2 * model["width"] + N_NOTES
+def memo_size(model: np.void) -> int:
+    return N_SCALE_INPUTS + model["n_slots"] + N_FIXED + 2 * model["width"] + N_NOTES
 
 
 @inlined
-def predict(state: Floats, packed: bytes, memo: Floats) -> float:
-    """Write the memo, and return the forecast."""
-    models, columns, slots = _records(state)
-    model, x, width = models[0], np.frombuffer(packed, np.float64), len(columns)
-    phi = memo[N_CLUES + len(slots) : -N_NOTES]
-    if len(x) != width or len(phi) != N_FIXED + 2 * width:
-        raise ValueError("the row is not as wide as the expert")
-    centre, label_scale = model["origin"] + model["mean"], _label_scale(model)
+def scratch_size(model: np.void) -> int:
+    """How many floats `predict`, `recall` and `update` need to work in."""
+    return 3 * N_FIXED + 2 * model["width"] + 4 * model["n_slots"]
+
+
+@pasted
+def predict(
+    model: np.void,
+    columns: np.ndarray,
+    slots: np.ndarray,
+    x: Floats,
+    memo: Floats,
+    scratch: Floats,
+    distances: np.ndarray,
+) -> float:
+    """Write the memo, and return the forecast. `distances` is scratch space for the neighbours."""
+    phi, mean, memory = memo[N_SCALE_INPUTS + len(slots) :], model["mean"], model["memory"]
+    centre, label_scale = model["origin"] + mean, _label_scale(model)
     memo[CENTRE], memo[LABEL_SCALE] = centre, label_scale
-    memo[WIDTH], memo[WAS_BLIND] = width, model["n_labels"] == 0
-    # Allocated here: in a function that allocates, numba counts references to every argument.
-    z, distances = np.empty(width + 2 * len(slots)), np.empty(neighbours.N_ROWS, np.float32)
-    _describe(model, columns, slots, x, phi, memo, z, distances)
+    memo[WIDTH], memo[HAD_NO_LABELS] = len(columns), model["n_labels"] == 0
+    bins, memo[scale.LAST_DISTANCE] = _describe(model, columns, slots, x, memo, scratch)
+    memo[scale.LAST_LABEL] = model["origin"] + model["last"]
+
+    distances = distances[: model["n_labels"]]
+    neighbours.measure(slots, scratch, scratch[len(slots) :], distances)
+    near, memo[scale.NEAR_DEVIATION], memo[scale.NEAR_ERROR], memo[scale.NEAR_DISTANCE] = (
+        neighbours.consult(model["neighbours"], distances, mean)
+    )
+    offsets = (
+        near - mean,
+        bins,
+        memory * (model["last"] - mean),
+        memory * (model["before_last"] - mean),
+        memory * (model["recent"] - mean),
+    )
+    for k in range(NEIGHBOURS, N_TERMS):
+        phi[k] = _tame(offsets[k - NEIGHBOURS] / label_scale)
 
     # S(y) = stake + slope (y - centre), with both in the label's units.
     stake = memo[STAKE_AT_CENTRE] = _fitted(model, columns, phi) * label_scale
@@ -103,28 +126,47 @@ def predict(state: Floats, packed: bytes, memo: Floats) -> float:
     return forecast
 
 
-@inlined
+@pasted
+def recall(
+    model: np.void,
+    columns: np.ndarray,
+    slots: np.ndarray,
+    x: Floats,
+    forecast: float,
+    centre: float,
+    near: float,
+    bins: float,
+    memo: Floats,
+    scratch: Floats,
+) -> None:
+    """Write again, by today's scalers, the memo of a forecast that was made without memory.
+
+    `near` and `bins` are those terms of Φ as they were, in the label's units. Looked up now, they
+    would tell of labels that the forecast could not know.
+    """
+    phi, label_scale = memo[N_SCALE_INPUTS + len(slots) :], _label_scale(model)
+    memo[OWN_FORECAST], memo[CENTRE], memo[LABEL_SCALE] = forecast, centre, label_scale
+    memo[WIDTH] = len(columns)
+    _describe(model, columns, slots, x, memo, scratch)
+    phi[Y] = Y_WEIGHT * _tame((forecast - centre) / label_scale)
+    phi[NEIGHBOURS], phi[BINS] = _tame(near / label_scale), _tame(bins / label_scale)
+
+
+@pasted
 def update(
-    state: Floats,
-    packed: bytes,
+    model: np.void,
+    columns: np.ndarray,
+    slots: np.ndarray,
+    inverse: Floats,
+    x: Floats,
     memo: Floats,
     label: float,
     weight: float,
     issued: float,
     delay: float,
+    scratch: Floats,
 ) -> float:
     """End the round. Returns the error of the `issued` forecast, as far as it is worth learning."""
-    models, columns, slots, inverse = parts(state)
-    model, x = models[0], np.frombuffer(packed, np.float64)
-    width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
-    widest = (len(memo) - N_CLUES - N_FIXED - N_NOTES) / 2
-    if len(x) != len(columns) or not 0 <= width <= min(widest, len(columns)):
-        raise ValueError("the round is not this expert's")
-    size = N_FIXED + 2 * int(width)
-    room, then = np.zeros(N_FIXED + 2 * len(columns) + 2 * len(inverse)), memo[-size - N_NOTES :]
-    phi = room[2 * len(inverse) :]
-    for k in range(size):  # Columns may have appeared since the forecast.
-        phi[k] = then[k]
     own, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
     stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (own - memo[CENTRE])
     model["capital"] += gain(stake / half_width, 0.0, (label - own) / half_width)
@@ -134,68 +176,83 @@ def update(
             return 0.0
         model["origin"] = label
     y = _within_reach(model, label - model["origin"])
-    # A blind guess tells nothing of the errors to come.
-    residual = _finite(y - (model["mean"] if memo[WAS_BLIND] else issued - model["origin"]))
+    # A guess that was made before any label tells nothing of the errors to come.
+    residual = _finite(y - (model["mean"] if memo[HAD_NO_LABELS] else issued - model["origin"]))
     if weight > 0:
         _add_label(model, y)
         if memo[LABEL_SCALE] > TINY:
             # Measured by today's scale: a label unlike the few before it is not a huge error.
-            label_scale = _label_scale(model)
+            label_scale, size = _label_scale(model), N_FIXED + 2 * int(memo[WIDTH])
+            phi, first = scratch[2 * len(inverse) :], len(memo) - N_NOTES - size
+            for k in range(N_FIXED + 2 * len(columns)):  # Columns may have appeared since.
+                phi[k] = memo[first + k] if k < size else 0.0
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
             target = _tame((y - (own - model["origin"])) / label_scale)
-            _fit(model, columns, slots, inverse, phi, target, weight, delay, room)
+            _fit(model, columns, slots, inverse, phi, target, weight, delay, scratch)
         _add_row(model, columns, slots, x, y, abs(residual))
         if len(columns) > len(slots):
-            promote(columns, slots, inverse, N_FIXED)
+            promote(columns, slots, inverse, N_FIXED, terms_per_slot(model))
     return residual
+
+
+@pasted
+def predict_packed(state: Floats, packed: bytes, memo: Floats) -> float:
+    """`predict` from the flat state and the bytes of a row, which are the quickest to pass."""
+    models, columns, slots, _ = parts(state)
+    model, x = models[0], np.frombuffer(packed, np.float64)
+    if len(x) != len(columns) or len(memo) != memo_size(model):
+        raise ValueError("the row is not as wide as the expert")
+    scratch, distances = np.empty(scratch_size(model)), np.empty(neighbours.N_ROWS, np.float32)
+    return predict(model, columns, slots, x, memo, scratch, distances)
+
+
+@pasted
+def update_packed(
+    state: Floats,
+    packed: bytes,
+    memo: Floats,
+    label: float,
+    weight: float,
+    issued: float,
+    delay: float,
+) -> float:
+    """`update` from the flat state and the bytes of a row. The memo may come from a file."""
+    models, columns, slots, inverse = parts(state)
+    model, x = models[0], np.frombuffer(packed, np.float64)
+    width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
+    widest = (len(memo) - N_SCALE_INPUTS - N_FIXED - N_NOTES) / 2
+    if len(x) != len(columns) or not (0 <= width <= widest and width <= len(columns)):
+        raise ValueError("the round is not this expert's")
+    scratch = np.empty(scratch_size(model))
+    return update(model, columns, slots, inverse, x, memo, label, weight, issued, delay, scratch)
 
 
 @inlined
 def _describe(
-    model: np.void,
-    columns: np.ndarray,
-    slots: np.ndarray,
-    x: Floats,
-    phi: Floats,
-    memo: Floats,
-    z: Floats,
-    distances: np.ndarray,
-) -> None:
-    """Write the terms of Φ that do not depend on y, and the clues that come with them."""
-    memory, mean, bins, squares = model["memory"], model["mean"], 0.0, 0.0
-    for j in range(len(x)):
+    model: np.void, columns: np.ndarray, slots: np.ndarray, x: Floats, memo: Floats, scratch: Floats
+) -> tuple[float, float]:
+    """Write the slots' values, and the terms of Φ that come from the row and the one before it.
+
+    Returns the effect of the row's bins, and its distance from the last row. `scratch` is left
+    with the slots' weighted values, followed by their weights.
+    """
+    n_slots, memory, bins, squares = len(slots), model["memory"], 0.0, 0.0
+    phi, z = memo[N_SCALE_INPUTS + n_slots :], scratch[2 * n_slots :]
+    phi[Y], phi[CONSTANT] = 0.0, 1.0
+    for j in range(len(columns)):
         column = columns[j]
         z[j], relevance = standardise(column["scaler"], x[j]), column["relevance"]
         now, last = relevance * z[j], relevance * column["last"]
         phi[N_FIXED + 2 * j], phi[N_FIXED + 2 * j + 1] = now, memory * LAST_ROW_WEIGHT * last
         bins += relevance * relevance * binned_effect(column["profile"], z[j])
         squares += (now - last) * (now - last)
-
-    weighted, weights = z[len(x) : len(x) + len(slots)], z[len(x) + len(slots) :]
-    for s in range(len(slots)):
+    for s in range(n_slots):
         j = slots[s]["column"]
-        memo[N_CLUES + s], weights[s] = z[j], columns[j]["relevance"]
-        weighted[s] = weights[s] * z[j]
-    fourier_features(model["phases"], slots, weighted, FOURIER_WEIGHT, phi[N_TERMS:N_FIXED])
-    distances = distances[: model["n_labels"]]
-    neighbours.measure(slots, weighted, weights, distances)
-    near, memo[scale.NEAR_DEVIATION], memo[scale.NEAR_ERROR], memo[scale.NEAR_DISTANCE] = (
-        neighbours.consult(model["neighbours"], distances, mean)
-    )
-    memo[scale.LAST_LABEL] = model["origin"] + model["last"]
-    memo[scale.LAST_DISTANCE] = math.sqrt(squares)
-
-    offsets = (
-        near - mean,
-        bins,
-        memory * (model["last"] - mean),
-        memory * (model["before_last"] - mean),
-        memory * (model["recent"] - mean),
-    )
-    phi[Y], phi[CONSTANT] = 0.0, 1.0
-    for k in range(len(offsets)):
-        phi[2 + k] = _tame(offsets[k] / memo[LABEL_SCALE])
+        memo[N_SCALE_INPUTS + s], relevance = z[j], columns[j]["relevance"]
+        scratch[s], scratch[n_slots + s] = relevance * z[j], relevance
+    fourier_features(model["phases"], slots, scratch, FOURIER_WEIGHT, phi[N_TERMS:])
+    return bins, math.sqrt(squares)
 
 
 @inlined
@@ -217,28 +274,30 @@ def _fit(
     target: float,
     weight: float,
     delay: float,
-    room: Floats,
+    scratch: Floats,
 ) -> None:
     """A least-squares step, in which a column without a slot is independent of all the others."""
     error, noise = target - _fitted(model, columns, phi), 1 / weight
     for j in range(len(columns)):
         for k in range(0 if columns[j]["has_slot"] else 2):
             noise += columns[j]["variances"][k] * phi[N_FIXED + 2 * j + k] ** 2
-    features, gains = room[: len(inverse)], room[len(inverse) : 2 * len(inverse)]
-    n_fixed = len(inverse) - 2 * len(slots)  # A loop of constant length would get no SIMD.
+    features, gains = scratch[: len(inverse)], scratch[len(inverse) : 2 * len(inverse)]
+    per_slot = terms_per_slot(model)
+    n_fixed = len(inverse) - per_slot * len(slots)  # A loop of constant length would get no SIMD.
     for k in range(n_fixed):
         features[k] = phi[k]
     for s in range(len(slots)):
-        for k in range(2):
-            features[N_FIXED + 2 * s + k] = phi[N_FIXED + 2 * slots[s]["column"] + k]
+        for k in range(per_slot):
+            features[N_FIXED + per_slot * s + k] = phi[N_FIXED + 2 * slots[s]["column"] + k]
     variance = rls_update(inverse, features, noise, gains)
-    growth = forget(inverse, RIDGE, HARMLESS_DELAY / max(delay, HARMLESS_DELAY))
+    pace = HARMLESS_DELAY / max(delay, HARMLESS_DELAY)
+    growth = forget(inverse, RIDGE, pace, N_FIXED + 2 * len(slots))
 
     for k in range(n_fixed):
         model["weights"][k] += error * gains[k]
     for s in range(len(slots)):
-        for k in range(2):
-            columns[slots[s]["column"]]["weights"][k] += error * gains[N_FIXED + 2 * s + k]
+        for k in range(per_slot):
+            columns[slots[s]["column"]]["weights"][k] += error * gains[N_FIXED + per_slot * s + k]
     for j in range(len(columns)):
         for k in range(0 if columns[j]["has_slot"] else 2):
             weights, variances = columns[j]["weights"], columns[j]["variances"]

@@ -4,15 +4,19 @@ import math
 from typing import Self
 
 from numpy import empty
+from numpy.typing import ArrayLike
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import compiled
-from streamcp.forecasting.experts.linear import fit
+from streamcp.forecasting.experts.linear import batches, fit
+from streamcp.forecasting.experts.linear.batches import SHORT_MEMO
 from streamcp.forecasting.experts.linear.expert import LinearExpert
 from streamcp.uncertainty import errors
 from streamcp.uncertainty.bets import BETS, Alarm, bet_on_score, has_draws
 from streamcp.uncertainty.errors import ErrorModel
+
+__all__ = ["SHORT_MEMO", "ScaledLinear"]
 
 # A round's memo is these notes, then the memo of the errors, and from SPLIT that of the expert.
 N_NOTES = 3
@@ -57,6 +61,23 @@ class ScaledLinear:
         ):
             alarm.draw_more()
 
+    def predict_many(self, X: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rows' forecasts, their quantiles at LEVELS, and their memos of SHORT_MEMO floats.
+
+        Nothing is changed. The expert must have no memory, as no memo has room for the last row.
+        """
+        return batches.predict_many(self.expert, self.errors, X)
+
+    def update_many(
+        self, X: Floats, memos: ArrayLike, labels: Floats, weights: Floats, delay: float
+    ) -> None:
+        """Learn the rows in order. They may have gained columns since their forecasts.
+
+        The memos may have been kept as single floats. With one that is all 0, or is not finite,
+        the row goes to the scalers and the neighbours, but the fits learn nothing from it.
+        """
+        batches.update_many(self.expert, self.errors, X, memos, labels, weights, delay)
+
     def widen(self, width: int) -> None:
         self.expert.widen(width)
         self.errors.widen(self.expert.n_slots)
@@ -91,9 +112,9 @@ def _predict(
     debt_above: float,
     memo: Floats,
 ) -> tuple[float, float, float]:
-    split = len(memo) - fit.memo_size(expert)
+    split = len(memo) - fit.memo_size(fit.parts(expert)[0][0])
     memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
-    forecast = fit.predict(expert, packed, memo[split:])
+    forecast = fit.predict_packed(expert, packed, memo[split:])
     forecast = forecast if math.isnan(lead) else lead
     debts = debt_below, debt_above
     lower, upper = errors.predict(
@@ -121,7 +142,7 @@ def _update(
         raise ValueError("the round is not this model's")
     split = int(memo[SPLIT])
     score, resolution = errors.alarm_score(error_model, issued, label)
-    residual = fit.update(expert, packed, memo[split:], label, weight, issued, delay)
+    residual = fit.update_packed(expert, packed, memo[split:], label, weight, issued, delay)
     errors.update(error_model, memo[N_NOTES:split], residual, weight, delay)
     if len(bets):
         bet_on_score(bets, score, resolution)

@@ -28,7 +28,9 @@ SLOT = records(column=np.int64, frequencies=(np.float64, N_FOURIER), values=(np.
 
 
 @inlined
-def promote(columns: np.ndarray, slots: np.ndarray, inverse: Floats, first_term: int) -> None:
+def promote(
+    columns: np.ndarray, slots: np.ndarray, inverse: Floats, first_term: int, per_slot: int
+) -> None:
     """Give the weakest slot to the best column without one, if that is surely more relevant."""
     best, best_bound = 0, 0.0
     for j in range(len(columns)):
@@ -44,8 +46,8 @@ def promote(columns: np.ndarray, slots: np.ndarray, inverse: Floats, first_term:
         slot = slots[weakest]
         old, new = columns[slot["column"]], columns[best]
         old["has_slot"], new["has_slot"], slot["column"] = 0.0, 1.0, best
-        for k in range(2):
-            term = first_term + 2 * weakest + k
+        for k in range(per_slot):
+            term = first_term + per_slot * weakest + k
             old["variances"][k] = inverse[term, term]
             reset_term(inverse, term, new["variances"][k])
         for i in range(N_ROWS):
