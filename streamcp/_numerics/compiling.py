@@ -4,30 +4,38 @@ numba checks the types of every call from Python, at a cost for each array, and 
 records. So state lives in a few flat arrays, which compiled code views as records.
 """
 
+import json
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
+
+from streamcp._numerics.caching import GuardedCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_STRICT = {"no_cfunc_wrapper": True, "error_model": "numpy", "forceinline": True, "fastmath": False}
+# numba compiles a function that it meets, even one of its own such as `min`, once for each set of
+# options among its callers, so the sets are few. A wrapper for callers in C would go unused.
+_STRICT = {"error_model": "numpy", "forceinline": True, "fastmath": False, "no_cfunc_wrapper": True}
+_REORDERING = _STRICT | {"fastmath": {"reassoc", "contract"}}
+# The options of every function that may be compiled, for the fingerprints of its callers.
+_settings: dict[Callable[..., Any], str] = {}
 
 
 def compiled(function: Function) -> Function:
     """An entry from Python, in strict IEEE arithmetic: the result is the same from every caller."""
-    try:
-        return cast(Function, numba.njit(function, cache=True, **_STRICT))
-    except RuntimeError:  # No folder can be written to, so each process compiles for itself.
-        return cast(Function, numba.njit(function, **_STRICT))
+    dispatcher = numba.njit(function, **_noted(function, _STRICT))
+    if is_jitted(dispatcher):  # It is not, under NUMBA_DISABLE_JIT.
+        dispatcher.compile = GuardedCache(dispatcher, _settings)
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """A plain function that compiled ones may call, and that is compiled only as a part of them."""
-    return cast(Function, register_jitable(**_STRICT)(function))
+    return cast(Function, register_jitable(**_noted(function, _STRICT))(function))
 
 
 def vectorised(function: Function) -> Function:
@@ -35,8 +43,7 @@ def vectorised(function: Function) -> Function:
 
     A division before a loop may then be moved into it, so leave that to an `inlined` function.
     """
-    options = _STRICT | {"fastmath": {"reassoc", "contract"}}
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, register_jitable(**_noted(function, _REORDERING))(function))
 
 
 def pasted(function: Function) -> Function:
@@ -45,7 +52,14 @@ def pasted(function: Function) -> Function:
     It suits a function with one caller that mostly calls others. As `inlined`, it would have all
     that it calls optimised one more time. It takes the arithmetic of its caller.
     """
-    return cast(Function, numba.njit(function, inline="always", **_STRICT))
+    return cast(Function, numba.njit(function, **_noted(function, _STRICT | {"inline": "always"})))
+
+
+def _noted(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    text = json.dumps(options, default=sorted)
+    if text not in (known := _settings.get(function, "")):  # It may be inlined and compiled too.
+        _settings[function] = known + text
+    return options
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
