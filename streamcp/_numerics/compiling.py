@@ -27,7 +27,7 @@ _settings: dict[Callable[..., Any], str] = {}
 
 def compiled(function: Function) -> Function:
     """An entry from Python, in strict IEEE arithmetic: the result is the same from every caller."""
-    dispatcher = numba.njit(function, **_noted(function, _STRICT))
+    dispatcher = numba.njit(function, **_noted(function, _STRICT | {"forceinline": False}))
     if is_jitted(dispatcher):  # It is not, under NUMBA_DISABLE_JIT.
         dispatcher.compile = GuardedCache(dispatcher, _settings)
     return cast(Function, dispatcher)

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, flat, records
-from streamcp._numerics.compiling import compiled, inlined, vectorised
+from streamcp._numerics.compiling import compiled, inlined, pasted, vectorised
 from streamcp._numerics.window import p_value
 
 N_POWERS = 4
@@ -45,21 +45,33 @@ def new_bets() -> Floats:
 
 
 @inlined
+def record_of(state: Floats) -> np.void:
+    bets = np.frombuffer(state, BETS)
+    if len(bets) != 1:
+        raise ValueError("the state is not an alarm's")
+    return bets[0]
+
+
+@inlined
 def has_draws(bets: np.void) -> bool:
-    return bool(0 < bets["n_draws"] <= N_DRAWS)
+    return 0 < bets["n_draws"] <= N_DRAWS
 
 
 @compiled
 def bet_on_p_value(state: Floats, p: float) -> int:
-    return _bet(state.view(BETS)[0], p)
+    return _bet(record_of(state), p)
 
 
 @compiled
 def bet_on_score(state: Floats, score: float, resolution: float) -> int:
     """Bet on the score's smoothed p-value among the latest ones, unless the draws have run out."""
-    bets = state.view(BETS)[0]
-    if not has_draws(bets):
-        return OUT_OF_DRAWS
+    bets = record_of(state)
+    return place_bet_on_score(bets, score, resolution) if has_draws(bets) else OUT_OF_DRAWS
+
+
+@pasted
+def place_bet_on_score(bets: np.void, score: float, resolution: float) -> int:
+    """`bet_on_score` for a compiled caller, which has made sure that there is a draw."""
     bets["n_draws"] -= 1
     n, draw = bets["n_bets"], bets["draws"][bets["n_draws"]]
     past = bets["scores"][:n]

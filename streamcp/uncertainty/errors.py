@@ -38,11 +38,11 @@ _RECORD_SIZE = RECORD.itemsize // 8
 @inlined
 def parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
     """The state is the RECORD, the scale's weights and inverse matrix, and the window."""
-    record = state[:_RECORD_SIZE].view(RECORD)
+    record = np.frombuffer(state[:_RECORD_SIZE], RECORD)
     n = record[0]["n_terms"]
     window = _RECORD_SIZE + (3 + n) * n
     fits = state[_RECORD_SIZE:window].reshape(3 + n, n)
-    return record, fits[:3], fits[3:], state[window:].reshape(4, -1)
+    return record, fits[:3], fits[3:], state[window:].reshape(4, (len(state) - window) // 4)
 
 
 def window_capacity(rate: float) -> int:
@@ -115,7 +115,7 @@ class ErrorModel:
 @inlined
 def resolution(state: Floats) -> float:
     """As a model learns, the size of its errors shifts by less than this."""
-    return float(state[0])
+    return state[0]
 
 
 @inlined
@@ -212,7 +212,7 @@ def write_quantiles(
     for i in range(N_LEVELS):
         quantiles[i] = low + LEVELS[i] * (high - low) if high - low < np.inf else forecast
     for i in range(N_LEVELS if m else 0):
-        side = int(LEVELS[i] >= 0.5)
+        side = 1 if LEVELS[i] >= 0.5 else 0
         ordered, position = window[_ORDERED + side], max(LEVELS[i], 1 - LEVELS[i]) * (m + 1)
         k = min(max(int(position), 1), m)
         if k < m:

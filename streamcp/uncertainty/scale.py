@@ -51,22 +51,15 @@ def write_scale_features(errors: np.void, inputs: Floats, forecast: float, out: 
     """`forecast` differs from the input OWN_FORECAST if another expert made it."""
     usual, label_scale = usual_error(errors), inputs[LABEL_SCALE]
     position = _position(forecast, inputs[CENTRE], errors["low"], errors["high"])
-    fixed = (
-        1.0,
-        position,
-        1 - position * position,
-        cut((forecast - inputs[CENTRE]) / label_scale),
-        cut((inputs[OWN_FORECAST] - forecast) / usual),
-        cut(abs(forecast - inputs[LAST_LABEL]) / label_scale),
-        inputs[LAST_DISTANCE],
-        inputs[NEAR_DISTANCE],
-        cut(math.log(errors["fast"] / usual + 0.05)),
-        cut(math.log(errors["medium"] / usual + 0.05)),
-        cut(math.log(inputs[NEAR_ERROR] / usual + 0.1)),
-        cut(math.log(inputs[NEAR_DEVIATION] / usual + 0.3)),
-    )
-    for k in range(N_FIXED):
-        out[k] = fixed[k]
+    out[0], out[1], out[2] = 1.0, position, 1 - position * position
+    out[3] = cut((forecast - inputs[CENTRE]) / label_scale)
+    out[4] = cut((inputs[OWN_FORECAST] - forecast) / usual)
+    out[5] = cut(abs(forecast - inputs[LAST_LABEL]) / label_scale)
+    out[6], out[7] = inputs[LAST_DISTANCE], inputs[NEAR_DISTANCE]
+    out[8] = cut(math.log(errors["fast"] / usual + 0.05))
+    out[9] = cut(math.log(errors["medium"] / usual + 0.05))
+    out[10] = cut(math.log(inputs[NEAR_ERROR] / usual + 0.1))
+    out[11] = cut(math.log(inputs[NEAR_DEVIATION] / usual + 0.3))
     width = len(out) - N_FIXED
     for j in range(width):
         out[N_FIXED + j] = inputs[N_SCALE_INPUTS + j] * (ROW_WEIGHT / math.sqrt(width))

@@ -34,6 +34,6 @@ def test_with_nowhere_to_cache_it_compiles_in_memory_and_says_so_once(tmp_path):
 def test_the_types_of_every_call_are_checked():
     bets = new_bets()
     bet_on_p_value(bets, 0.5)
-    for state in (bets.reshape(1, -1).T[::2], "text", np.zeros(3)):
-        with pytest.raises(Exception, match=r"nopython|not compatible|must be a divisor"):
+    for state in (bets.reshape(1, -1).T[::2], "text", np.zeros(3), np.zeros(0)):
+        with pytest.raises(Exception, match=r"nopython|multiple of element size|not an alarm"):
             bet_on_p_value(state, 0.5)

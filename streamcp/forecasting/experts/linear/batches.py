@@ -64,6 +64,8 @@ def update_many(
         *(np.zeros(expert.memo_size), np.empty(error_model.memo_size)),
         np.empty(fit.scratch_size(parts[0][0])),
     )
+    if expert.lacks_slots:
+        expert.reassign_slots(int(np.count_nonzero(weights)))
 
 
 def _checked_rows(expert: LinearExpert, error_model: ErrorModel, X: ArrayLike) -> Floats:

@@ -12,7 +12,7 @@ from streamcp.data.bounds import LabelRange
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.linear import fit
 from streamcp.forecasting.experts.linear.fit import MODEL, N_FIXED, RIDGE
-from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT
+from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT, promote
 from streamcp.forecasting.features.fourier import N_FOURIER, draw_fourier
 from streamcp.uncertainty.scale import CENTRE, OWN_FORECAST
 
@@ -41,6 +41,7 @@ class LinearExpert:
 
     Attributes:
         state: for the compiled functions of `fit`.
+        lacks_slots: whether some columns have none, so that `reassign_slots` has work to do.
     """
 
     def __init__(
@@ -73,6 +74,15 @@ class LinearExpert:
 
     def update(self, context: Context, memo: Floats, label: float) -> None:
         _update(self.state, context.packed, memo, label, context.weight)
+        if self.lacks_slots:
+            self.reassign_slots(int(context.weight > 0))
+
+    def reassign_slots(self, n_learned: int) -> None:
+        """If it `lacks_slots`, each row that it has just learned lets one change columns."""
+        models, columns, slots, inverse = self._parts
+        for _ in range(n_learned):
+            if not promote(columns, slots, inverse, N_FIXED, fit.terms_per_slot(models[0])):
+                break
 
     def widen(self, width: int) -> None:
         """Take features of this width from now on. New columns get a slot while there are any."""
@@ -137,6 +147,7 @@ class LinearExpert:
         model["width"], model["n_slots"] = len(columns), len(slots)
         self.state = flat(model, columns, slots, inverse)
         self.width, self.has_memory = len(columns), bool(model[0]["memory"])
+        self.lacks_slots = len(columns) > len(slots)
         self.n_slots, self.memo_size = len(slots), int(fit.memo_size(model[0]))
 
 

@@ -12,7 +12,7 @@ from streamcp._numerics.arrays import Floats, records
 from streamcp._numerics.compiling import inlined, pasted
 from streamcp._numerics.least_squares import dot, forget, rls_update
 from streamcp.data.scaler import MAX_MAGNITUDE, standardise, track, welford
-from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT, promote
+from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT
 from streamcp.forecasting.features import neighbours
 from streamcp.forecasting.features.fourier import N_FOURIER, fourier_features
 from streamcp.forecasting.features.relevance import add_to_profile, binned_effect, correlation
@@ -32,8 +32,8 @@ MAX_SURPRISE, MAX_REACH = 4.0, 50.0
 
 # Φ is these terms, then the Fourier features, then a pair for each column.
 TERMS = ("y", "1", "neighbours", "bins", "last label", "label before last", "recent labels")
-Y, CONSTANT, NEIGHBOURS, BINS = range(4)
 N_TERMS = len(TERMS)
+Y, CONSTANT, NEIGHBOURS, BINS, LAST, BEFORE_LAST, RECENT = range(N_TERMS)
 N_FIXED = N_TERMS + N_FOURIER
 
 # `memory` is 1, or 0 to ignore which rows came last.
@@ -55,15 +55,26 @@ WIDTH, HAD_NO_LABELS, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
 _MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, COLUMN, SLOT))
 
 
-@inlined
 def parts(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
     """The state is the MODEL, its COLUMNs, its SLOTs and the inverse matrix, end to end."""
-    models = state[:_MODEL_SIZE].view(MODEL)
+    models, columns, slots, rest = _records(state)
+    n = N_FIXED + terms_per_slot(models[0]) * len(slots)
+    return models, columns, slots, rest.reshape(n, n)
+
+
+@inlined
+def _records(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
+    """`parts`, with the matrix still flat."""
+    models = np.frombuffer(state[:_MODEL_SIZE], MODEL)
     middle = _MODEL_SIZE + models[0]["width"] * _COLUMN_SIZE
     end = middle + models[0]["n_slots"] * _SLOT_SIZE
-    n = N_FIXED + terms_per_slot(models[0]) * models[0]["n_slots"]
-    columns, slots = state[_MODEL_SIZE:middle].view(COLUMN), state[middle:end].view(SLOT)
-    return models, columns, slots, state[end:].reshape(n, n)
+    columns = np.frombuffer(state[_MODEL_SIZE:middle], COLUMN)
+    return models, columns, np.frombuffer(state[middle:end], SLOT), state[end:]
+
+
+@inlined
+def model_of(state: Floats) -> np.void:
+    return np.frombuffer(state[:_MODEL_SIZE], MODEL)[0]
 
 
 @inlined
@@ -106,15 +117,10 @@ def predict(
     near, memo[scale.NEAR_DEVIATION], memo[scale.NEAR_ERROR], memo[scale.NEAR_DISTANCE] = (
         neighbours.consult(model["neighbours"], distances, mean)
     )
-    offsets = (
-        near - mean,
-        bins,
-        memory * (model["last"] - mean),
-        memory * (model["before_last"] - mean),
-        memory * (model["recent"] - mean),
-    )
-    for k in range(NEIGHBOURS, N_TERMS):
-        phi[k] = _tame(offsets[k - NEIGHBOURS] / label_scale)
+    phi[NEIGHBOURS], phi[BINS] = _tame((near - mean) / label_scale), _tame(bins / label_scale)
+    phi[LAST] = _tame(memory * (model["last"] - mean) / label_scale)
+    phi[BEFORE_LAST] = _tame(memory * (model["before_last"] - mean) / label_scale)
+    phi[RECENT] = _tame(memory * (model["recent"] - mean) / label_scale)
 
     # S(y) = stake + slope (y - centre), with both in the label's units.
     stake = memo[STAKE_AT_CENTRE] = _fitted(model, columns, phi) * label_scale
@@ -189,17 +195,16 @@ def update(
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
             target = _tame((y - (own - model["origin"])) / label_scale)
-            _fit(model, columns, slots, inverse, phi, target, weight, delay, scratch)
+            error = target - _fitted(model, columns, phi)
+            _fit(model, columns, slots, inverse, phi, error, weight, delay, scratch)
         _add_row(model, columns, slots, x, y, abs(residual))
-        if len(columns) > len(slots):
-            promote(columns, slots, inverse, N_FIXED, terms_per_slot(model))
     return residual
 
 
 @pasted
 def predict_packed(state: Floats, packed: bytes, memo: Floats) -> float:
     """`predict` from the flat state and the bytes of a row, which are the quickest to pass."""
-    models, columns, slots, _ = parts(state)
+    models, columns, slots, _ = _records(state)
     model, x = models[0], np.frombuffer(packed, np.float64)
     if len(x) != len(columns) or len(memo) != memo_size(model):
         raise ValueError("the row is not as wide as the expert")
@@ -218,13 +223,14 @@ def update_packed(
     delay: float,
 ) -> float:
     """`update` from the flat state and the bytes of a row. The memo may come from a file."""
-    models, columns, slots, inverse = parts(state)
+    models, columns, slots, rest = _records(state)
     model, x = models[0], np.frombuffer(packed, np.float64)
+    n = N_FIXED + terms_per_slot(model) * len(slots)
     width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
     widest = (len(memo) - N_SCALE_INPUTS - N_FIXED - N_NOTES) / 2
     if len(x) != len(columns) or not (0 <= width <= widest and width <= len(columns)):
         raise ValueError("the round is not this expert's")
-    scratch = np.empty(scratch_size(model))
+    inverse, scratch = rest.reshape(n, n), np.empty(scratch_size(model))
     return update(model, columns, slots, inverse, x, memo, label, weight, issued, delay, scratch)
 
 
@@ -257,10 +263,12 @@ def _describe(
 
 @inlined
 def _fitted(model: np.void, columns: np.ndarray, phi: Floats) -> float:
+    """Weights · Φ."""
     total = dot(model["weights"], phi[:N_FIXED])
     for j in range(len(columns)):
-        for k in range(2):
-            total += columns[j]["weights"][k] * phi[N_FIXED + 2 * j + k]
+        weights = columns[j]["weights"]
+        total += weights[0] * phi[N_FIXED + 2 * j]
+        total += weights[1] * phi[N_FIXED + 2 * j + 1]
     return total
 
 
@@ -271,24 +279,27 @@ def _fit(
     slots: np.ndarray,
     inverse: Floats,
     phi: Floats,
-    target: float,
+    error: float,
     weight: float,
     delay: float,
     scratch: Floats,
 ) -> None:
     """A least-squares step, in which a column without a slot is independent of all the others."""
-    error, noise = target - _fitted(model, columns, phi), 1 / weight
-    for j in range(len(columns)):
-        for k in range(0 if columns[j]["has_slot"] else 2):
-            noise += columns[j]["variances"][k] * phi[N_FIXED + 2 * j + k] ** 2
-    features, gains = scratch[: len(inverse)], scratch[len(inverse) : 2 * len(inverse)]
+    noise, n_outside = 1 / weight, 2 * len(columns) if len(columns) > len(slots) else 0
+    for term in range(n_outside):
+        column = columns[term >> 1]
+        if not column["has_slot"]:
+            noise += column["variances"][term & 1] * phi[N_FIXED + term] * phi[N_FIXED + term]
+    features, gains = scratch[: len(inverse)], scratch[len(inverse) :]
     per_slot = terms_per_slot(model)
     n_fixed = len(inverse) - per_slot * len(slots)  # A loop of constant length would get no SIMD.
     for k in range(n_fixed):
         features[k] = phi[k]
     for s in range(len(slots)):
-        for k in range(per_slot):
-            features[N_FIXED + per_slot * s + k] = phi[N_FIXED + 2 * slots[s]["column"] + k]
+        term, row = N_FIXED + 2 * slots[s]["column"], N_FIXED + per_slot * s
+        features[row] = phi[term]
+        if per_slot == 2:
+            features[row + 1] = phi[term + 1]
     variance = rls_update(inverse, features, noise, gains)
     pace = HARMLESS_DELAY / max(delay, HARMLESS_DELAY)
     growth = forget(inverse, RIDGE, pace, N_FIXED + 2 * len(slots))
@@ -296,13 +307,16 @@ def _fit(
     for k in range(n_fixed):
         model["weights"][k] += error * gains[k]
     for s in range(len(slots)):
-        for k in range(per_slot):
-            columns[slots[s]["column"]]["weights"][k] += error * gains[N_FIXED + per_slot * s + k]
-    for j in range(len(columns)):
-        for k in range(0 if columns[j]["has_slot"] else 2):
-            weights, variances = columns[j]["weights"], columns[j]["variances"]
-            spread = variances[k] * phi[N_FIXED + 2 * j + k]
-            weights[k] += error * spread / variance
+        weights, row = columns[slots[s]["column"]]["weights"], N_FIXED + per_slot * s
+        weights[0] += error * gains[row]
+        if per_slot == 2:
+            weights[1] += error * gains[row + 1]
+    for term in range(n_outside):
+        column, k = columns[term >> 1], term & 1
+        if not column["has_slot"]:
+            variances = column["variances"]
+            spread = variances[k] * phi[N_FIXED + term]
+            column["weights"][k] += error * spread / variance
             variances[k] = min((variances[k] - spread * spread / variance) * growth, 1 / RIDGE)
 
 
@@ -320,7 +334,7 @@ def _add_row(
         column["relevance"] = (
             correlation(profile) + model["least_relevance"] + 1 / math.sqrt(profile["n_rows"])
         )
-        squares += column["relevance"] ** 2
+        squares += column["relevance"] * column["relevance"]
     length = math.sqrt(squares)
     for j in range(len(x)):
         columns[j]["relevance"] /= length

@@ -13,7 +13,7 @@ from streamcp.forecasting.experts.linear import batches, fit
 from streamcp.forecasting.experts.linear.batches import SHORT_MEMO
 from streamcp.forecasting.experts.linear.expert import LinearExpert
 from streamcp.uncertainty import errors
-from streamcp.uncertainty.bets import BETS, Alarm, bet_on_score, has_draws
+from streamcp.uncertainty.bets import Alarm, has_draws, place_bet_on_score, record_of
 from streamcp.uncertainty.errors import ErrorModel
 
 __all__ = ["SHORT_MEMO", "ScaledLinear"]
@@ -53,13 +53,13 @@ class ScaledLinear:
     ) -> None:
         """Learn the label. An alarm bets on its error, which costs less than a call of its own."""
         expert, error_model = self.expert.state, self.errors.state
-        if alarm is None:
-            _update(expert, error_model, packed, memo, issued, label, weight, delay, _NO_BETS)
-            return
-        while not _update(
-            expert, error_model, packed, memo, issued, label, weight, delay, alarm.bets
-        ):
+        bets = _NO_BETS if alarm is None else alarm.bets
+        while not _update(expert, error_model, packed, memo, issued, label, weight, delay, bets):
+            assert alarm is not None
             alarm.draw_more()
+            bets = alarm.bets
+        if self.expert.lacks_slots:
+            self.expert.reassign_slots(int(weight > 0))
 
     def predict_many(self, X: Floats) -> tuple[Floats, Floats, Floats]:
         """The rows' forecasts, their quantiles at LEVELS, and their memos of SHORT_MEMO floats.
@@ -112,7 +112,7 @@ def _predict(
     debt_above: float,
     memo: Floats,
 ) -> tuple[float, float, float]:
-    split = len(memo) - fit.memo_size(fit.parts(expert)[0][0])
+    split = len(memo) - fit.memo_size(fit.model_of(expert))
     memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
     forecast = fit.predict_packed(expert, packed, memo[split:])
     forecast = forecast if math.isnan(lead) else lead
@@ -136,7 +136,7 @@ def _update(
     bets: Floats,
 ) -> bool:
     """Returns False, with nothing done, if there are bets and their draws have run out."""
-    if len(bets) and not has_draws(bets.view(BETS)[0]):
+    if len(bets) and not has_draws(record_of(bets)):
         return False
     if not (len(memo) > N_NOTES and N_NOTES < memo[SPLIT] < len(memo)):
         raise ValueError("the round is not this model's")
@@ -145,5 +145,5 @@ def _update(
     residual = fit.update_packed(expert, packed, memo[split:], label, weight, issued, delay)
     errors.update(error_model, memo[N_NOTES:split], residual, weight, delay)
     if len(bets):
-        bet_on_score(bets, score, resolution)
+        place_bet_on_score(record_of(bets), score, resolution)
     return True

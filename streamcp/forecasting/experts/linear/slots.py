@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, records
-from streamcp._numerics.compiling import inlined
+from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.least_squares import reset_term
 from streamcp.data.scaler import SCALER
 from streamcp.forecasting.features.fourier import N_FOURIER
@@ -27,11 +27,14 @@ COLUMN = records(
 SLOT = records(column=np.int64, frequencies=(np.float64, N_FOURIER), values=(np.int8, N_ROWS))
 
 
-@inlined
+@compiled
 def promote(
     columns: np.ndarray, slots: np.ndarray, inverse: Floats, first_term: int, per_slot: int
-) -> None:
-    """Give the weakest slot to the best column without one, if that is surely more relevant."""
+) -> bool:
+    """Give the weakest slot to the best column without one, if that is surely more relevant.
+
+    Returns whether it did. It is compiled apart from the round, since few streams are wide enough.
+    """
     best, best_bound = 0, 0.0
     for j in range(len(columns)):
         bound = 0.0 if columns[j]["has_slot"] else _bound(columns[j], -1.0)
@@ -52,6 +55,7 @@ def promote(
             reset_term(inverse, term, new["variances"][k])
         for i in range(N_ROWS):
             slot["values"][i] = 0
+    return best_bound > weakest_bound
 
 
 @inlined
