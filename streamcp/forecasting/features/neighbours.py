@@ -45,27 +45,32 @@ def consult(
     """The near rows' mean label, their labels' deviation, their mean error, and their distance.
 
     A row counts in proportion to 1 / (squared distance + SOFTENING)⁴, given the `distances` of
-    `measure`. `centre` is any value close to the labels, which spares the sums from cancelling.
+    `measure`, which are overwritten. `centre` is any value close to the labels.
+
+    The deviation takes a second pass, around the mean. One row often has nearly all the weight, and
+    the mean square less the squared mean would then be rounding, which a square root magnifies.
     """
     n, unit = min(len(distances), N_ROWS), ring["unit"] or 1.0
     if n == 0:
         return centre, 0.0, 0.0, 0.0
     origin, one = np.float32(centre / unit), np.float32(1)
     labels, errors = ring["labels"], ring["errors"]
-    mass = first = second = error = np.float32(0)
+    mass = offset = error = squares = np.float32(0)
     for i in range(n):
         nearness = one / (distances[i] * distances[i])
-        nearness *= nearness
-        offset = labels[i] - origin
+        distances[i] = nearness = nearness * nearness
         mass += nearness
-        first += nearness * offset
-        second += nearness * offset * offset
+        offset += nearness * (labels[i] - origin)
         error += nearness * errors[i]
     total = np.float64(mass)
-    mean = first / total
-    deviation = math.sqrt(max(second / total - mean * mean, 0.0))
+    mean = origin + offset / total
+    rounded_mean = np.float32(mean)
+    for i in range(n):
+        gap = labels[i] - rounded_mean
+        squares += distances[i] * gap * gap
+    deviation = math.sqrt(squares / total)
     distance = 1 / math.sqrt(math.sqrt(math.sqrt(total)))
-    return unit * (origin + mean), unit * deviation, unit * error / total, distance
+    return unit * mean, unit * deviation, unit * error / total, distance
 
 
 @vectorised

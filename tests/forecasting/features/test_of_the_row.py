@@ -28,6 +28,14 @@ def test_the_nearest_rows_decide(unit):
     assert np.divide(found[:3], unit) == pytest.approx((0.2, 0.1, 0.3), abs=1e-5)
 
 
+def test_the_deviation_is_precise_when_one_row_has_nearly_all_the_weight():
+    generator, ring = np.random.default_rng(0), np.zeros(1, neighbours.NEIGHBOURS)[0]
+    ring["unit"], ring["labels"][:100] = 1.0, 3 + generator.normal(size=100)
+    distances = np.append(0.03, 4 + generator.random(99)).astype(np.float32)
+    variance = np.cov(ring["labels"][:100], aweights=distances.astype(float) ** -4, ddof=0)
+    assert neighbours.consult(ring, distances, 0.0)[1] == pytest.approx(variance**0.5, rel=1e-3)
+
+
 def test_the_quick_cosine_is_close():
     turns = np.linspace(-3, 3, 1001)
     found = [fourier.cosine_of_turns(t) for t in turns]
