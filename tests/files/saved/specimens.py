@@ -157,8 +157,8 @@ SPECIMENS = {
 }
 
 
-def sequel(model):
-    """The numbers that the model gives as it goes on."""
+def sequel(model, n_rows=46):
+    """The numbers that the model gives as it goes on. A regressor goes on for `n_rows`."""
     if isinstance(model, Snapshot):
         game = Game.from_snapshot(model, ReplayNature(X[50:], Y[50:]))
         return [n for round in game.play(10) for n in (round.number, round.forecast, round.capital)]
@@ -176,7 +176,7 @@ def sequel(model):
     for (x, y), id in zip(rows[50:], OPEN_IDS, strict=False):
         model.learn_one(x, y, id=id)
     numbers = [model.n_unmatched]
-    for x, y in rows[54:]:
+    for x, y in rows[54 : 54 + n_rows]:
         numbers.append(model.predict_one(x))
         if hasattr(model, "alarm"):
             numbers += [model.predict_one(x, True).upper, model.coverage, model.alarm.capital]

@@ -1,10 +1,10 @@
 """Files of every format version open whole, and the latest version's schema does not drift."""
 
-import copy
 import hashlib
 import json
 import pkgutil
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,15 @@ LATEST = HERE / f"models-v{VERSION}"
 every_file = pytest.mark.parametrize(
     "path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
+# The releases that recorded the numbers took the variance of the neighbours' labels as a difference
+# of two sums in single floats. Its rounding, which differed by processor, moved the recorded ends
+# of intervals by up to 5e-5. Today's sums do not cancel, and processors agree to within 1e-6.
+RECORDED_ROUNDING = 1e-4
+
+
+@cache
+def saved(name):
+    return dumps(SPECIMENS[name]())
 
 
 def recorded(path, name):
@@ -50,9 +59,9 @@ def schema(plain, place=""):
 @every_file
 def test_it_has_its_counts_and_gives_the_forecast_that_it_would_have(path):
     if expected := recorded(path, "facts"):
-        assert facts(load(path)) == pytest.approx(expected, abs=1e-5)
+        assert facts(load(path)) == pytest.approx(expected, abs=RECORDED_ROUNDING)
     else:
-        assert type(load(path)) is type(SPECIMENS[path.stem]())
+        assert type(load(path)) is type(loads(saved(path.stem)))
 
 
 @every_file
@@ -60,11 +69,9 @@ def test_it_goes_on_as_it_would_have_and_can_be_saved_again(path):
     model, expected = loads(dumps(load(path))), recorded(path, "sequels")
     numbers = sequel(model)[:24]
     if path.parent.name == "models-v1" and path.stem in ("rung", "widened"):
-        del (
-            numbers[2::4],
-            expected[2::4],
-        )  # Their upper ends follow version 1's rule for late labels.
-    assert numbers == pytest.approx(expected, abs=1e-4, nan_ok=True)
+        # Their upper ends follow version 1's rule for late labels.
+        del numbers[2::4], expected[2::4]
+    assert numbers == pytest.approx(expected, abs=RECORDED_ROUNDING, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", ["adaptive", "wide", "fresh", "wrapper"])
@@ -80,7 +87,7 @@ def test_the_schema_is_that_of_the_latest_version(name):
     """If this fails after a release, raise VERSION, write an upgrade, and add a folder of files."""
     kept = (LATEST / f"{name}.model").read_bytes()
     assert json.loads(kept.splitlines()[0])["version"] == VERSION
-    assert schema(body(dumps(SPECIMENS[name]()))["model"]) == schema(body(kept)["model"])
+    assert schema(body(saved(name))["model"]) == schema(body(kept)["model"])
 
 
 def test_so_is_that_of_the_commands_state(tmp_path):
@@ -98,40 +105,64 @@ def test_every_component_is_where_its_tag_says_and_in_a_kept_file():
 
 
 def arrays_in(plain):
-    for value in plain.values() if isinstance(plain, dict) else plain:
+    """Each array of a body, with the name of its field."""
+    for name, value in plain.items() if isinstance(plain, dict) else enumerate(plain):
         if isinstance(value, dict) and "array" in value:
-            yield value
+            yield str(name), value
         elif isinstance(value, dict | list):
             yield from arrays_in(value)
 
 
-@pytest.mark.parametrize(
-    "name", ["adaptive", "newton", "gaussian", "paper", "trees", "ahead", "auditor", "comparator"]
-)
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda array: array[:-1],
-        lambda array: array[..., :1],
-        lambda array: (array * 0 - np.int64(100)).astype(array.dtype),
-    ],
-    ids=["short", "narrow", "negative"],
-)
-@pytest.mark.filterwarnings("ignore")
-def test_a_forged_array_is_refused_or_harmless(name, spoil):
-    original, n_refused = body(dumps(SPECIMENS[name]())), 0
-    for position, _ in enumerate(arrays_in(original)):
-        forged = copy.deepcopy(original)
-        array = list(arrays_in(forged))[position]
-        array.update(to_plain(spoil(from_plain(array))))
-        content = json.dumps(forged).encode()
+def forgeries(name, spoil):
+    """For each array: its field, its type, and the model with it spoilt, or None if refused."""
+    plain = body(saved(name))
+    for field, array in list(arrays_in(plain)):
+        honest, values = dict(array), from_plain(array)
+        array.update(to_plain(spoil(values)))
+        content, is_changed = json.dumps(plain).encode(), array != honest
+        array.update(honest)
         digest = hashlib.sha256(content).hexdigest()
         header = {"format": "streamcp-model", "version": VERSION, "sha256": digest}
-        try:
-            model = loads(json.dumps(header).encode() + b"\n" + content)
-        except ValueError:
-            n_refused += 1
-            continue
-        with suppress(ValueError, IndexError):
-            sequel(model)
-    assert n_refused or spoil(np.ones(1)) < 0
+        if is_changed:
+            model = None
+            with suppress(ValueError):
+                model = loads(json.dumps(header).encode() + b"\n" + content)
+            yield field, values.dtype, model
+
+
+def outcome(model):
+    """A forged model may give wrong numbers or raise, but it must not crash the interpreter."""
+    try:
+        return sequel(model, n_rows=10)
+    except (ValueError, IndexError) as error:
+        return error
+
+
+every_kind = pytest.mark.parametrize(
+    "name", ["adaptive", "newton", "gaussian", "paper", "trees", "ahead", "auditor", "comparator"]
+)
+
+
+@every_kind
+@pytest.mark.parametrize("part", [np.s_[:-1], np.s_[..., :1]], ids=["short", "narrow"])
+@pytest.mark.filterwarnings("ignore")
+def test_an_array_of_a_forged_shape_is_refused_or_harmless(name, part):
+    models = (model for _, _, model in forgeries(name, lambda array: array[part]))
+    outcomes = ["refused" if model is None else outcome(model) for model in models]
+    assert "refused" in outcomes
+
+
+# Compiled code indexes with these and with the counts, whose names start with n_, unchecked.
+POSITIONS = {"width", "column", "roots", "feature", "features", "right"}
+
+
+@every_kind
+@pytest.mark.filterwarnings("ignore")
+def test_negative_counts_and_positions_are_refused_and_other_negative_arrays_harmless(name):
+    honest, n_noticed = repr(outcome(loads(saved(name)))), 0
+    for field, dtype, model in forgeries(name, lambda a: np.full(a.shape, -100).astype(a.dtype)):
+        if dtype.kind in "iu" and (field.startswith("n_") or field in POSITIONS):
+            assert model is None, f"a negative {field} was accepted"
+        if model is not None:
+            n_noticed += repr(outcome(model)) != honest
+    assert n_noticed, "no forged value was ever used, so none was shown to be harmless"

@@ -94,6 +94,11 @@ def test_rows_may_gain_columns_before_their_labels():
     assert error_of(taught(model, X[220:], labels[220:])) < 1.15 * NOISE
 
 
+def test_a_relevant_column_wins_a_slot():
+    model = taught(new_model(max_slots=2), *rows(500))
+    assert set(model.expert.to_fields()["slots"]["column"]) == {0, WIDTH - 1}
+
+
 def test_a_saved_model_has_a_row_for_every_term_and_comes_back_the_same():
     model = taught(new_model(max_slots=4), *rows(300))
     assert model.expert.to_fields()["inverse"].shape == (39 + 2 * 4,) * 2
