@@ -26,7 +26,10 @@ _settings: dict[Callable[..., Any], str] = {}
 
 
 def compiled(function: Function) -> Function:
-    """An entry from Python, in strict IEEE arithmetic: the result is the same from every caller."""
+    """An entry from Python, in strict IEEE arithmetic: the result is the same from every caller.
+
+    It is not forced inline, which would have its body optimised again inside its Python wrapper.
+    """
     dispatcher = numba.njit(function, **_noted(function, _STRICT | {"forceinline": False}))
     if is_jitted(dispatcher):  # It is not, under NUMBA_DISABLE_JIT.
         dispatcher.compile = GuardedCache(dispatcher, _settings)
@@ -49,8 +52,8 @@ def vectorised(function: Function) -> Function:
 def pasted(function: Function) -> Function:
     """For compiled callers only: the body is copied into each before anything is compiled.
 
-    It suits a function with one caller that mostly calls others. As `inlined`, it would have all
-    that it calls optimised one more time. It takes the arithmetic of its caller.
+    It suits a function that mostly calls others, since as `inlined` it would have all of them
+    optimised one more time. Pasting more than that saves nothing. It takes its caller's arithmetic.
     """
     return cast(Function, numba.njit(function, **_noted(function, _STRICT | {"inline": "always"})))
 

@@ -12,13 +12,15 @@ MAX_MAGNITUDE = 1e140  # Sums of squares stay finite.
 
 WILD_DEVIATIONS = 8.0
 MIN_VALUES = 16  # Fewer say too little of a column to call a value wild.
-WILD_RUN, MAX_BLOCK = 12, 256
-# Of the variances. At the first it takes a quarter of all values to tell, at the second two blocks.
+WILD_RUN, MAX_BLOCK = 12, 256  # The length of a wild block, and the greatest of an ordinary one.
+# The moments are stale when their variance is this many times that of the latest values. At the
+# first ratio that must last for a quarter of all values, and at the second for two full blocks.
 STALE_RATIO, PLAINLY_STALE_RATIO = 16.0, 1e4
 MIN_ROUGHNESS = 0.1  # Von Neumann's ratio: 2 for noise, and near 0 for a trend or a season.
 
-# A block is the latest values, all wild or all ordinary, and `steps` sums their squared
-# differences. The last `n_calm` values have stayed close to `calm_mean`.
+# A block is the latest values, all wild or all ordinary, and `block_steps` sums their squared
+# differences. The last `n_calm` values have stayed close to `calm_mean`. No jump is accepted until
+# `count` has reached `patience`.
 SCALER = records(
     *("count", "mean", "squares", "latest", "patience", "n_calm", "calm_mean", "block_is_wild"),
     *("block_count", "block_mean", "block_squares", "block_steps", "block_changes"),

@@ -9,16 +9,18 @@ from streamcp._numerics.arrays import Floats, flat, records
 from streamcp._numerics.compiling import compiled, inlined, pasted, vectorised
 from streamcp._numerics.window import p_value
 
+# A bet with the power κ multiplies its stake by κ p^(κ - 1).
 N_POWERS = 4
 POWERS = (0.1, 0.25, 0.5, 0.75)
-HORIZON = 1000
+HORIZON = 1000  # After n bets, 1 / √(1 + n / HORIZON) of the first capital is still held back.
 WINDOW = 1000
 MIN_P_VALUE = 1e-12
 N_DRAWS = 64
 QUIET, RANG, OUT_OF_DRAWS = range(3)
 
 # `n_bets` counts from the last ring, and `scores` is a ring of the latest. The first `n_draws` of
-# the uniform `draws` are unused. All is in one record, so that a bet is one step to any thread.
+# the uniform `draws` are unused. All is in one record, so that a bet is one compiled call, which
+# no other thread can see half done.
 BETS = records(
     *("capital", "has_rung", "threshold"),
     n_bets=np.int64,

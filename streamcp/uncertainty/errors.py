@@ -19,13 +19,15 @@ from streamcp.uncertainty.tails import ends
 MIN_SCORES, MAX_SCORES = 1000, 100_000
 SCORES_PAST_AN_END = 10
 MAX_ERROR = 1e300
-# The alarm's resolution in root mean square errors and, for nearly perfect forecasts, label scales.
+# The alarm's resolution is the first times the root mean square error. For nearly perfect forecasts
+# it is no less than the second times the label scale.
 RESOLUTION, MIN_RESOLUTION = 0.6, 0.03
 # Past these delays, the memories of the scale and of the window grow, to span ten delays or more.
 SCALE_DELAY, WINDOW_DELAY = 20.0, 100.0
-GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # Its multiples thin the scores in step with no cycle.
+# Its multiples pick which scores to keep, since they never fall into step with a season.
+GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
-# A round's memo is these notes, and then its scale features.
+# A round's memo is the usual error, the two scales and the label scale, then its scale features.
 N_NOTES = 4
 USUAL, BELOW, ABOVE, LABEL_SCALE_THEN = range(N_NOTES)
 # The rows of the window: for each side, the scores in rising order and as a ring.
@@ -177,7 +179,7 @@ def add_error(
     delay: float,
     scratch: Floats,
 ) -> None:
-    """Take in an error. `delay` is the usual one, and `scratch` has two floats for each feature."""
+    """Take in an error. Labels tend to be `delay` rows late. `scratch` has 2 floats a feature."""
     pace = SCALE_DELAY / max(delay, SCALE_DELAY)
     errors, usual, scales = record["errors"], memo[USUAL], (memo[BELOW], memo[ABOVE])
     if usual > TINY and weight > 0:

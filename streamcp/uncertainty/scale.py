@@ -27,13 +27,13 @@ ERRORS = records("count", "fast", "medium", "slow", "square", "low", "high")
 N_SCALE_INPUTS = 8
 (
     OWN_FORECAST,
-    CENTRE,
-    LABEL_SCALE,
+    CENTRE,  # The mean label.
+    LABEL_SCALE,  # About twice the labels' deviation.
     LAST_LABEL,
-    LAST_DISTANCE,
-    NEAR_DISTANCE,
-    NEAR_ERROR,
-    NEAR_DEVIATION,
+    LAST_DISTANCE,  # From this row to the last one that was learned.
+    NEAR_DISTANCE,  # From this row to its neighbours.
+    NEAR_ERROR,  # The mean size of the neighbours' errors.
+    NEAR_DEVIATION,  # The deviation of the neighbours' labels.
 ) = range(N_SCALE_INPUTS)
 # The scale's features are N_FIXED of these, and then the row. Those from FIRST_FROM_PAST up to
 # N_FIXED tell of the rows and errors before the forecast, so they cannot be worked out later.

@@ -12,7 +12,7 @@ BANDWIDTH = 1.2
 
 
 def draw_fourier(width: int, seed: int) -> tuple[Floats, Floats]:
-    """In turns: the phases, and each column's frequencies. A wider draw extends a narrower."""
+    """The phases and each column's frequencies, in whole turns. A wider draw extends a narrower."""
     generator = np.random.default_rng(seed)
     phases = generator.random(N_FOURIER)
     return phases, generator.normal(0, 1 / (2 * math.pi * BANDWIDTH), (width, N_FOURIER))

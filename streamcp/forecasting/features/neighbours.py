@@ -14,8 +14,8 @@ from streamcp.data.scaler import MAX_DEVIATIONS
 
 N_ROWS = 2048
 SOFTENING = 0.03  # A squared distance below which rows count as equally near.
-STEPS = 127 / MAX_DEVIATIONS
-MAX_UNITS = 1e6
+STEPS = 127 / MAX_DEVIATIONS  # The steps of a byte in one standard deviation.
+MAX_UNITS = 1e6  # A label or an error of more units than this becomes the new unit.
 
 NEIGHBOURS = records("unit", labels=(np.float32, N_ROWS), errors=(np.float32, N_ROWS))
 
@@ -77,7 +77,7 @@ def consult(
 def measure(slots: np.ndarray, weighted: Floats, weights: Floats, distances: np.ndarray) -> None:
     """Write the softened squared distances to as many rows of the ring as there is room for."""
     n, softening = min(len(distances), N_ROWS), np.float32(SOFTENING)
-    # Four slots a pass: writing the sums is most of the cost.
+    # A pass takes four slots, since writing the sums back would otherwise be most of the cost.
     for j in range(0, len(slots), 4):
         a, b = _axis(slots, j, weighted, weights), _axis(slots, j + 1, weighted, weights)
         c, d = _axis(slots, j + 2, weighted, weights), _axis(slots, j + 3, weighted, weights)

@@ -9,8 +9,10 @@ from streamcp._numerics.compiling import inlined
 
 N_BINS = 24
 BIN_SPAN = 2.5  # The bins cover this many deviations each way; the outer ones take the rest.
-PRIOR_ROWS = 5
+PRIOR_ROWS = 5  # A bin's effect is shrunk as if it also held this many rows with the mean label.
 
+# These are sums over the rows, of the column z, the label y and their products. `between_bins` sums
+# (a bin's total of y)² / its count, and `n_bins` counts the bins that are not empty.
 PROFILE = records(
     *("n_rows", "z", "zz", "zy", "y", "yy", "between_bins", "n_bins"),
     bin_count=(np.float64, N_BINS),

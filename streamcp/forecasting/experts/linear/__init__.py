@@ -1,4 +1,4 @@
-"""The linear expert: `fit` has its arithmetic, and `slots` picks the columns that get the most."""
+"""The linear expert: `fit` has its arithmetic, and `slots` picks the columns to fit jointly."""
 
 from streamcp.forecasting.experts.linear.expert import LinearExpert
 

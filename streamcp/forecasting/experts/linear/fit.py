@@ -24,10 +24,12 @@ from streamcp.uncertainty.scale import CENTRE, LABEL_SCALE, N_SCALE_INPUTS, OWN_
 RIDGE = 0.4
 # The weights of the parts of Φ. The row itself has length about 1.
 Y_WEIGHT, FOURIER_WEIGHT, LAST_ROW_WEIGHT = 2.0, 0.5, 0.25
-FIRST_SLOPE = -0.6  # S starts by falling through the mean label, so first forecasts are not wild.
+FIRST_SLOPE = -0.6  # The first bet has its root at the mean label, a safe first forecast.
 RECENT_RATE = 0.1
-HARMLESS_DELAY = 200.0  # Past it, the fit forgets more slowly, so that it spans many delays.
-# In label scales: the most that a term or an error counts, and the farthest that a label does.
+# When labels come more rows late than this, the fit forgets more slowly, to span many delays.
+HARMLESS_DELAY = 200.0
+# Both are in label scales. A term of Φ or an error is cut at the first, and a label's distance from
+# the mean at the second.
 MAX_SURPRISE, MAX_REACH = 4.0, 50.0
 
 # Φ is these terms, then the Fourier features, then a pair for each column.
@@ -36,7 +38,8 @@ N_TERMS = len(TERMS)
 Y, CONSTANT, NEIGHBOURS, BINS, LAST, BEFORE_LAST, RECENT = range(N_TERMS)
 N_FIXED = N_TERMS + N_FOURIER
 
-# `memory` is 1, or 0 to ignore which rows came last.
+# `memory` is 1, or 0 to ignore which rows came last. `origin` is the first label, and `mean`,
+# `last`, `before_last` and `recent` are offsets from it. `squares` sums the squared deviations.
 MODEL = records(
     *("low", "high", "memory", "least_relevance", "capital"),
     *("origin", "mean", "squares", "last", "before_last", "recent"),
@@ -48,7 +51,8 @@ MODEL = records(
     neighbours=neighbours.NEIGHBOURS,
 )
 
-# A round's memo is the inputs of its scale, the values of the slots, Φ, and these notes.
+# A memo is what a forecast leaves for the update that its label will bring: the inputs of its
+# scale, the values of the slots, Φ, and these notes.
 N_NOTES = 4
 WIDTH, HAD_NO_LABELS, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
 
@@ -117,10 +121,10 @@ def predict(
     near, memo[scale.NEAR_DEVIATION], memo[scale.NEAR_ERROR], memo[scale.NEAR_DISTANCE] = (
         neighbours.consult(model["neighbours"], distances, mean)
     )
-    phi[NEIGHBOURS], phi[BINS] = _tame((near - mean) / label_scale), _tame(bins / label_scale)
-    phi[LAST] = _tame(memory * (model["last"] - mean) / label_scale)
-    phi[BEFORE_LAST] = _tame(memory * (model["before_last"] - mean) / label_scale)
-    phi[RECENT] = _tame(memory * (model["recent"] - mean) / label_scale)
+    phi[NEIGHBOURS], phi[BINS] = _cut((near - mean) / label_scale), _cut(bins / label_scale)
+    phi[LAST] = _cut(memory * (model["last"] - mean) / label_scale)
+    phi[BEFORE_LAST] = _cut(memory * (model["before_last"] - mean) / label_scale)
+    phi[RECENT] = _cut(memory * (model["recent"] - mean) / label_scale)
 
     # S(y) = stake + slope (y - centre), with both in the label's units.
     stake = memo[STAKE_AT_CENTRE] = _fitted(model, columns, phi) * label_scale
@@ -128,7 +132,7 @@ def predict(
     low = model["low"] if model["low"] > -math.inf else centre - MAX_REACH * label_scale
     high = model["high"] if model["high"] < math.inf else centre + MAX_REACH * label_scale
     forecast = memo[OWN_FORECAST] = defensive_root_of_line(centre, stake, slope, low, high)
-    phi[Y] = Y_WEIGHT * _tame((forecast - centre) / label_scale)
+    phi[Y] = Y_WEIGHT * _cut((forecast - centre) / label_scale)
     return forecast
 
 
@@ -154,8 +158,8 @@ def recall(
     memo[OWN_FORECAST], memo[CENTRE], memo[LABEL_SCALE] = forecast, centre, label_scale
     memo[WIDTH] = len(columns)
     _describe(model, columns, slots, x, memo, scratch)
-    phi[Y] = Y_WEIGHT * _tame((forecast - centre) / label_scale)
-    phi[NEIGHBOURS], phi[BINS] = _tame(near / label_scale), _tame(bins / label_scale)
+    phi[Y] = Y_WEIGHT * _cut((forecast - centre) / label_scale)
+    phi[NEIGHBOURS], phi[BINS] = _cut(near / label_scale), _cut(bins / label_scale)
 
 
 @pasted
@@ -172,7 +176,7 @@ def update(
     delay: float,
     scratch: Floats,
 ) -> float:
-    """End the round. Returns the error of the `issued` forecast, as far as it is worth learning."""
+    """End the round. Returns the error of the `issued` forecast, with a wild label cut back."""
     own, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
     stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (own - memo[CENTRE])
     model["capital"] += gain(stake / half_width, 0.0, (label - own) / half_width)
@@ -194,7 +198,7 @@ def update(
                 phi[k] = memo[first + k] if k < size else 0.0
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
-            target = _tame((y - (own - model["origin"])) / label_scale)
+            target = _cut((y - (own - model["origin"])) / label_scale)
             error = target - _fitted(model, columns, phi)
             _fit(model, columns, slots, inverse, phi, error, weight, delay, scratch)
         _add_row(model, columns, slots, x, y, abs(residual))
@@ -285,14 +289,16 @@ def _fit(
     scratch: Floats,
 ) -> None:
     """A least-squares step, in which a column without a slot is independent of all the others."""
-    noise, n_outside = 1 / weight, 2 * len(columns) if len(columns) > len(slots) else 0
-    for term in range(n_outside):
-        column = columns[term >> 1]
+    # The loops over the terms of columns without a slot are skipped if there are none.
+    noise, n_terms = 1 / weight, 2 * len(columns) if len(columns) > len(slots) else 0
+    for term in range(n_terms):
+        column = columns[term // 2]
         if not column["has_slot"]:
-            noise += column["variances"][term & 1] * phi[N_FIXED + term] * phi[N_FIXED + term]
+            noise += column["variances"][term % 2] * phi[N_FIXED + term] * phi[N_FIXED + term]
     features, gains = scratch[: len(inverse)], scratch[len(inverse) :]
     per_slot = terms_per_slot(model)
-    n_fixed = len(inverse) - per_slot * len(slots)  # A loop of constant length would get no SIMD.
+    # This equals N_FIXED, but a loop of constant length would be unrolled and get no SIMD.
+    n_fixed = len(inverse) - per_slot * len(slots)
     for k in range(n_fixed):
         features[k] = phi[k]
     for s in range(len(slots)):
@@ -311,8 +317,8 @@ def _fit(
         weights[0] += error * gains[row]
         if per_slot == 2:
             weights[1] += error * gains[row + 1]
-    for term in range(n_outside):
-        column, k = columns[term >> 1], term & 1
+    for term in range(n_terms):
+        column, k = columns[term // 2], term % 2
         if not column["has_slot"]:
             variances = column["variances"]
             spread = variances[k] * phi[N_FIXED + term]
@@ -324,7 +330,7 @@ def _fit(
 def _add_row(
     model: np.void, columns: np.ndarray, slots: np.ndarray, x: Floats, y: float, error: float
 ) -> None:
-    """Update the columns' scales, and their relevance: a vector of length 1."""
+    """Update the scalers and the relevances, a vector of length 1. Keep the row as a neighbour."""
     squares = 0.0
     for j in range(len(x)):
         column, profile = columns[j], columns[j]["profile"]
@@ -375,5 +381,5 @@ def _finite(value: float) -> float:
 
 
 @inlined
-def _tame(value: float) -> float:
+def _cut(value: float) -> float:
     return min(max(value, -MAX_SURPRISE), MAX_SURPRISE)

@@ -25,7 +25,7 @@ _NO_BETS = empty(0)
 
 
 class ScaledLinear:
-    """Gives a forecast, an interval and quantiles. Another expert's forecast may lead instead."""
+    """Gives a forecast, an interval and quantiles. They may be put around another's forecast."""
 
     def __init__(self, expert: LinearExpert, error_model: ErrorModel) -> None:
         self.expert, self.errors = expert, error_model
@@ -34,7 +34,14 @@ class ScaledLinear:
     def predict(
         self, packed: bytes, lead: float, rate: float, below: float, above: float
     ) -> tuple[tuple[float, float, float], Floats]:
-        """The forecast and the ends for these debts, and the memo. `lead` is NaN for none."""
+        """The forecast with the ends of its interval, and the memo that `update` needs.
+
+        Args:
+            packed: the bytes of the row's floats.
+            lead: a forecast to issue in place of the expert's own, or NaN.
+            rate: the share of labels that may lie beyond each end.
+            below, above: each side's debt of misses, which moves its end out.
+        """
         memo = empty(self._memo_size)
         issued = _predict(
             self.expert.state, self.errors.state, packed, lead, rate, below, above, memo
@@ -53,11 +60,13 @@ class ScaledLinear:
     ) -> None:
         """Learn the label. An alarm bets on its error, which costs less than a call of its own."""
         expert, error_model = self.expert.state, self.errors.state
-        bets = _NO_BETS if alarm is None else alarm.bets
-        while not _update(expert, error_model, packed, memo, issued, label, weight, delay, bets):
-            assert alarm is not None
-            alarm.draw_more()
-            bets = alarm.bets
+        if alarm is None:
+            _update(expert, error_model, packed, memo, issued, label, weight, delay, _NO_BETS)
+        else:
+            while not _update(
+                expert, error_model, packed, memo, issued, label, weight, delay, alarm.bets
+            ):
+                alarm.draw_more()
         if self.expert.lacks_slots:
             self.expert.reassign_slots(int(weight > 0))
 

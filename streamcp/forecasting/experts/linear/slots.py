@@ -16,7 +16,8 @@ from streamcp.forecasting.features.fourier import N_FOURIER
 from streamcp.forecasting.features.neighbours import N_ROWS
 from streamcp.forecasting.features.relevance import PROFILE, correlation
 
-# A column gives two terms: its value now, and in the last row. `variances` serve outside a slot.
+# A column gives Φ two terms: its value now, and in the last row. While it has no slot, `variances`
+# stand in for its entries of the matrix.
 COLUMN = records(
     *("relevance", "last", "has_slot"),
     weights=(np.float64, 2),
