@@ -10,6 +10,8 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from streamcp._numerics.arrays import factorised
+
 Kind = TypeVar("Kind")
 Written = dict[str, Any]
 
@@ -67,6 +69,36 @@ class Fields:
             if values.dtype == np.int64 and not ((values >= 0) & (values <= MAX_COUNT)).all():
                 raise ValueError(f"the field {field!r} is no count")
         return records
+
+    def column(self, name: Any, length: int) -> np.ndarray:
+        """What `column_field` wrote. Its reader must check the type and the further axes."""
+        column = _column(self[name])
+        if column.shape[:1] != (length,):
+            raise ValueError(f"the column {name!r} has the wrong length")
+        return column
+
+
+def column_field(column: np.ndarray) -> Any:
+    """An array of numbers, of records or of objects. Objects that repeat are written once."""
+    if column.dtype.names:
+        return {"ndim": column.ndim, "records": record_fields(column)}
+    if column.dtype != object:
+        return column
+    values, codes = factorised(column.ravel().tolist())
+    return {"values": values, "codes": codes.astype(np.int32).reshape(column.shape)}
+
+
+def _column(field: Any) -> np.ndarray:
+    if isinstance(field, np.ndarray):
+        return field
+    if "codes" in field:
+        return np.fromiter(field["values"], object)[field["codes"]]
+    ndim, parts = field["ndim"], field["records"]
+    dtype = np.dtype([(name, part.dtype, part.shape[ndim:]) for name, part in parts.items()])
+    column = np.zeros(next(iter(parts.values())).shape[:ndim], dtype)
+    for name in parts:
+        column[name] = Fields(parts).array(name, *column[name].shape, dtype=column[name].dtype)
+    return column
 
 
 def record_fields(records: np.ndarray) -> Any:

@@ -76,6 +76,7 @@ def test_programs_print_their_last_comment(page, capsys):
 
 
 @pages_with("console")
+@pytest.mark.slow
 def test_commands_succeed_and_print_what_they_show(page):
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
         command, _, shown = example.partition("\n")
@@ -86,6 +87,7 @@ def test_commands_succeed_and_print_what_they_show(page):
 
 
 @pages_with("bash")
+@pytest.mark.slow
 def test_scripts_run_in_turn_and_so_does_the_line_for_cron(page, tmp_path):
     """What they print starts with the page's last block of text. Today has no file of rows."""
     environment = os.environ | {"HOME": str(tmp_path), "COLUMNS": "80"}

@@ -48,6 +48,25 @@ def padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     return grown
 
 
+def factorised(values: list[Any]) -> tuple[list[Any], Integers]:
+    """The values that differ, in the order in which they come, and which of them each one is."""
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return list(codes), np.fromiter(map(codes.__getitem__, values), np.int64, len(values))
+
+
+def blank_of(array: NDArray[Any]) -> Any:
+    """What stands for no value in such an array: None, NaN or 0."""
+    kind = array.dtype.kind
+    return None if kind == "O" else np.nan if kind == "f" else 0
+
+
+def widened(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """`padded`, with blanks in place of the zeros."""
+    grown = np.full(shape, blank_of(array), array.dtype)
+    grown[tuple(slice(size) for size in array.shape)] = array
+    return grown
+
+
 def flat(*arrays: np.ndarray) -> Floats:
     """Arrays of floats or records as one vector, which is quicker to pass to compiled code."""
     return np.concatenate([array.ravel().view(np.float64) for array in arrays])

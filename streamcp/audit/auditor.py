@@ -24,7 +24,9 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Category, Cells, Row, read_cells
 from streamcp.data.encoder import Encoder
 
-ROUNDS_A_CALL = 4096  # Compiled code cannot be interrupted, and holds its rounds' features.
+# Long audits are played in blocks, because compiled code cannot be interrupted and needs the
+# features of all its rounds in memory.
+ROUNDS_A_CALL = 4096
 
 
 def audit(
@@ -225,3 +227,13 @@ class Auditor(Guarded):
             tuple(ranked.standing for ranked in ranking(books, columns)),
             calibration_curve(books.bins(roster.FORECAST), self._quantile),
         )
+
+
+def failing_round(verdict: Verdict, auditor: Auditor) -> int | None:
+    """The first round of the auditor's latest verdict in which the capital was at the threshold.
+
+    Rounds are counted from 1, and from the start of the whole audit.
+    """
+    failures = np.flatnonzero(verdict.capital >= auditor.threshold)
+    n_before = auditor.n_rounds - len(verdict.log_capital)
+    return n_before + int(failures[0]) + 1 if len(failures) else None

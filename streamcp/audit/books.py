@@ -8,11 +8,12 @@ import numpy as np
 from streamcp._numerics.arrays import Floats, flat, records
 from streamcp._numerics.least_squares import new_inverse
 from streamcp.audit.capital import new_games
-from streamcp.audit.roster import FIRST_FEATURE, N_MIXED, Sceptic, phi
+from streamcp.audit.roster import FIRST_FEATURE, N_MIXED, RosterEntry, phi
 from streamcp.audit.tallies import BIN, N_BINS
 from streamcp.data.scaler import SCALER
 
-# The second line describes only the labels that are old enough to have been known.
+# The fields from `n_known` on describe only the labels that are older than the lag, since only
+# those were known when the present forecast was made.
 PROGRESS = records(
     *("n_rounds", "log_capital", "log_peak"),
     *("n_known", "n_inside", "mean_size", "last_error", "recent_errors"),
@@ -21,7 +22,9 @@ QUEUED_FORECAST, QUEUED_LABEL, QUEUED_SIGNALS = range(3)
 
 
 class Books(NamedTuple):
-    """Compiled code views `progress`, `scalers` and each row of `tallies` as records.
+    """All the state of an audit, as flat arrays.
+
+    Compiled code views `progress`, `scalers` and each row of `tallies` as records.
 
     Attributes:
         memory: each Sceptic's weights and least squares.
@@ -47,12 +50,12 @@ class Books(NamedTuple):
         return self.tallies[signal].view(BIN)
 
     def take_over(self, earlier: "Books") -> None:
-        """Go on from the books of fewer features."""
+        """Copy in the state of earlier books, which had fewer features."""
         for new, old in zip(self, earlier, strict=True):
             new[tuple(map(slice, old.shape))] = old
 
 
-def new_books(sceptics: Sequence[Sceptic], n_features: int, lag: int) -> Books:
+def new_books(sceptics: Sequence[RosterEntry], n_features: int, lag: int) -> Books:
     n_signals, memories = FIRST_FEATURE + n_features, []
     for sceptic in sceptics:
         n_terms = len(phi(sceptic.kernel).terms)

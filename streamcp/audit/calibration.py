@@ -33,6 +33,15 @@ def calibration_curve(bins: np.ndarray, quantile: float | None) -> tuple[Calibra
     return tuple(_point(joined(bins[groups == group]), quantile) for group in np.unique(groups))
 
 
+def shortfall(point: CalibrationPoint, quantile: float | None) -> float:
+    """How much too low the point's forecasts were: in the label's units, or as a share of labels.
+
+    A mean is too low if the labels exceed it, and a quantile if too few labels fall below it.
+    """
+    excess = point.observed - point.promised
+    return excess if quantile is None else -excess
+
+
 def _point(rounds: np.void, quantile: float | None) -> CalibrationPoint:
     forecast, paid, owed = (
         float(rounds[name] / rounds["n"]) for name in ("forecast", "paid", "owed")

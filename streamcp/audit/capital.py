@@ -28,12 +28,12 @@ def capital_from(log_capital: Floats | float) -> Floats:
 
 
 def margin_for(lag: int) -> float:
-    """The capital over what is left of it if every open bet is lost, at most."""
+    """The largest factor by which the capital could fall if every open bet were lost."""
     return 1 / (1 - LATE_RISK) if lag else 1.0
 
 
 def p_value_from(log_peak: Floats | float, lag: int) -> Floats:
-    """By Ville's inequality, from the greatest capital so far."""
+    """The p-value that Ville's inequality gives for the greatest capital so far."""
     return np.minimum(margin_for(lag) / capital_from(log_peak), 1.0)
 
 

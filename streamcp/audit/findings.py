@@ -14,14 +14,16 @@ import numpy as np
 from streamcp.audit import roster
 from streamcp.audit.books import Books
 from streamcp.audit.capital import capital_from
-from streamcp.audit.roster import FIRST_FEATURE, MIX, PAIRS, Sceptic
+from streamcp.audit.roster import FIRST_FEATURE, MIX, PAIRS, RosterEntry
 from streamcp.audit.tallies import filled, joined
 from streamcp.data.cells import Category
 
 MAX_SCEPTICS, MAX_NAMED = 3, 4
-# In standard errors: for a range on the other side, and for what a bias leaves unexplained.
+# Both are in standard errors. A second range, whose errors go the other way, is reported from CLEAR
+# on. A later Sceptic is reported if its range differs from the overall bias by NEWS.
 CLEAR, NEWS = 3.0, 4.5
-CHANCE_GAIN = 8.0  # What picking the best of many ranges often adds to a squared score.
+# Picking the best of many ranges often adds this much to a squared score by chance alone.
+CHANCE_GAIN = 8.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Finding:
         return abs(self.observed - self.promised)
 
 
-class Standing(NamedTuple):
+class ScepticStanding(NamedTuple):
     """A Sceptic's capital, now and at its greatest, as multiples of what it began with."""
 
     sceptic: str
@@ -61,9 +63,9 @@ class Standing(NamedTuple):
 
 
 class Ranked(NamedTuple):
-    sceptic: Sceptic
+    sceptic: RosterEntry
     seat: np.void
-    standing: Standing
+    standing: ScepticStanding
 
 
 def ranking(books: Books, columns: Sequence[Hashable]) -> list[Ranked]:
@@ -79,7 +81,9 @@ def ranking(books: Books, columns: Sequence[Hashable]) -> list[Ranked]:
         name, signal = sceptics[s].name, sceptics[s].signal
         if columns or signal not in (MIX, PAIRS):
             feature = _name(columns, signal) if signal >= FIRST_FEATURE else None
-            standing = Standing(name, feature, *capital_from(np.array([now[s], peaks[s]])).tolist())
+            standing = ScepticStanding(
+                name, feature, *capital_from(np.array([now[s], peaks[s]])).tolist()
+            )
             best.setdefault((name, signal), Ranked(sceptics[s], seats[s], standing))
     return list(best.values())
 
@@ -87,7 +91,7 @@ def ranking(books: Books, columns: Sequence[Hashable]) -> list[Ranked]:
 def findings(
     books: Books, columns: Sequence[Hashable], is_quantile: bool, threshold: float
 ) -> Iterator[Finding]:
-    """The winner's, and those of others who passed the threshold and saw more than a bias."""
+    """The findings of the richest Sceptic, then of others who got rich on more than a bias."""
     seen: set[int] = set()
     whole = joined(filled(books.bins(roster.ROUND)))
     ranked = ranking(books, columns)
@@ -96,7 +100,8 @@ def findings(
         bins = filled(books.bins(sceptic.signal))
         if not len(bins) or sceptic.signal in seen or len(seen) == MAX_SCEPTICS:
             continue
-        # These three also win by much that the others show more plainly.
+        # These three Sceptics also profit from faults that the others describe more plainly, so
+        # they are reported only when they come first.
         if seen and (sceptic.name in ("bias", "mix", "pair") or sceptic not in rich):
             continue
         features = _features(sceptic, seat, books, columns)
@@ -138,12 +143,12 @@ def _excess_over(whole: np.void, rounds: np.void) -> float:
 
 
 def _unit_noise(whole: np.void) -> float:
-    """The deviation of an error, over the root of its ticket's variance."""
+    """The standard deviation of the errors, relative to the one that their tickets imply."""
     return max(math.sqrt(whole["squares"] / whole["variance"]), 1e-300)
 
 
 def _features(
-    sceptic: Sceptic, seat: np.void, books: Books, columns: Sequence[Hashable]
+    sceptic: RosterEntry, seat: np.void, books: Books, columns: Sequence[Hashable]
 ) -> tuple[Hashable, ...]:
     if sceptic.signal >= FIRST_FEATURE:
         return (columns[sceptic.signal - FIRST_FEATURE],)

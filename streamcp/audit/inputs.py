@@ -80,7 +80,8 @@ def _read_column(values: Any, name: str, bounds: LabelRange) -> Floats:
         numbers = column.astype(np.float64)
         is_outside = (numbers < bounds.low) | (numbers > bounds.high)
         doubtful = np.flatnonzero(is_outside | (np.abs(numbers) > MAX_MAGNITUDE))
-        if column.dtype.kind == "f" and column.itemsize < 8:  # The decimals that they show.
+        # A narrow float is read as the decimal that it prints as: 0.3, and not 0.30000001.
+        if column.dtype.kind == "f" and column.itemsize < 8:
             numbers = column.astype(str).astype(np.float64).clip(*bounds)
     else:
         numbers, doubtful = np.empty(len(column)), np.arange(len(column))

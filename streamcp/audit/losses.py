@@ -22,7 +22,10 @@ def difference(rule: Rule, first: float, second: float, label: float) -> float:
 
 @inlined
 def extremes(rule: Rule, first: float, second: float) -> tuple[float, float]:
-    """The difference is monotone in the label. Only the squared loss's needs finite bounds."""
+    """The least and the greatest difference of the losses that any label could give.
+
+    The difference is monotone in the label. Only the squared loss needs finite bounds.
+    """
     at_low, at_high = (
         difference(rule, first, second, rule[1]),
         difference(rule, first, second, rule[2]),

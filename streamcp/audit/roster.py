@@ -16,12 +16,14 @@ from streamcp.data.cells import Category
 from streamcp.kernels import Fourier, Linear, Polynomial
 from streamcp.kernels.features import FeatureMap, feature_map
 
-# MIX and PAIRS are the edges that the richest Sceptic of each kind sees, kept for the diagnosis.
+# The signals MIX and PAIRS hold the edge that the richest Sceptic of that kind saw in a round. They
+# are kept so that the diagnosis can say where that Sceptic won.
 FORECAST, ROUND, LAST_ERROR, RECENT_ERRORS, MIX, PAIRS, FIRST_FEATURE = range(7)
 LEARNS, WAITS, DOUBTS = range(3)
 MAX_FEATURES, N_MIXED, N_PAIRED = 200, 24, 8
 
-# Each with the number of signals that it takes as x. Its y is one more, and all are standardised.
+# Each kernel comes with the number of signals that it takes as x. It takes one more signal as y,
+# and all of them are standardised.
 KERNELS = {
     "constant": (Polynomial(0), 1),
     "line": (Linear(on="x"), 1),
@@ -45,8 +47,8 @@ SEAT = records(
 Maps = tuple[tuple[np.ndarray, Integers, Floats], ...]
 
 
-class Sceptic(NamedTuple):
-    """One seat at the audit.
+class RosterEntry(NamedTuple):
+    """One of the Sceptics that sit at an audit.
 
     Attributes:
         signal: it plays while this is known, and its winnings are explained along it.
@@ -65,40 +67,45 @@ class Sceptic(NamedTuple):
 
 
 STANDING = (
-    Sceptic("bias", 0.12, FORECAST, ridge=8.0),
-    Sceptic("slope", 0.08, FORECAST, "slope"),
-    Sceptic("curve", 0.05, FORECAST, "bend"),
-    Sceptic("curve", 0.07, FORECAST, "wiggle"),
-    Sceptic("curve", 0.03, FORECAST, "ripple"),
-    Sceptic("certainty", 0.02, FORECAST, style=DOUBTS),
-    Sceptic("last error", 0.04, LAST_ERROR, "line"),
-    Sceptic("recent errors", 0.04, RECENT_ERRORS, "line"),
+    RosterEntry("bias", 0.12, FORECAST, ridge=8.0),
+    RosterEntry("slope", 0.08, FORECAST, "slope"),
+    RosterEntry("curve", 0.05, FORECAST, "bend"),
+    RosterEntry("curve", 0.07, FORECAST, "wiggle"),
+    RosterEntry("curve", 0.03, FORECAST, "ripple"),
+    RosterEntry("certainty", 0.02, FORECAST, style=DOUBTS),
+    RosterEntry("last error", 0.04, LAST_ERROR, "line"),
+    RosterEntry("recent errors", 0.04, RECENT_ERRORS, "line"),
     *(
-        Sceptic("period", 0.02, ROUND, style=WAITS, edge=side * edge)
+        RosterEntry("period", 0.02, ROUND, style=WAITS, edge=side * edge)
         for edge in (0.12, 0.3, 0.7)
         for side in (1, -1)
     ),
-    Sceptic("mix", 0.04, MIX, "mix", ridge=100.0, inputs=(FIRST_FEATURE, FORECAST)),
+    RosterEntry("mix", 0.04, MIX, "mix", ridge=100.0, inputs=(FIRST_FEATURE, FORECAST)),
 )
 PAIRS_SHARE, N_PAIRS = 0.04, math.comb(N_PAIRED + 1, 2)
 FEATURES_SHARE = 1 - PAIRS_SHARE - sum(sceptic.share for sceptic in STANDING)
 
 
-def roster(columns: Sequence[Hashable]) -> Iterator[Sceptic]:
-    """More columns only add Sceptics at the end, whose shares were held as cash until then."""
+def roster(columns: Sequence[Hashable]) -> Iterator[RosterEntry]:
+    """The Sceptics for these columns.
+
+    A new column only adds Sceptics at the end. Until then their shares are held as cash.
+    """
     yield from STANDING
     for j, column in enumerate(columns):
         share, signal = FEATURES_SHARE * (12 / (j + 12) - 12 / (j + 13)), FIRST_FEATURE + j
         if isinstance(column, Category):
-            yield Sceptic("feature", share, signal, "line", ridge=8.0)
+            yield RosterEntry("feature", share, signal, "line", ridge=8.0)
         else:
-            yield Sceptic("feature", share / 2, signal, "line")
-            yield Sceptic("feature", share / 2, signal, "curve")
+            yield RosterEntry("feature", share / 2, signal, "line")
+            yield RosterEntry("feature", share / 2, signal, "curve")
         for other in (FORECAST, *range(FIRST_FEATURE, signal)) if j < N_PAIRED else ():
-            yield Sceptic("pair", PAIRS_SHARE / N_PAIRS, PAIRS, "product", inputs=(signal, other))
+            yield RosterEntry(
+                "pair", PAIRS_SHARE / N_PAIRS, PAIRS, "product", inputs=(signal, other)
+            )
 
 
-def seats(sceptics: Sequence[Sceptic]) -> np.ndarray:
+def seats(sceptics: Sequence[RosterEntry]) -> np.ndarray:
     """The Sceptics as compiled code reads them."""
     table, term, memory = np.zeros(len(sceptics), SEAT), 0, 0
     for s, sceptic in enumerate(sceptics):

@@ -28,7 +28,8 @@ from streamcp.audit.tickets import Ticket, error, ticket_for
 from streamcp.data.scaler import SCALER, standardise, track
 
 SIZE_MEMORY, ERROR_MEMORY = 32, 16
-DEVIATIONS_PER_SIZE = math.sqrt(math.pi / 2)  # As for normal errors.
+# This is the ratio of the standard deviation to the mean absolute error, for normal errors.
+DEVIATIONS_PER_SIZE = math.sqrt(math.pi / 2)
 
 Terms = tuple[float, float, float]  # The bounds, and the quantile's level or NaN.
 
@@ -135,7 +136,10 @@ def _learn(books: Books, seats: np.ndarray, terms: Terms, due: Floats, features:
 
 @inlined
 def _usual_error(now: np.void, ticket: Ticket, terms: Terms) -> float:
-    """The deviation to expect. While tickets pay all or nothing, their price alone tells it."""
+    """The standard deviation to expect of a ticket's error.
+
+    As long as every ticket has paid all or nothing, it follows from the price alone.
+    """
     low, high, level = terms
     width = high - low if math.isnan(level) else 1.0
     size = DEVIATIONS_PER_SIZE * now["mean_size"] if now["n_inside"] else width

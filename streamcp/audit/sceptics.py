@@ -69,7 +69,10 @@ def in_play(seat: np.void, log_capital: float, number: float) -> float:
 def learn(
     seat: np.void, memory: Floats, features: Floats, ticket: Ticket, usual_error: float, risk: float
 ) -> None:
-    """Add log(1 + s r) as a parabola in s, with its slopes at 0 and at the present stake. Spoils Φ.
+    """Add the round's log growth, log(1 + s r), to the Sceptic's fit. It overwrites Φ.
+
+    The growth is taken as the parabola in the stake s that has its slopes at 0 and at the present
+    stake.
 
     After a heavy loss, the curvature at that stake alone would be so high as to hold it there.
     """

@@ -21,9 +21,9 @@ from streamcp._numerics.compiling import compiled, inlined
 from streamcp.audit.capital import PROMPT_RISK
 from streamcp.audit.losses import Rule, difference, extremes
 
-# In tickets for each unit of difference. The tails of the shares are heavy, since close forecasters
-# call for large stakes and long records for small ones. One is the most that the widest
-# range of differences allows.
+# Stakes are measured in tickets for each unit of the difference in loss. The stake at the power 0
+# is the largest that the widest range of differences allows. The shares have heavy tails, since
+# close forecasters call for large stakes and long records for small ones.
 _POWERS = np.arange(-20, 24)
 STAKES = PROMPT_RISK * 2.0**_POWERS
 _SHARES = 1 / (1 + ((_POWERS + 1.5) / 3) ** 2) ** 1.25
@@ -32,8 +32,9 @@ N_STAKES = len(STAKES)
 NEGLIGIBLE, OUTGROWN = 1e-6, 1e4
 N_NEWTON_STEPS = 3
 
-# Each side's `earned` is, for each stake, the sum of γ + log(1 + λ (δ - γ)) / λ, and `least` that
-# of the least δ possible. The second side sees -δ. The known differences are old enough to use.
+# There is one side for the difference δ and one for -δ. For each stake λ, a side's `earned` is the
+# sum of γ + log(1 + λ (δ - γ)) / λ, where γ is the price, and its `least` is the sum of the least δ
+# possible. The known differences are those older than the lag, which a bet may use.
 SUMS = records(
     *("n_rounds", "n_labelled", "total", "n_known", "known_total", "unit", "n_guesses"),
     least=(np.float64, 2),
@@ -103,7 +104,11 @@ def _start_afresh(sums: np.void, rule: Rule, round_range: float) -> None:
 
 @inlined
 def _bet(earned: Floats, unit: float, least: float, guess: float, delta: float) -> None:
-    """`guess` and `delta` count from the least. A stake too large for the guess pays less."""
+    """Add one round to what each stake has earned.
+
+    `guess` and `delta` are measured from the least difference possible. A stake that could not
+    afford the guess as its price buys at a lower one.
+    """
     for k in range(N_STAKES):
         earned[k] += least
         if unit:

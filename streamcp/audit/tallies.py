@@ -9,7 +9,8 @@ from streamcp.audit.tickets import Ticket, error
 N_BINS = 48
 SUMS = ("n", "forecast", "price", "paid", "owed", "variance", "squares")
 
-# Bins are disjoint and in rising order, with the empty ones last. One more is room to work in.
+# Bins are disjoint and in rising order, with the empty ones last. There is one spare bin, which
+# holds a new value until two neighbours have merged.
 BIN = records("low", "high", *SUMS)
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from streamcp._numerics.compiling import inlined
 from streamcp.game.players import gain
 
-MIN_VARIANCE = 1e-3  # Or one miss of a forecast near a bound would outweigh all other rounds.
+# Without this floor, one miss of a forecast near a bound would outweigh all other rounds.
+MIN_VARIANCE = 1e-3
 
 
 class Ticket(NamedTuple):
@@ -34,7 +35,7 @@ class Ticket(NamedTuple):
 
 @inlined
 def ticket_for(forecast: float, label: float, low: float, high: float, level: float) -> Ticket:
-    """`level` is the quantile's, or NaN for a mean."""
+    """The ticket of a forecast and its label. `level` is the quantile's, or NaN for a mean."""
     if math.isnan(level):
         fall, rise = forecast - low, high - forecast
         variance = fall / (high - low) * (rise / (high - low))

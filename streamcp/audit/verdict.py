@@ -8,7 +8,7 @@ import narwhals as nw
 from streamcp._numerics.arrays import Floats
 from streamcp.audit.calibration import CalibrationPoint
 from streamcp.audit.capital import capital_from
-from streamcp.audit.findings import Finding, Standing
+from streamcp.audit.findings import Finding, ScepticStanding
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,7 +31,7 @@ class Verdict:
     n_labelled: int
     diagnosis: str
     findings: tuple[Finding, ...]
-    standings: tuple[Standing, ...]
+    standings: tuple[ScepticStanding, ...]
     calibration: tuple[CalibrationPoint, ...]
 
     @property

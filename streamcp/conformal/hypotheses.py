@@ -31,7 +31,8 @@ class Hypotheses(Generic[Label]):
         self, scores: Mapping[Label, float], calibration: Calibration | Mapping[Label, Calibration]
     ) -> None:
         self.scores = {label: float(score) for label, score in scores.items()}
-        # A calibration replaces its sorted scores as it grows, so a shallow copy keeps today's.
+        # A calibration replaces its array of scores as it grows, so a shallow copy keeps the
+        # present ones.
         if isinstance(calibration, Calibration):
             self._calibrations = dict.fromkeys(scores, copy.copy(calibration))
         else:

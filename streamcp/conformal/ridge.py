@@ -40,7 +40,7 @@ class RidgeResiduals:
         moments = np.column_stack([self._labels @ objects[:-1], x])
         normal = gram + self.ridge * np.eye(len(x))
         fits = np.linalg.solve(normal, moments)
-        # The same arithmetic for every row, so that a repeated example ties with its twin.
+        # Every row goes through the same arithmetic, so that a repeated example ties with its twin.
         at_zero, slopes = inner_products(np.ascontiguousarray(fits.T), objects)
         targets = np.hstack([np.tile(self._labels, (len(candidates), 1)), candidates])
         residuals = np.abs(targets - (at_zero + candidates * slopes))

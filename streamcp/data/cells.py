@@ -73,6 +73,11 @@ def is_pandas(value: Any, name: str) -> bool:
     return type(value).__name__ == name and type(value).__module__.startswith("pandas")
 
 
+def source_of(key: Hashable) -> Hashable:
+    """The user's feature that a cell comes from."""
+    return key.feature if isinstance(key, Category) else key
+
+
 def row_of(cells: Cells) -> dict[Hashable, float | str]:
     """A row that has these cells."""
     texts = {key.feature: key.text for key in cells if isinstance(key, Category)}

@@ -5,14 +5,16 @@ import struct
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
+from itertools import repeat
 from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats
-from streamcp.data.cells import Category, Cells
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp.data.cells import Category, Cells, source_of
+from streamcp.data.rows import Rows
 
 MAX_COLUMNS = 2000
 MAX_CATEGORIES = 64
@@ -68,12 +70,27 @@ class Encoder:
                 pass
         return self._layout.pack(*pick(self._blank | cells)), False
 
+    def encode_many(self, rows: Rows) -> Floats:
+        """`encode` for each row of a batch."""
+        X = np.empty((len(rows), self.width + 1))  # Unknown keys all go to the last column.
+        X[:, :-1] = self.encode({})
+        X[np.arange(len(rows))[:, np.newaxis], self._columns_of(rows)] = rows.values
+        return X[:, :-1]
+
+    def learn_many(self, rows: Rows) -> bool:
+        """`learn` for each row of a batch."""
+        is_unknown = (self._columns_of(rows) == self.width) & ~np.isnan(rows.values)
+        width = self.width
+        for i in np.flatnonzero(is_unknown.any(axis=1)).tolist():
+            self.learn(rows.cells(i))
+        return self.width > width
+
     def learn(self, cells: Cells) -> bool:
         """Take note of the row's keys. Returns whether there are new columns."""
-        if self._known.issuperset(cells):
+        if cells.keys() <= self._known.keys():
             return False
         # Sorted, so that neither the order of a row's keys nor their case decides the columns.
-        unknown = cells.keys() - self._known
+        unknown = cells.keys() - self._known.keys()
         for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
             if self._has_room(key) and self._is_repeat(key):
                 self._add(key)
@@ -101,18 +118,22 @@ class Encoder:
             encoder._candidates[feature] = dict.fromkeys(keys)
         return encoder
 
+    def _columns_of(self, rows: Rows) -> Integers:
+        found = map(self._known.get, rows.keys.ravel().tolist(), repeat(self.width))
+        return np.fromiter(found, np.int64).reshape(rows.keys.shape)
+
     def _index(self) -> None:
         """Prepare the quick ways to test a row's keys and to pick its values."""
         keys = self.columns
-        self._known, self._layout = frozenset(keys), _Layout(f"{len(keys)}d")
+        self._known = {key: column for column, key in enumerate(keys)}
+        self._layout = _Layout(f"{len(keys)}d")
         self._pick: Callable[[Cells], Iterable[float]] = (
             itemgetter(*keys) if len(keys) > 1 else partial(_values_under, keys)
         )
 
     def _is_repeat(self, key: Hashable) -> bool:
         """Whether the key was waiting for a second sighting. If not, it now is."""
-        feature = key.feature if isinstance(key, Category) else key
-        waiting = self._candidates.setdefault(feature, {})
+        waiting = self._candidates.setdefault(source_of(key), {})
         if key in waiting:
             del waiting[key]
             return True

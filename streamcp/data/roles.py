@@ -1,41 +1,70 @@
 """Features that an argument names, such as the group's, and what to say when rows lack them."""
 
 import difflib
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from typing import NamedTuple
 
 from streamcp._text import warn_caller
 from streamcp.data.cells import Row
-from streamcp.data.times import wall_clock
+from streamcp.data.keys import plain_key
+from streamcp.data.times import read_time
 
 PATIENCE = 20  # Rows may well lack a feature now and then, the first ones too.
 
 
-class Roles:
-    """Warns once of each feature that no row has had: at once if a row has a name like it."""
+class Roles(NamedTuple):
+    """The names of the features that mean something to a model, with None for one it lacks.
 
-    def __init__(self, features: Iterable[tuple[str, Hashable]]) -> None:
-        self.unseen = {feature: role for role, feature in features if feature is not None}
+    Attributes:
+        forecasts: the features that hold somebody else's forecasts.
+    """
+
+    time: Hashable = None
+    series: Hashable = None
+    group_by: Hashable = None
+    forecasts: tuple[Hashable, ...] = ()
+
+    @property
+    def by_feature(self) -> dict[Hashable, str]:
+        """Each named feature, with the argument that names it."""
+        named: dict[Hashable, str] = dict.fromkeys(self.forecasts, "forecasts")
+        named |= {self.group_by: "group_by", self.series: "series", self.time: "time"}
+        return {feature: role for feature, role in named.items() if feature is not None}
+
+    def series_of(self, row: Row) -> Hashable:
+        return None if self.series is None else plain_key(row.get(self.series))
+
+    def group_of(self, row: Row) -> Hashable:
+        return None if self.group_by is None else plain_key(row.get(self.group_by))
+
+    def time_of(self, row: Row) -> tuple[float, float]:
+        """What `read_time` makes of the row's time. A row that has none is refused."""
+        if self.time not in row:
+            raise ValueError(lacking("time", self.time, row))
+        try:
+            return read_time(row[self.time])
+        except ValueError as error:
+            raise ValueError(f"the feature {self.time!r}: {error}") from None
+
+
+class UnseenFeatures:
+    """Warns once of each named feature that no row has had: at once if a name is like it."""
+
+    def __init__(self, roles: Roles) -> None:
+        self.roles = {name: role for name, role in roles.by_feature.items() if role != "time"}
         self._n_rows = 0
 
     def keep_only(self, features: Iterable[Hashable]) -> None:
-        self.unseen = {feature: self.unseen[feature] for feature in features}
+        self.roles = {feature: self.roles[feature] for feature in features}
 
-    def check(self, row: Row) -> None:
-        self._n_rows += 1
-        for feature in list(self.unseen):
-            if feature in row:
-                del self.unseen[feature]
-            elif nearest_name(feature, row) is not None or self._n_rows >= PATIENCE:
-                warn_caller(lacking(self.unseen.pop(feature), feature, row))
-
-
-def moment_in(row: Row, time: Hashable) -> float:
-    if time not in row:
-        raise ValueError(lacking("time", time, row))
-    try:
-        return wall_clock(row[time])
-    except ValueError as error:
-        raise ValueError(f"the feature {time!r}: {error}") from None
+    def check(self, names: Collection[Hashable], n_rows: int = 1) -> None:
+        """Take note of rows that have features of these names."""
+        self._n_rows += n_rows
+        for feature in list(self.roles):
+            if feature in names:
+                del self.roles[feature]
+            elif nearest_name(feature, names) is not None or self._n_rows >= PATIENCE:
+                warn_caller(lacking(self.roles.pop(feature), feature, names))
 
 
 def lacking(role: str, feature: Hashable, names: Iterable[Hashable]) -> str:

@@ -1,6 +1,7 @@
 """Moments as the seconds on a wall clock since 1970, and durations such as `2d`."""
 
 import datetime as dt
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -16,14 +17,17 @@ _SECONDS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": D
 _MONTHS = {"mo month": 1, "q quarter": 3, "y year": 12}
 
 
-def wall_clock(value: Any) -> float:
-    """What a clock showed, in the value's own zone: habits follow it across a clock change.
+def read_time(value: Any) -> tuple[float, float]:
+    """What a clock showed in the value's own zone, and how far that zone is ahead of UTC.
 
-    >>> wall_clock("1970-01-02T01:00+09:00") == wall_clock(dt.datetime(1970, 1, 2, 1)) == 90_000
-    True
+    Both are in seconds, and the second is NaN for a value without a zone. The wall clock is the one
+    that counts for forecasts, since habits follow it across a clock change.
+
+    >>> read_time("1970-01-02T01:00+09:00"), read_time(dt.datetime(1970, 1, 2, 1))
+    ((90000.0, 32400.0), (90000.0, nan))
     """
     if type(value) is dt.datetime and value.tzinfo is None:
-        return (value - EPOCH).total_seconds()
+        return (value - EPOCH).total_seconds(), math.nan
     moment = value.start_time if is_pandas(value, "Period") else value
     if isinstance(moment, np.datetime64):
         moment = moment.astype("M8[us]").item()
@@ -39,7 +43,8 @@ def wall_clock(value: Any) -> float:
         )
     if not isinstance(moment, dt.datetime):
         moment = dt.datetime.combine(moment, dt.time())
-    return (dt.datetime.combine(moment.date(), moment.time()) - EPOCH).total_seconds()
+    seconds = (dt.datetime.combine(moment.date(), moment.time()) - EPOCH).total_seconds()
+    return seconds, math.nan if (offset := moment.utcoffset()) is None else offset.total_seconds()
 
 
 def as_datetime(seconds: float) -> dt.datetime:

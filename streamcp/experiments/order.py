@@ -12,7 +12,7 @@ from streamcp.game import (
     StakeMove,
 )
 
-# What may come straight before each event.
+# For each kind of event, these are the kinds that may come straight before it.
 _AFTER: dict[type[Event], tuple[type[Event], ...]] = {
     ObjectMove: (Settlement,),
     Announcement: (ObjectMove,),

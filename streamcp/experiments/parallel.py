@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, TypeVar
 if TYPE_CHECKING:
     from distributed import Client
 
-PATIENCE = 10  # Seconds to wait for a scheduler, and then for its first worker.
-
 Result = TypeVar("Result")
 Progress = Callable[[int, int], object]
 
@@ -22,14 +20,19 @@ def run_tasks(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    patience: float = 10,
 ) -> list[Result]:
-    """The tasks' results, in the tasks' order. `progress` is told (done, in all) after each."""
+    """The tasks' results, in the tasks' order.
+
+    `progress` is told (done, in all) after each task. `patience` is how many seconds to wait for a
+    scheduler, and then for its first worker.
+    """
     import joblib
 
     if jobs == 0:
         raise ValueError("the number of jobs is at least 1, or -1 for every core")
     results = []
-    with _backend(scheduler):
+    with _backend(scheduler, patience):
         parallel = joblib.Parallel(n_jobs=-1 if scheduler else jobs, return_as="generator")
         for result in parallel(joblib.delayed(operator.call)(task) for task in tasks):
             results.append(result)
@@ -39,7 +42,7 @@ def run_tasks(
 
 
 @contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
+def _backend(scheduler: str | None, patience: float) -> Iterator[None]:
     if scheduler is None:
         try:
             yield
@@ -55,11 +58,11 @@ def _backend(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise ValueError("a scheduler needs Dask: install streamcp's `cluster` extra") from None
     try:
-        client = Client(scheduler, timeout=PATIENCE)
+        client = Client(scheduler, timeout=patience)
     except OSError:
         raise ValueError(f"no Dask scheduler answers at {scheduler}") from None
     with client, joblib.parallel_config(backend="dask"):
-        _require_worker(client, scheduler)
+        _require_worker(client, scheduler, patience)
         try:
             yield
         except KilledWorker:
@@ -68,12 +71,12 @@ def _backend(scheduler: str | None) -> Iterator[None]:
             raise ValueError(f"the Dask scheduler at {scheduler} dropped the work") from None
 
 
-def _require_worker(client: "Client", scheduler: str) -> None:
+def _require_worker(client: "Client", scheduler: str, patience: float) -> None:
     """Ask with a task, since a cluster that adapts starts a worker only when it has one."""
     probe = client.submit(importlib.util.find_spec, "streamcp", pure=False)
     if not client.nthreads():  # Workers that are merely busy are worth the wait.
         try:
-            client.wait_for_workers(1, timeout=PATIENCE)
+            client.wait_for_workers(1, timeout=patience)
         except TimeoutError:
             raise ValueError(
                 f"the Dask scheduler at {scheduler} has no worker: start one with "

@@ -106,6 +106,11 @@ def is_root(betting: BettingFunction, label: float) -> bool:
     return abs(betting(label)) <= 1e-9 * max(abs(betting(-1.0)), abs(betting(1.0)), 1.0)
 
 
+def bets_past_the_end(betting: BettingFunction, forecast: float) -> bool:
+    """Whether the forecast is an end of the range, and S bets there on a label beyond it."""
+    return abs(forecast) == 1 and betting(forecast) * forecast > 0
+
+
 def split_sizes(
     n_rows: int, n_train: int | None, n_calibration: int | None
 ) -> tuple[int, int, int]:

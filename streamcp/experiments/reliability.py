@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 N_BINS = 10
-MIN_ROUNDS = 10  # Any two rounds have two labels. Fewer than this count only if those are bounds.
+# Any two rounds have at most two labels, so it takes this many to call the labels two-valued. Fewer
+# rounds are enough if the two labels are the bounds.
+MIN_ROUNDS = 10
 MAX_WAITING = 1000
 
 
@@ -28,7 +30,7 @@ class Bin(NamedTuple):
 
 
 class Reliability(NamedTuple):
-    """A value: `after(forecast, label)` gives the next one, in constant space.
+    """An immutable record of constant size: `after(forecast, label)` gives the next one.
 
     A forecast stands for the probability of the higher label: 0 at the lower or below, and 1 at
     the higher or above.
@@ -95,7 +97,8 @@ class Reliability(NamedTuple):
     def _scored(self, forecast: float, label: float) -> Reliability:
         low, high = self.values or ()
         probability, is_high = min(max((forecast - low) / (high - low), 0.0), 1.0), label == high
-        k = min(int(probability * N_BINS + 1e-9), N_BINS - 1)  # Rounding must not make 0.3 less.
+        # The small excess keeps a probability such as 0.3 from being rounded into the bin below.
+        k = min(int(probability * N_BINS + 1e-9), N_BINS - 1)
         n, total, n_high = self.bins[k]
         grown = Bin(n + 1, total + probability, n_high + is_high)
         return self._replace(

@@ -16,7 +16,7 @@ from streamcp.experiments.protocol import Setup, experiment, split_sizes
 from streamcp.game import Event, Game, ReplayNature
 from streamcp.kernels import Kernel
 
-# h, m and the number of tests, for a Nature whose length is not known.
+# These are the numbers of training, calibration and test rounds for a Nature of unknown length.
 N_TRAIN, N_CALIBRATION, N_TEST = 500, 100, 100
 
 

@@ -116,7 +116,10 @@ class Tournament:
         return [_standing(pairing, games) for pairing, games in self.by_pairing().items()]
 
     def spreads(self) -> dict[Pairing, Spread]:
-        """For the pairings with a game that ended. One that ended early keeps its last capital."""
+        """The spread of the capital for each pairing that has a finished game.
+
+        A game that ended early keeps its last capital.
+        """
         spreads = {}
         for pairing, games in self.by_pairing().items():
             if curves := [np.transpose(game.curve) for game in games if game.curve]:
@@ -126,7 +129,7 @@ class Tournament:
         return spreads
 
     def reliabilities(self) -> dict[Pairing, Reliability]:
-        """Over all seeds, for the pairings whose labels have two values."""
+        """The calibration, over all seeds, of each pairing whose labels have two values."""
         pooled = {pairing: _pooled(games) for pairing, games in self.by_pairing().items()}
         return {pairing: each for pairing, each in pooled.items() if each.is_binary}
 
@@ -163,7 +166,7 @@ def _standing(pairing: Pairing, games: list[Outcome]) -> Standing:
 
 
 def _pooled(games: list[Outcome]) -> Reliability:
-    """Without the games that have failed or have seen a single label."""
+    """The games' calibration as one, leaving out those that failed or saw a single label."""
     readings = [game.reliability for game in games]
     return Reliability.pooled([each for each in readings if each.values is None or each.n_rounds])
 

@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 from streamcp.experiments.events import Calibrated, Tested
 from streamcp.experiments.reliability import Reliability
-from streamcp.experiments.verdict import Verdict
+from streamcp.experiments.verdict import GameVerdict
 from streamcp.game import Event, Settlement
 
 N_EXAMPLES = 5
 
 
 class Tally(NamedTuple):
-    """A value: `after(event)` gives the next one. Sizes and errors are on the scale of [-1, 1]."""
+    """Immutable totals: `after(event)` gives the next ones.
+
+    Sizes and errors are on the scale of [-1, 1].
+    """
 
     capital: float = 1.0
     n_rounds: int = 0
@@ -26,7 +29,7 @@ class Tally(NamedTuple):
     n_rootless: int = 0
     total_size: float = 0.0
     examples: tuple[Tested, ...] = ()
-    verdict: Verdict | None = None
+    verdict: GameVerdict | None = None
     reliability: Reliability = Reliability()
 
     def after(self, event: Event) -> Tally:
@@ -36,7 +39,7 @@ class Tally(NamedTuple):
                     capital=event.capital,
                     n_rounds=self.n_rounds + 1,
                     squared_error=self.squared_error + round.residual**2,
-                    verdict=(self.verdict or Verdict.opening(self.capital)).after(round),
+                    verdict=(self.verdict or GameVerdict.opening(self.capital)).after(round),
                     reliability=self.reliability.after(round.forecast, round.label),
                 )
             case Calibrated():
@@ -63,3 +66,14 @@ class Tally(NamedTuple):
     @property
     def root_mean_square_error(self) -> float | None:
         return (self.squared_error / self.n_rounds) ** 0.5 if self.n_rounds else None
+
+    @property
+    def lacks_roots(self) -> bool:
+        """Whether S had no root for most test examples, so that the forecasts and sets say little.
+
+        Where every label is a bound, a good forecast often is one too. So forecasts that beat the
+        best constant probability are excused.
+        """
+        brier = self.reliability.brier
+        is_skilled = brier is not None and brier < self.reliability.constant_brier
+        return 2 * self.n_rootless > self.n_tested and not is_skilled

@@ -12,7 +12,7 @@ from streamcp.experiments.catalog import Choice
 from streamcp.experiments.parallel import Progress, run_tasks
 from streamcp.experiments.reliability import Reliability
 from streamcp.experiments.standings import Outcome, Pairing, Tournament
-from streamcp.experiments.verdict import Verdict
+from streamcp.experiments.verdict import GameVerdict
 from streamcp.game import Game
 from streamcp.kernels import Kernel, Poly
 
@@ -110,7 +110,7 @@ def _play(
         players = catalog.make_players(predictor, sceptic, kernel=kernel, seed=seed)
         game = Game(world.nature, *players)
         squared_error, curve = 0.0, {0: game.capital}
-        verdict, reliability = Verdict.opening(game.capital), Reliability()
+        verdict, reliability = GameVerdict.opening(game.capital), Reliability()
         for round in game.rounds(n_rounds):
             verdict = verdict if verdict.overdrawn_in else verdict.after(round)
             reliability = reliability.after(round.forecast, round.label)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from streamcp.experiments.protocol import is_root
 from streamcp.game import Round
+from streamcp.game.players import gain_range
 
 SIGNIFICANCE = 0.05
 _ROUNDING = 1e-9
@@ -13,8 +14,8 @@ _ROUNDING = 1e-9
 Finding = Literal["evidence", "credit", "luck", "defended", "no fault"]
 
 
-class Verdict(NamedTuple):
-    """A value: `after(round)` gives the next one.
+class GameVerdict(NamedTuple):
+    """How a game stands. It is immutable, and `after(round)` gives the next verdict.
 
     A stake is known before its label. So any Sceptic can be thought of as leaving the game just
     before the first stake that it might be unable to pay. If each forecast is its label's
@@ -33,11 +34,11 @@ class Verdict(NamedTuple):
     is_defended: bool = True
 
     @classmethod
-    def opening(cls, capital: float) -> Verdict:
+    def opening(cls, capital: float) -> GameVerdict:
         return cls(capital, capital, capital)
 
-    def after(self, round: Round) -> Verdict:
-        worst, best = sorted(round._replace(label=end).gain for end in (-1.0, 1.0))
+    def after(self, round: Round) -> GameVerdict:
+        worst, best = gain_range(round)
         overdrawn_in = self.overdrawn_in or (round.number if self.capital + worst < 0 else None)
         is_defended = (
             self.is_defended
@@ -45,11 +46,16 @@ class Verdict(NamedTuple):
             and (best <= _ROUNDING or is_root(round.betting, round.forecast))
         )
         peak = self.peak if overdrawn_in else max(self.peak, round.capital)
-        return Verdict(self.start, round.capital, peak, overdrawn_in, is_defended)
+        return GameVerdict(self.start, round.capital, peak, overdrawn_in, is_defended)
+
+    @property
+    def factor(self) -> float:
+        """How many times its starting capital Sceptic reached without risking debt."""
+        return self.peak / self.start if self.start else 1.0
 
     @property
     def p_value(self) -> float:
-        """Against forecasts that are conditional means. It holds whenever the game is stopped."""
+        """The p-value of "each forecast is its label's mean". It holds whenever the game stops."""
         return self.start / self.peak if self.start > 0 else 1.0
 
     @property

@@ -51,7 +51,8 @@ def record(path: str | Path, setup: Setup, events: Iterable[Event]) -> Iterator[
     """Pass the events on, writing each to a transcript first. The file is opened at once."""
     file = open(path, "w", encoding="utf-8", buffering=1)  # noqa: SIM115 (the generator closes it)
     fields = dataclasses.asdict(setup) | {"bounds": list(setup.bounds)}
-    # Beside the setup, since the first release refuses a field in it that it does not know.
+    # These go beside the setup, since the first release refuses a setup with a field that it does
+    # not know.
     notes = {"stages": fields.pop("stages"), "shrink": fields.pop("shrink")}
     _write(file, {"format": FORMAT, "version": VERSION, "setup": fields} | notes)
 
@@ -120,7 +121,7 @@ class Transcript:
 
 
 def _event(fields: dict[str, Any], moves: dict[str, Any], previous_weights: Any) -> Event:
-    """`moves` gathers those of the round, from which its settlement is made."""
+    """The event that a line holds. `moves` collects the round's moves, to make its settlement."""
     kind = _EVENTS[fields.pop("event")]
     values = {name: _value(name, value) for name, value in fields.items()}
     if kind is ObjectMove:

@@ -1,33 +1,28 @@
-"""The adaptive model: from a row to its interval, and from its label back to every part."""
+"""What the adaptive models share: from a row to its interval, and from its label back."""
 
-import copy
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Hashable, Mapping
-from typing import Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
 
 from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats
 from streamcp.data.bounds import LabelRange
-from streamcp.data.encoder import MAX_COLUMNS, Encoder
+from streamcp.data.encoder import Encoder
 from streamcp.forecasting.expert import Context
-from streamcp.forecasting.experts.linear.expert import MAX_SLOTS, LinearExpert
-from streamcp.forecasting.experts.linear.importance import (
-    PAST_LABELS,
-    linear_importances,
-    source_of,
-)
-from streamcp.forecasting.experts.linear.scaled import ScaledLinear
+from streamcp.forecasting.experts.columns import ColumnExpert
+from streamcp.forecasting.experts.stack import Stack
+from streamcp.forecasting.mixture import Mixture
+from streamcp.forecasting.open_rounds import OpenRounds
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import Accounts
-from streamcp.uncertainty.bets import Alarm
 from streamcp.uncertainty.discrete import DiscreteLabels
-from streamcp.uncertainty.distributions import Knots
-from streamcp.uncertainty.errors import ErrorModel, alarm_score
-from streamcp.uncertainty.tails import Tails, tail_miss_rate
-
-# Behind another expert's forecast, the linear one only informs the scale, and is kept small.
-SECOND_OPINION_COLUMNS, SECOND_OPINION_SLOTS = 600, 32
+from streamcp.uncertainty.distributions import LEVELS
+from streamcp.uncertainty.knots import KnotPredictions, on_bounds
+from streamcp.uncertainty.recalibration import Recalibration
+from streamcp.uncertainty.tails import tail_miss_rate
 
 
 class Forecaster(ABC):
@@ -38,9 +33,20 @@ class Forecaster(ABC):
         self._bounds, self._level, self._rate = bounds, level, tail_miss_rate(level)
         self._encoder, self._discrete = Encoder(), DiscreteLabels()
 
+    def new_table(self, capacity: int) -> OpenRounds:
+        """An empty table that can hold its open rounds."""
+        return OpenRounds(capacity)
+
     @abstractmethod
-    def predict(self, context: Context, lead: float) -> PendingRound:
-        """`lead` is a wrapped regressor's forecast, or NaN."""
+    def seat(self, experts: Mapping[str, Any]) -> None:
+        """Take the outside experts, by name. They are not saved, so a loaded model needs it too."""
+
+    @abstractmethod
+    def predict(self, context: Context, opening: bool) -> PendingRound:
+        """Unless a round is opening, a wrapped regressor of ours must not open one either."""
+
+    def predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
+        return [self.predict(context, opening) for context in contexts]
 
     @abstractmethod
     def update(self, issued: PendingRound, context: Context, label: float) -> None: ...
@@ -52,6 +58,9 @@ class Forecaster(ABC):
     @abstractmethod
     def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
         """Of rounds that were issued since the last label."""
+
+    @abstractmethod
+    def expert_weights(self) -> dict[str, float]: ...
 
     @abstractmethod
     def importances(self) -> Mapping[Hashable, float]:
@@ -85,71 +94,67 @@ class Forecaster(ABC):
             self._discrete.learn(label)
 
 
-class LinearForecaster(Forecaster):
-    """One expert alone, with no mixture to pay for.
+class MixingForecaster(Forecaster):
+    """Its forecast is the median of a mixture, and its intervals reach along that distribution.
 
-    Args:
-        is_led: whether another expert's forecast will take the place of the linear one's.
+    Attributes:
+        stack: our own experts.
+        outside: the others, by name. Each is calibrated by where its labels have fallen.
     """
 
     def __init__(
-        self, bounds: LabelRange, level: float, accounts: Accounts, *, is_led: bool, seed: int
+        self,
+        bounds: LabelRange,
+        level: float,
+        accounts: Accounts,
+        stack: Stack,
+        n_outside: int,
+        n_buckets: int = 1,
     ) -> None:
         super().__init__(bounds, level, accounts)
-        self._encoder = Encoder(SECOND_OPINION_COLUMNS if is_led else MAX_COLUMNS)
-        max_slots = SECOND_OPINION_SLOTS if is_led else MAX_SLOTS
-        expert = LinearExpert(bounds, memory=True, seed=seed, max_slots=max_slots)
-        self._linear = ScaledLinear(expert, ErrorModel(bounds, self._rate))
+        self.stack, self._n_taught = stack, 0
+        self.outside: dict[str, Any] = {}
+        self._recalibrations = [Recalibration() for _ in range(n_outside)]
+        self._mixture = Mixture(len(stack.names) + n_outside, n_buckets)
 
-    def predict(self, context: Context, lead: float) -> PendingRound:
-        context.packed, context.is_familiar = self._encoder.pack_known(context.cells)
-        below, above, counts = self.accounts.standing(context.row)
-        issued, memo = self._linear.predict(context.packed, lead, self._rate, below, above)
-        forecast, lower, upper = issued
-        if self._discrete.in_use:
-            lower, upper = self._discrete.rounded(lower, forecast, upper)
-        return PendingRound(
-            forecast, lower, upper, self.accounts.overall.n_labels, context, memo, counts
-        )
+    def seat(self, experts: Mapping[str, Any]) -> None:
+        if len(experts) != len(self._recalibrations):
+            raise AttributeError("a regressor cannot join or leave a mixture once it is made")
+        self.outside = dict(experts)
 
-    def update(
-        self, issued: PendingRound, context: Context, label: float, alarm: Alarm | None = None
-    ) -> None:
-        """An alarm, if one is given, bets on the `alarm_score` that the label had before."""
-        encoder, packed, weight = self._encoder, context.packed, context.weight
-        if not context.is_familiar and weight and encoder.learn(context.cells):
-            self._linear.widen(encoder.width)
-        if len(packed) != 8 * encoder.width:
-            packed = encoder.pack(context.cells)
-        delay = self.accounts.overall.usual_delay
-        self._linear.update(packed, issued.memo, issued.forecast, label, weight, delay, alarm)
-        self._settle(issued, context, label)
-
-    def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
-        return alarm_score(self._linear.errors.state, issued.forecast, label)
-
-    def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
-        linear, limits = self._linear, (self._bounds, copy.copy(self._discrete))
-        ordered, predictions = linear.errors.ordered(), []  # One copy serves the whole batch.
-        for pending in issued:
-            memo, forecast, ends = pending.memo, pending.forecast, (pending.lower, pending.upper)
-            tails = Tails(forecast, ordered, linear.scales(memo), linear.debts(memo), *limits)
-            knots = Knots(linear.quantiles(memo, forecast), *limits)
-            predictions.append(Prediction(forecast, *ends, self._level, self._bounds, tails, knots))
-        return predictions
+    def expert_weights(self) -> dict[str, float]:
+        names = [*self.stack.names, *self.outside]
+        return dict(zip(names, self._mixture.weights.tolist(), strict=True))
 
     def importances(self) -> Mapping[Hashable, float]:
-        columns, of_labels = linear_importances(self._linear.expert)
-        shares: dict[Hashable, float] = defaultdict(float, {PAST_LABELS: of_labels})
-        for column, share in zip(self._encoder.columns, columns.tolist(), strict=True):
-            shares[source_of(column)] += share
+        weights, n_own = self._mixture.weights, len(self.stack.names)
+        shares = self.stack.importances(weights[:n_own])
+        for expert, weight in zip(self.outside.values(), weights[n_own:].tolist(), strict=True):
+            for feature in (features := expert.levels if isinstance(expert, ColumnExpert) else ()):
+                shares[feature] += weight / len(features)
         return shares
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"linear": self._linear}
+        return super().to_fields() | {
+            "stack": self.stack,
+            "recalibrations": self._recalibrations,
+            "mixture": self._mixture,
+            "n_taught": self._n_taught,
+        }
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = super().from_fields(fields)
-        model._linear = fields.get("linear", ScaledLinear)
+        model._recalibrations, model.outside = fields.each("recalibrations", Recalibration), {}
+        model._mixture, model._n_taught = fields.get("mixture", Mixture), fields.count("n_taught")
         return model
+
+    def _predictions(
+        self, knots: Floats, debts: Floats, discrete: DiscreteLabels
+    ) -> KnotPredictions:
+        """Before the first label, the quantiles spread evenly over the bounds, if they can."""
+        low, high = bounds = self._bounds
+        if not self._n_taught and bounds.is_finite:
+            knots[:] = low + LEVELS * (high - low)
+        knots = on_bounds(np.ascontiguousarray(knots), bounds)
+        return KnotPredictions(knots, debts, self._n_taught, self._level, bounds, discrete)

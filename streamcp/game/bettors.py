@@ -8,7 +8,7 @@ import numpy as np
 from streamcp._fields import SavedAsArguments
 from streamcp.game.landmarks import LandmarkWeights
 from streamcp.game.newton import NewtonWeights
-from streamcp.game.players import Round
+from streamcp.game.players import Round, gain, unit_risk
 from streamcp.game.sceptics import chosen_kernel
 from streamcp.kernels import Kernel, Poly
 
@@ -47,12 +47,11 @@ class KellySceptic:
         if not 0 < round.capital < 1e100:
             return 0.0
         share = self._edge(round) * max(self._unit_gains, 0.0) / self._squared_gains
-        worst_error = 1 + round.forecast if share > 0 else 1 - round.forecast
-        limit = 0.5 / max(worst_error, 0.01)
+        limit = 0.5 / max(unit_risk(round.forecast, share), 0.01)
         return round.capital * min(max(share, -limit), limit)
 
     def observe(self, round: Round) -> None:
-        unit_gain = self._edge(round) * round.residual
+        unit_gain = gain(self._edge(round), round.forecast, round.label)
         self._unit_gains += unit_gain
         self._squared_gains += unit_gain**2
         self._fit(round).add(round.x, round.forecast, round.residual)

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp.game import referee
+from streamcp.game.ended_rounds import LatestRounds, Rounds
 from streamcp.game.events import (
     Announcement,
     Event,
@@ -19,7 +20,6 @@ from streamcp.game.events import (
     Settlement,
     StakeMove,
 )
-from streamcp.game.ledger import Ledger, Rounds
 from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic, observers
 from streamcp.game.predictors import DefensivePredictor
 from streamcp.game.snapshot import Snapshot
@@ -67,7 +67,7 @@ class Game:
         self._subscribers: list[Callable[[Event], object]] = []
         self._weights = self._read_weights()
         self._width: int | None = None
-        self._round, self._ledger = Round(0, np.empty(0)), Ledger()
+        self._round, self._latest = Round(0, np.empty(0)), LatestRounds()
         self._next_move: Callable[[Game], Event | None] = Game._show_object
 
     @classmethod
@@ -112,7 +112,7 @@ class Game:
         Args:
             library: "pandas", "polars" or "pyarrow"; by default the first that is installed.
         """
-        return self._ledger.to_frame(library)
+        return self._latest.to_frame(library)
 
     def __repr__(self) -> str:
         players = (type(player).__name__ for player in (self.nature, self.predictor, self.sceptic))
@@ -176,7 +176,7 @@ class Game:
     def _settle(self) -> Settlement:
         ended = self._round._replace(capital=self._round.capital + self._round.gain)
         self.n_rounds, self.capital = ended.number, ended.capital
-        self._ledger.enter(ended)
+        self._latest.enter(ended)
         self._next_move = Game._show_object
         for observe in self._observers:
             observe(ended)

@@ -53,6 +53,23 @@ class Round(NamedTuple):
         return gain(self.stake, self.forecast, self.label)
 
 
+def gain_range(round: Round) -> tuple[float, float]:
+    """The least and the most that any label could pay for the round's stake."""
+    worst, best = sorted(gain(round.stake, round.forecast, end) for end in (-1.0, 1.0))
+    return worst, best
+
+
+def unit_risk(forecast: float, side: float) -> float:
+    """The most that a stake of 1 can lose, on a higher label if `side` > 0 and else a lower one."""
+    stake = 1.0 if side > 0 else -1.0
+    return -gain(stake, forecast, -stake)
+
+
+def safe_stake(round: Round) -> float:
+    """The greatest stake that risks no debt on either side of the round's forecast."""
+    return round.capital / max(unit_risk(round.forecast, side) for side in (-1.0, 1.0))
+
+
 class Nature(Protocol):
     def next_object(self) -> ArrayLike | None:
         """The next object x_n, of the same width as those before, or None when there is none."""

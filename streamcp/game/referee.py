@@ -77,7 +77,7 @@ def _legal_stakes(function: Callable[[float], float], round: int, labels: Floats
 
 
 def _shown(move: Any) -> str:
-    """Text keeps its quotes, or '0.5' would look legal."""
+    """The move as a message shows it. Text keeps its quotes, or '0.5' would look legal."""
     return f"{move!r:.60}" if isinstance(move, str) else f"{move!s:.60}"
 
 

@@ -31,15 +31,14 @@ def choose_root(roots: Floats, between: Floats, count: int) -> float:
     `roots` starts with `count` roots in rising order, and `between[i]` is S half way from root
     i - 1 to root i, with -1 and 1 standing in at the ends.
     """
-    if count == 0:
-        return 1.0 if between[0] > 0 else -1.0 if between[0] < 0 else 0.0
-    best, best_rank = 0.0, np.inf
+    sign = 1.0 if between[0] > 0 else -1.0 if between[0] < 0 else 0.0
+    best, best_rank = sign, np.inf
     for i in range(count):
         downward = between[i] >= 0 >= between[i + 1] and between[i] > between[i + 1]
         rank = abs(roots[i]) + (0.0 if downward else 2.0)
         if rank < best_rank:
             best, best_rank = roots[i], rank
-    return best + 0.0  # Never -0.0.
+    return best + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
 @compiled
@@ -89,8 +88,13 @@ def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
     degree = len(coefficients) - 1
     while degree > 0 and coefficients[degree] == 0:
         degree -= 1
+    # If the linear term outweighs the rest of the slope, the derivative has no root to look for.
+    rest_of_slope = 0.0
+    for k in range(2, degree + 1):
+        rest_of_slope += k * abs(coefficients[k])
+    is_monotone = degree > 0 and abs(coefficients[1]) > 1.001 * rest_of_slope
     count = 0
-    for order in range(degree - 1, -1, -1):
+    for order in range(0 if is_monotone else degree - 1, -1, -1):
         for k in range(degree - order + 1):
             derivative[k] = coefficients[k + order]
             for factor in range(k + 1, k + order + 1):
@@ -125,20 +129,27 @@ def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
 
 @inlined
 def _solve(coefficients: Floats, low: float, high: float, at_low: float, at_high: float) -> float:
-    """Newton's method from the chord's root, with bisection when a step leaves the bracket."""
+    """Newton's method from the chord's root, with bisection when a step leaves the bracket.
+
+    The loop has one way out. With more, numba cannot drop its counting of references to the
+    arrays, here or in any caller, and a search for roots takes a fifth longer.
+    """
     y = min(low + (high - low) * (at_low / (at_low - at_high)), high)
-    for _ in range(200):
+    n_steps_left = 200
+    while n_steps_left:
+        n_steps_left -= 1
         value, slope = 0.0, 0.0
         for k in range(len(coefficients) - 1, -1, -1):
             value, slope = value * y + coefficients[k], slope * y + value
-        if value == 0:
-            break
         if (value < 0) == (at_low < 0):
             low = y
         else:
             high = y
         step = value / slope
-        if abs(step) < 1e-13 or high - low < 1e-16:
-            return min(max(y - step, low), high)
-        y = y - step if low < y - step < high else (low + high) / 2
+        if value == 0:
+            n_steps_left = 0
+        elif abs(step) < 1e-13 or high - low < 1e-16:
+            y, n_steps_left = min(max(y - step, low), high), 0
+        else:
+            y = y - step if low < y - step < high else (low + high) / 2
     return y

@@ -30,7 +30,7 @@ class Weights:
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, Integers, Floats, Floats]:
-        """What every compiled function below starts with: those of Φ, and room for its value."""
+        """The first arguments of the compiled functions: Φ's tables, and room for its value."""
         return self.phi.terms, self.phi.factors, self.phi.waves, np.zeros(len(self.phi.terms))
 
     def add(self, x: Floats, forecast: float, residual: float, weight: float = 1.0) -> None:
@@ -97,8 +97,15 @@ def collect_powers(terms: np.ndarray, weights: Floats, features: Floats, out: Fl
     """Write the coefficients of S in y, given the output of `map_object`."""
     for k in range(len(out)):
         out[k] = 0.0
+    # Terms of one power mostly come in a row, and their sum is quicker in a register.
+    power, total = 0, 0.0
     for t in range(len(terms)):
-        out[terms[t]["power"]] += weights[t] * features[t]
+        if terms[t]["power"] != power:
+            out[power] = total
+            power = terms[t]["power"]
+            total = out[power]
+        total += weights[t] * features[t]
+    out[power] = total
 
 
 @compiled

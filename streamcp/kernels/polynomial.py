@@ -127,6 +127,9 @@ class Poly(Sum):
     def e(self) -> int:
         return self.right.power
 
+    def __deepcopy__(self, memo: object) -> "Poly":
+        return self  # It never changes, and copying it would be most of the cost of a new Sceptic.
+
     def __repr__(self) -> str:
         return f"Poly({self.d}, {self.e})"
 

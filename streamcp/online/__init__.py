@@ -7,13 +7,13 @@ from streamcp.forecasting import Outcome, PendingRound
 from streamcp.online.adaptive import AdaptiveConformalRegressor
 from streamcp.online.alarm import ExchangeabilityAlarm
 from streamcp.online.backtesting import backtest
-from streamcp.online.batches import Labelled
 from streamcp.online.charts import calibration_plot, fan_chart
 from streamcp.online.classifier import InductiveConformalClassifier
 from streamcp.online.defensive import DefensiveRegressor
 from streamcp.online.inductive import InductiveConformalRegressor
 from streamcp.online.players import RiverPredictor
 from streamcp.online.predictions import Predictions
+from streamcp.online.row_batches import Labelled
 from streamcp.online.venn_abers import VennAbersClassifier
 from streamcp.uncertainty import Prediction
 
@@ -46,7 +46,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The metrics load on demand, since river's import scipy.stats, which takes a second."""
+    """Load the metrics on demand, since river's metrics import scipy.stats, which is slow."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = "validation" if name == "progressive_interval_score" else "metrics"

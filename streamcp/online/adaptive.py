@@ -1,9 +1,7 @@
 """Quantiles, and intervals whose coverage holds on any stream, from a model that keeps learning."""
 
 import copy
-import math
 from collections.abc import Hashable, Sequence
-from itertools import groupby
 from typing import Any, ClassVar, Self
 
 from river import base
@@ -11,28 +9,22 @@ from river import base
 from streamcp._fields import Fields, Written
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
-from streamcp.data.keys import plain_key
-from streamcp.data.roles import Roles, moment_in
-from streamcp.data.times import DAY
-from streamcp.forecasting import Context, Expert, Outcome, PendingRound
-from streamcp.forecasting.ensemble import Ensemble
-from streamcp.forecasting.experts.columns import ColumnExpert, column_experts
-from streamcp.forecasting.forecaster import Forecaster, LinearForecaster
-from streamcp.forecasting.stacks.ahead import AheadStack, TimeRoles
-from streamcp.forecasting.stacks.rows import RowStack
-from streamcp.forecasting.stacks.timeline import MAX_SERIES
+from streamcp.data.roles import Roles
+from streamcp.forecasting import Context, Expert, PanelExpert, PendingRound
+from streamcp.forecasting.assembly import named_experts, new_forecaster
+from streamcp.forecasting.experts.columns import column_experts
+from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
 from streamcp.online.arguments import as_bounds, one_feature
-from streamcp.online.batches import BatchRegressor, Matched
-from streamcp.online.frames import read_frame
+from streamcp.online.batches import BatchRegressor
+from streamcp.online.panel_batches import PanelBatches
 from streamcp.online.regressor import MAX_OPEN_ROUNDS
+from streamcp.online.row_batches import RowBatches
 from streamcp.online.wrapped import RiverExpert
 from streamcp.uncertainty import Prediction
-from streamcp.uncertainty.accounts import MAX_GROUPS, Accounts
-from streamcp.uncertainty.tails import tail_miss_rate
+from streamcp.uncertainty.accounts import Accounts
 
 MAX_OPEN_ROUNDS_AHEAD = 200_000
-LABELS_PER_PATIENCE, MAX_PATIENCE = 8, 4
 
 
 class AdaptiveConformalRegressor(BatchRegressor):
@@ -63,7 +55,8 @@ class AdaptiveConformalRegressor(BatchRegressor):
         forest: whether to grow trees; by default, when `time` is given.
         forecasts: features that hold somebody's forecasts, to calibrate and combine with ours: a
             list of names, or a mapping from names to the levels of their quantiles.
-        experts: further objects that follow `streamcp.forecasting.Expert`. They are copied.
+        experts: further objects that follow `streamcp.forecasting.Expert` or, with `time` or
+            `series`, `PanelExpert`. They are copied.
         clip_labels: move a label that is out of bounds to the nearer one, instead of refusing it.
         max_open_rounds: how many forecasts may wait for their labels: by default 4,096, or 200,000
             with `time` or `series`.
@@ -71,7 +64,6 @@ class AdaptiveConformalRegressor(BatchRegressor):
 
     Attributes:
         alarm: an `ExchangeabilityAlarm` on the size of the errors, of the rows that have no other.
-        alarms: one for each series.
     """
 
     _changeable: ClassVar[dict[str, Any]] = {"clip_labels": bool, "regressor": id}
@@ -95,47 +87,64 @@ class AdaptiveConformalRegressor(BatchRegressor):
         series: Hashable = None,
         forest: bool | None = None,
         forecasts: Any = None,
-        experts: Sequence[Expert] | None = None,
+        experts: Sequence[Expert | PanelExpert] | None = None,
         clip_labels: bool = False,
         max_open_rounds: int | None = None,
         seed: int = 0,
     ) -> None:
+        self._is_panel = time is not None or series is not None
         if max_open_rounds is None:
-            is_ahead = time is not None or series is not None
-            max_open_rounds = MAX_OPEN_ROUNDS_AHEAD if is_ahead else MAX_OPEN_ROUNDS
+            max_open_rounds = MAX_OPEN_ROUNDS_AHEAD if self._is_panel else MAX_OPEN_ROUNDS
         super().__init__(bounds, as_bounds(bounds, LabelRange), clip_labels, max_open_rounds, seed)
-        self._watch(regressor, confidence_level, group_by)
         self.time, self.series = one_feature(time, "time"), one_feature(series, "series")
         if time is not None and time == series:
             raise ValueError(f"time and series cannot both be the feature {time!r}")
         if forest not in (None, True, False):
             raise TypeError(f"forest is True, False or None, not {forest!r:.60}")
         self.forest, self.forecasts, self.experts = forest, forecasts, experts
-        self.alarms: dict[Hashable, ExchangeabilityAlarm] = {}
-        self._latest_series: list[Hashable] = []  # That of the last label, if it has an alarm.
 
         columns = column_experts(forecasts)
-        names = [name for expert in columns for name in expert.levels]
-        self._numbered_group = group_by
-        self._roles = Roles(
-            [("group_by", group_by), ("series", series), *(("forecasts", n) for n in names)]
+        names = tuple(name for expert in columns for name in expert.levels)
+        roles = Roles(time, series, one_feature(group_by, "group_by"), names)
+        self._watch(regressor, confidence_level, roles)
+        self._numbered_group, has_regressor = group_by, regressor is not None
+        self._outside = named_experts(
+            [*columns, *copy.deepcopy(experts or [])], roles, has_regressor
         )
-        self._forecaster = self._new_forecaster(columns, TimeRoles(time, series, names))
+        self._forecaster = new_forecaster(
+            self._bounds,
+            confidence_level,
+            roles,
+            forest=time is not None if forest is None else bool(forest),
+            n_outside=len(self._outside),
+            has_regressor=has_regressor,
+            seed=self.seed,
+        )
+        self._rounds = self._forecaster.new_table(self.max_open_rounds)
+        self._seat(self._wrapped)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "regressor":
-            is_mixed = isinstance(getattr(self, "_forecaster", None), Ensemble)
-            if is_mixed and (value is None) != (self.regressor is None):
-                raise AttributeError("a regressor cannot join or leave a mixture once it is made")
-            self._wrapped = None if value is None else RiverExpert(value, self._bounds)
+            wrapped = None if value is None else RiverExpert(value, self._bounds)
+            if hasattr(self, "_forecaster"):
+                self._seat(wrapped)
+            self._wrapped = wrapped
         super().__setattr__(name, value)
-        if name in ("regressor", "_forecaster") and hasattr(self, "_forecaster"):
-            forecaster, is_plain = self._forecaster, self._wrapped is None and self.group_by is None
-            self._direct = forecaster if is_plain and type(forecaster) is LinearForecaster else None
 
     def moment(self, x: Row) -> float:
         """The row's time, in seconds on its own wall clock since 1970."""
-        return moment_in(x, self.time)
+        return self.roles.time_of(x)[0]
+
+    @property
+    def batches(self) -> RowBatches:
+        if self._is_panel:
+            return PanelBatches(self, self._rounds, self._forecaster, self._alarms, self._unseen)
+        return super().batches
+
+    @property
+    def alarms(self) -> dict[Hashable, ExchangeabilityAlarm]:
+        """One for each series."""
+        return self._alarms.by_series
 
     @property
     def accounts(self) -> Accounts:
@@ -148,19 +157,10 @@ class AdaptiveConformalRegressor(BatchRegressor):
             return self.accounts.coverage_by(self.series)
 
     @property
-    def drift_detected(self) -> bool:
-        """Whether the alarm of the last label's series rang at it."""
-        return (
-            self.alarms[self._latest_series[0]] if self._latest_series else self.alarm
-        ).drift_detected
-
-    @property
     def expert_weights(self) -> dict[str, float]:
         """Each expert's weight in the mixture, by name. They sum to 1."""
         with self.lock:
-            if isinstance(self._forecaster, Ensemble):
-                return self._forecaster.expert_weights()
-            return {"linear" if self.regressor is None else "regressor": 1.0}
+            return self._forecaster.expert_weights()
 
     @property
     def feature_importances(self) -> dict[Hashable, float]:
@@ -175,155 +175,41 @@ class AdaptiveConformalRegressor(BatchRegressor):
         return {name: share / total for name, share in ranked if share > 0}
 
     def to_fields(self) -> Written:
-        alarms = {"alarms": list(self.alarms.items()), "latest_series": self._latest_series}
-        return super().to_fields() | alarms | {"forecaster": self._forecaster}
+        return super().to_fields() | self._alarms.series_fields() | {"forecaster": self._forecaster}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = super().from_fields(fields)
-        fresh, model._forecaster = (
-            model._forecaster,
-            fields.get("forecaster", type(model._forecaster)),
-        )
-        if isinstance(fresh, Ensemble) and isinstance(model._forecaster, Ensemble):
-            model._forecaster.guests = fresh.guests
-        model.alarms, model._latest_series = (
-            dict(fields["alarms"]),
-            fields.get("latest_series", list),
-        )
-        if model.time is not None:
-            for series, alarm in [(None, model.alarm), *model.alarms.items()]:
-                model._set_patience(alarm, series)
+        model._forecaster = fields.get("forecaster", type(model._forecaster))
+        model._seat(model._wrapped)
+        model._alarms.read_series(fields, model.accounts)
         return model
 
-    def _new_forecaster(self, columns: list[ColumnExpert], roles: TimeRoles) -> Forecaster:
-        bounds, level, is_led = self._bounds, self.confidence_level, self.regressor is not None
-        accounts = Accounts([(self.group_by, MAX_GROUPS), (self.series, MAX_SERIES)])
-        forest = self.time is not None if self.forest is None else bool(self.forest)
-        is_ahead = self.time is not None or self.series is not None
-        guests = _by_name([*columns, *copy.deepcopy(self.experts or [])], is_led)
-        if not (forest or is_ahead or len(guests) > is_led):
-            return LinearForecaster(bounds, level, accounts, is_led=is_led, seed=self.seed)
-        settings = bounds, tail_miss_rate(level), forest, self.seed
-        stack = AheadStack.new(*settings, roles) if is_ahead else RowStack.new(*settings)
-        return Ensemble(bounds, level, accounts, stack, guests)
+    def _seat(self, wrapped: RiverExpert | None) -> None:
+        """Give the forecaster its outside experts, and see whether the direct round can serve."""
+        forecaster, is_plain = self._forecaster, wrapped is None and self.group_by is None
+        forecaster.seat(({} if wrapped is None else {"regressor": wrapped}) | self._outside)
+        self._direct = forecaster if is_plain and type(forecaster) is LinearForecaster else None
 
     def _predict(self, context: Context, opening: bool) -> PendingRound:
-        lead = math.nan if self._wrapped is None else self._lead(context, opening)
-        return self._forecaster.predict(context, lead)
+        return self._forecaster.predict(context, opening)
 
-    def _predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
-        if self.time is None or not isinstance(self._forecaster, Ensemble):
-            return super()._predict_many(contexts, opening)
-        return self._forecaster.predict_many(contexts, [self._lead(c, opening) for c in contexts])
-
-    def _lead(self, context: Context, opening: bool) -> float:
-        if self._wrapped is None:
-            return math.nan
-        return self._wrapped.predict(context)[0] if opening else self._wrapped.peek(context)
+    def _predict_many(self, contexts: Sequence[Context]) -> list[PendingRound]:
+        return self._forecaster.predict_many(contexts, True)
 
     def _update(self, issued: PendingRound, context: Context, label: float) -> None:
-        self._teach_wrapped(context, label)
+        if self._unseen.roles:
+            self._unseen.check(context.row)
         score, resolution = self._forecaster.alarm_score(issued, label)
         self._forecaster.update(issued, context, label)
-        self._bet(context, score, resolution)
-
-    def _close_many(self, batch: list[Matched]) -> list[Outcome]:
-        """With a time, day by day. So rows never forecast teach what a day ahead would."""
-        if self.time is None:
-            return super()._close_many(batch)
-        moments = (
-            found.memo.staged.moment if found else self.moment(c.row) for found, c, _ in batch
-        )
-        days, outcomes = [moment // DAY for moment in moments], {}
-        for _, group in groupby(sorted(range(len(batch)), key=days.__getitem__), days.__getitem__):
-            rows = list(group)
-            outcomes.update(
-                dict(zip(rows, self._close_together([batch[i] for i in rows]), strict=True))
-            )
-        return [outcomes[i] for i in range(len(batch))]
-
-    def _close_together(self, batch: list[Matched]) -> list[Outcome]:
-        assert isinstance(self._forecaster, Ensemble)
-        fresh = iter(self._predict_many([c for found, c, _ in batch if found is None], False))
-        rounds = [(found or next(fresh), context, label) for found, context, label in batch]
-        scores = [self._forecaster.alarm_score(issued, label) for issued, _, label in rounds]
-        for _, context, label in rounds:
-            self._teach_wrapped(context, label)
-        self._forecaster.update_many(rounds)
-        outcomes = []
-        for (found, context, label), (issued, _, _), score in zip(
-            batch, rounds, scores, strict=True
-        ):
-            self._bet(context, *score)
-            self._rounds.close(found)
-            outcomes.append(Outcome(issued, label, found is not None, self.drift_detected))
-        return outcomes
-
-    def _teach_wrapped(self, context: Context, label: float) -> None:
-        if self._roles.unseen:
-            self._roles.check(context.row)
-        if self._wrapped is not None:
-            self._wrapped.update(context, None, label)
-
-    def _bet(self, context: Context, score: float, resolution: float) -> None:
-        alarm = self._alarm_for(context)
-        alarm.update_score(score, resolution)
-        if self.time is not None:
-            self._set_patience(alarm, plain_key(context.row.get(self.series)))
-
-    def _set_patience(self, alarm: ExchangeabilityAlarm, series: Hashable) -> None:
-        """The more of a series' labels are in flight together, the more its errors come in runs."""
-        accounts = self.accounts
-        account = accounts.groups.get(self.series, {}).get(series, accounts.overall)
-        patience = min(1 + int(account.usual_delay // LABELS_PER_PATIENCE), MAX_PATIENCE)
-        if alarm.patience != patience:
-            alarm.patience = patience
-
-    def _alarm_for(self, context: Context) -> ExchangeabilityAlarm:
-        if self.series is None:
-            return self.alarm
-        key = plain_key(context.row.get(self.series))
-        if key not in self.alarms and len(self.alarms) < MAX_SERIES:
-            self.alarms[key] = self._next_alarm()
-        self._latest_series[:] = [key] if key in self.alarms else []
-        return self.alarms.get(key, self.alarm)
-
-    def _next_alarm(self) -> ExchangeabilityAlarm:
-        if self.series is None or len(self.alarms) == MAX_SERIES:
-            return self.alarm
-        return self.alarm.clone({"seed": self.seed + 1 + len(self.alarms)})
+        self._alarms.bet(self.roles.series_of(issued.context.row), score, resolution, self.accounts)
 
     def _has_rung(self, issued: PendingRound) -> bool:
         return self.drift_detected
 
     def _would_ring(self, issued: PendingRound, context: Context, label: float) -> bool:
-        alarm = self.alarms.get(plain_key(context.row.get(self.series))) or self._next_alarm()
+        alarm = self._alarms.of(self.roles.series_of(issued.context.row))
         return alarm.would_ring(*self._forecaster.alarm_score(issued, label))
-
-    def _distribution(self, pending: PendingRound) -> Prediction:
-        return self._forecaster.distributions([pending])[0]
 
     def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:
         return self._forecaster.distributions(issued)
-
-    def _read(self, X: Any) -> Any:
-        return read_frame(X, self.time)
-
-    def _checked(self, context: Context) -> Context:
-        if self.time is not None:
-            self.moment(context.row)
-        return context
-
-
-def _by_name(experts: list[Any], is_led: bool) -> dict[str, Expert | None]:
-    guests: dict[str, Expert | None] = {"regressor": None} if is_led else {}
-    for expert in experts:
-        methods = (getattr(expert, name, None) for name in ("predict", "update"))
-        if isinstance(expert, type) or not all(map(callable, methods)):
-            raise TypeError(f"an expert is an object with predict and update, not {expert!r:.60}")
-        name = str(getattr(expert, "name", type(expert).__name__))
-        while name in (*guests, "linear", "label forest", "error forest"):
-            name += "′"
-        guests[name] = expert
-    return guests

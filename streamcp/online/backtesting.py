@@ -1,20 +1,17 @@
 """History, replayed as it would have happened."""
 
-import math
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats, Integers
-from streamcp.data.cells import Row, is_missing
+from streamcp.job.replay import replay_history
+from streamcp.job.schedule import Schedule
 from streamcp.online.arguments import whole_number
-from streamcp.online.batches import BatchRegressor, Labelled
-from streamcp.online.frames import as_frame, read_column, read_frame, read_rows
-from streamcp.online.predictions import column_names
-from streamcp.online.replay.schedule import Schedule
+from streamcp.online.batches import BatchRegressor
+from streamcp.online.frames import as_frame, read_frame, read_labels
+from streamcp.uncertainty.batch import column_names
 from streamcp.uncertainty.prediction import as_levels
 
 
@@ -48,82 +45,35 @@ def backtest(
     from rich.console import Console
     from rich.progress import track
 
-    time, levels = getattr(model, "time", None), as_levels(quantiles).ravel()
-    table = read_frame(frame, time)
+    levels, schedule = as_levels(quantiles).ravel(), _schedule(model, every, delay)
+    table = read_frame(frame, model.roles.time)
     if isinstance(labels, str):
         table, labels = table.drop(labels), table[labels].to_numpy()
-    rows = read_rows(table)
-    batch = _checked_batch(model, rows, labels)
-    starts, arrivals = _schedule(model, rows, every, delay)
-    order = np.argsort(starts, kind="stable")
-    periods = np.split(order, np.flatnonzero(np.diff(starts[order])) + 1) if rows else []
-    _check_room(model, starts, arrivals)
-
-    values, console = np.empty((len(rows), 3 + len(levels))), Console(stderr=True)
+    checked = read_labels(labels, len(table), model.label_range, model.clip_labels, may_lack=True)
+    values, console = np.empty((len(table), 3 + len(levels))), Console(stderr=True)
     is_shown = console.is_terminal or console.is_jupyter if progress is None else progress
-    replay = _replay(model, batch, periods, starts, arrivals)
-    for period, predictions in track(
-        replay, "Backtest", len(periods), console=console, transient=True, disable=not is_shown
-    ):
-        values[period] = [[p.forecast, p.lower, p.upper, *p.quantile(levels)] for p in predictions]
+
+    with model.lock:
+        batches = model.batches
+        times = batches.times(rows := batches.read(table))
+        if (needed := model.n_open + schedule.most_open(times)) > model.max_open_rounds:
+            raise ValueError(
+                f"{needed:,} rounds would be open at once: "
+                f"raise max_open_rounds from {model.max_open_rounds:,}"
+            )
+        periods = schedule.periods(times)
+        replay = replay_history(batches, rows, checked, periods, schedule)
+        for positions, predictions in track(
+            replay, "Backtest", len(periods), console=console, transient=True, disable=not is_shown
+        ):
+            values[positions] = predictions.table(levels)
     return as_frame(dict(zip(column_names(levels), values.T, strict=True)), table)
 
 
-def _replay(
-    model: BatchRegressor,
-    batch: list[Labelled],
-    periods: list[Integers],
-    starts: Floats,
-    arrivals: Floats,
-) -> Iterator[tuple[Integers, Any]]:
-    waiting: deque[tuple[float, list[Labelled]]] = deque()
-    for period in periods:
-        while waiting and waiting[0][0] <= starts[period[0]]:
-            model.close_rounds(waiting.popleft()[1])
-        rounds = [batch[i] for i in period]
-        yield period, model.predict_rows([row.x for row in rounds], [row.id for row in rounds])
-        waiting.append((arrivals[period[0]], [row for row in rounds if row.y is not math.nan]))
-        for row in rounds:
-            if row.y is math.nan:
-                model.drop_round(row.id)
-    for _, rounds in waiting:
-        model.close_rounds(rounds)
-
-
-def _checked_batch(model: BatchRegressor, rows: list[Row], labels: Any) -> list[Labelled]:
-    """Each row with an id of its own, and with NaN for a missing label."""
-    column = read_column(labels, len(rows), "labels")
-    given = [math.nan if is_missing(label) else label for label in column]
-    batch = [
-        Labelled(x, y, ("backtest", i)) for i, (x, y) in enumerate(zip(rows, given, strict=True))
-    ]
-    stand_in = model.label_range.first_guess
-    model.check_rounds([row._replace(y=stand_in) if row.y is math.nan else row for row in batch])
-    return batch
-
-
-def _schedule(model: Any, rows: list[Row], every: Any, delay: Any) -> tuple[Floats, Floats]:
-    """When each row is forecast, and when its label comes."""
-    if getattr(model, "time", None) is None:
-        if not all(value is None or isinstance(value, Integral) for value in (every, delay)):
-            raise ValueError(
-                "a duration needs a model with time=: without, every and delay count rows"
-            )
-        size = whole_number(1 if every is None else every, "every", least=1)
-        starts = (np.arange(len(rows)) // size * size).astype(np.float64)
-        return starts, starts + size + whole_number(delay or 0, "delay")
-    schedule = Schedule.of(every, delay)
-    starts = schedule.starts(np.array([model.moment(row) for row in rows]))
-    distinct = np.unique(starts)
-    following = np.append(distinct[1:], distinct[-1:] + 1)[distinct.searchsorted(starts)]
-    return starts, schedule.arrivals(starts, following)
-
-
-def _check_room(model: BatchRegressor, starts: Floats, arrivals: Floats) -> None:
-    starts = np.sort(starts)
-    n_open = np.arange(1, len(starts) + 1) - np.sort(arrivals).searchsorted(starts, side="right")
-    if (needed := model.n_open + n_open.max(initial=0)) > model.max_open_rounds:
-        raise ValueError(
-            f"{needed:,} rounds would be open at once: "
-            f"raise max_open_rounds from {model.max_open_rounds:,}"
-        )
+def _schedule(model: BatchRegressor, every: Any, delay: Any) -> Schedule:
+    if model.roles.time is not None:
+        return Schedule.of(every, delay)
+    if not all(value is None or isinstance(value, Integral) for value in (every, delay)):
+        raise ValueError("a duration needs a model with time=: without, every and delay count rows")
+    size = whole_number(1 if every is None else every, "every", least=1)
+    return Schedule.in_rows(size, whole_number(delay or 0, "delay"))

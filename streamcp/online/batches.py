@@ -1,9 +1,8 @@
 """The public round for a whole frame, of pandas, polars or any library that narwhals knows."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from river import base
 
 from streamcp.data.bounds import LabelRange
@@ -18,28 +17,11 @@ from streamcp.online.frames import (
     read_frame,
     read_ids,
     read_labels,
-    read_rows,
     read_weights,
 )
 from streamcp.online.predictions import Predictions
+from streamcp.online.row_batches import Labelled, Matched, RowBatches
 from streamcp.uncertainty import Prediction
-
-
-class Labelled(NamedTuple):
-    """A row with its label, as `close_round` takes them."""
-
-    x: Row
-    y: float
-    id: Hashable = None
-    w: float = 1.0
-
-
-class Matched(NamedTuple):
-    """A checked label, with its open round if it has one."""
-
-    found: PendingRound | None
-    context: Context
-    label: float
 
 
 class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
@@ -49,27 +31,31 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
         self, X: Any, *, ids: Iterable[Hashable] | None = None
     ) -> Predictions:
         """`predict_distribution` for each row of a frame, with an id for each if they are given."""
-        frame = self._read(X)
-        return Predictions(self.predict_rows(read_rows(frame), read_ids(ids, len(frame))), frame)
+        frame = read_frame(X, self.roles.time)
+        with self.lock:
+            batches, keys = self.batches, read_ids(ids, len(frame))
+            return Predictions(batches.issue(batches.read(frame), keys), frame)
 
     def predict_many(
         self, X: Any, with_interval: bool = False, *, ids: Iterable[Hashable] | None = None
     ) -> Any:
         """The forecasts as a series or, with their intervals, a frame, of the same library as X."""
-        frame = self._read(X)
-        issued = self.open_rounds(read_rows(frame), read_ids(ids, len(frame)))
-        names = ("forecast", "lower", "upper")
-        columns = {name: np.array([getattr(pending, name) for pending in issued]) for name in names}
+        frame = read_frame(X, self.roles.time)
+        with self.lock:
+            batches, keys = self.batches, read_ids(ids, len(frame))
+            table = batches.issue_intervals(batches.read(frame), keys)
+        columns = dict(zip(("forecast", "lower", "upper"), table.T, strict=True))
         return as_frame(columns, frame) if with_interval else as_series(columns["forecast"], frame)
 
     def learn_many(
         self, X: Any, y: Any, *, ids: Iterable[Hashable] | None = None, w: Any = None
     ) -> None:
         """`learn_one` for each row of a frame. With ids, X may lack features, or be None."""
-        rows: list[Row] = [{}] * len(y) if X is None else read_rows(self._read(X))
-        labels = read_labels(y, len(rows), self._bounds, self.clip_labels).tolist()
-        parts = rows, labels, read_ids(ids, len(rows)), read_weights(w, len(rows)).tolist()
-        self.close_rounds([Labelled(*row) for row in zip(*parts, strict=True)])
+        frame = None if X is None else read_frame(X, self.roles.time)
+        n_rows = len(y if frame is None else frame)
+        labels = read_labels(y, n_rows, self._bounds, self.clip_labels)
+        with self.lock:
+            self.batches.learn(frame, labels, read_ids(ids, n_rows), read_weights(w, n_rows))
 
     def open_rounds(self, rows: Sequence[Row], ids: Sequence[Hashable]) -> list[PendingRound]:
         """`open_round` for dict rows that are forecast together."""
@@ -77,8 +63,8 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
             contexts = []
             for i, (x, id) in enumerate(zip(rows, ids, strict=True)):
                 with naming_row(i):
-                    contexts.append(self._checked(self._context(x, id, {})))
-            return [self._keep(pending) for pending in self._predict_many(contexts, True)]
+                    contexts.append(self._timed(self._context(x, id, {})))
+            return [self._keep(pending) for pending in self._predict_many(contexts)]
 
     def predict_rows(self, rows: Sequence[Row], ids: Sequence[Hashable]) -> list[Prediction]:
         """The same, with each row's distribution."""
@@ -88,7 +74,14 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def close_rounds(self, batch: Sequence[Labelled]) -> list[Outcome]:
         """`close_round` for labels that come together."""
         with self.lock:
-            return self._close_many(self._match(batch))
+            return self.batches.close(self._match(batch))
+
+    def check_rows(self, rows: Sequence[Row]) -> None:
+        """Raise what forecasting these rows would. It changes nothing."""
+        with self.lock:
+            for i, x in enumerate(rows):
+                with naming_row(i):
+                    self._check_new(self._context(x, None, {}))
 
     def check_rounds(self, batch: Sequence[Labelled]) -> None:
         """Raise what `close_rounds` would. It changes nothing."""
@@ -99,17 +92,23 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def label_range(self) -> LabelRange:
         return self._bounds
 
-    def _read(self, X: Any) -> Any:
-        return read_frame(X)
+    @property
+    def batches(self) -> RowBatches:
+        """How frames, replays and jobs play this model's rounds. It is not for programs to use."""
+        return RowBatches(self, self._rounds)
 
-    def _checked(self, context: Context) -> Context:
+    def _predict_many(self, contexts: Sequence[Context]) -> list[PendingRound]:
+        return [self._predict(context, True) for context in contexts]
+
+    def _timed(self, context: Context) -> Context:
+        if self.roles.time is not None:
+            self.roles.time_of(context.row)
         return context
 
-    def _predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
-        return [self._predict(context, opening) for context in contexts]
-
-    def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:
-        return [self._distribution(pending) for pending in issued]
+    def _check_new(self, context: Context) -> None:
+        self._timed(context)
+        if self.regressor is not None and self._wrapped is not None:
+            self._wrapped.peek(context)  # It may be unable to take the row.
 
     def _match(self, batch: Sequence[Labelled]) -> list[Matched]:
         matched, taken = [], set()
@@ -117,14 +116,10 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
             with naming_row(i):
                 label = self._bounds.check(row.y, clip=self.clip_labels)
                 found, context = self._find(row.x, row.id, {})
-                context.weight = as_weight(row.w)
-                if found is None or id(found) in taken:  # A round ends only once.
-                    found, context = None, self._checked(context)
-                    if self.regressor is not None and self._wrapped is not None:
-                        self._wrapped.peek(context)  # It may be unable to take the row.
-            taken.add(id(found))
+                context.weight, key = as_weight(row.w), found and self._rounds.key_of(context)
+                if found is None or key in taken:  # A round ends only once.
+                    found = None
+                    self._check_new(context)
+            taken.add(key)
             matched.append(Matched(found, context, label))
         return matched
-
-    def _close_many(self, batch: list[Matched]) -> list[Outcome]:
-        return [self.close_round(c.row, label, id=c.id, w=c.weight) for _, c, label in batch]

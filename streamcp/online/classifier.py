@@ -80,7 +80,8 @@ class InductiveConformalClassifier(ClassifierWrapper):
         """
         label, weight = checked_label(y), as_weight(w)
         with self.lock:
-            # Asked in every phase: a row that the classifier cannot take fails before it learns.
+            # The classifier is asked in every phase, so that a row which it cannot take fails
+            # before anything is learned.
             probabilities = self._probabilities(x, kwargs)
             if self.n_rows < self.n_train:
                 self._train(x, y, weight, kwargs)
@@ -107,7 +108,7 @@ class InductiveConformalClassifier(ClassifierWrapper):
         hypotheses = self.hypotheses(x, **kwargs)
         if not smoothed:
             return hypotheses.p_values
-        # Seeded by the count of rows, so that asking changes nothing.
+        # The draw is seeded by the count of rows, so that asking for p-values changes nothing.
         return hypotheses.smoothed_p_values(
             np.random.default_rng([self.seed, self.n_rows]).random()
         )

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from math import nan
 from typing import Any, Literal, Self, overload
 
 import numpy as np
@@ -13,11 +12,11 @@ from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, finite
 from streamcp.conformal.calibration import exact_level
 from streamcp.data.cells import Row, read_cells
-from streamcp.data.roles import Roles
+from streamcp.data.roles import Roles, UnseenFeatures
 from streamcp.forecasting import Context, PendingRound
-from streamcp.forecasting.forecaster import LinearForecaster
+from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.arguments import one_feature
+from streamcp.online.alarms import Alarms
 from streamcp.online.regressor import Keywords, RoundRegressor
 from streamcp.online.wrapped import RiverExpert
 from streamcp.uncertainty import Prediction
@@ -25,7 +24,11 @@ from streamcp.uncertainty.accounts import Accounts
 
 
 class ConformalRegressor(RoundRegressor):
-    """A regressor that also gives intervals and distributions, and keeps watch on them."""
+    """A regressor that also gives intervals and distributions, and keeps watch on them.
+
+    Attributes:
+        roles: the features that its arguments name, such as the time and the series.
+    """
 
     _saved_arguments = (
         *RoundRegressor._saved_arguments,
@@ -36,13 +39,12 @@ class ConformalRegressor(RoundRegressor):
     _wrapped: RiverExpert | None
 
     def _watch(
-        self, regressor: base.Regressor | None, confidence_level: float, group_by: Hashable
+        self, regressor: base.Regressor | None, confidence_level: float, roles: Roles
     ) -> None:
         exact_level(confidence_level)
         self.regressor, self.confidence_level = regressor, confidence_level
-        self.group_by = one_feature(group_by, "group_by")
-        self.alarm = ExchangeabilityAlarm(seed=self.seed)
-        self._roles = Roles([("group_by", group_by)])
+        self.roles, self.group_by = roles, roles.group_by
+        self._alarms, self._unseen = Alarms(roles, self.seed), UnseenFeatures(roles)
         # A forecaster for which `_predict` and `_update` would do no more than call it and the
         # alarm. The commonest round goes straight to it, since those layers cost a tenth of a step.
         self._direct: LinearForecaster | None = None
@@ -99,13 +101,13 @@ class ConformalRegressor(RoundRegressor):
                 or kwargs
                 or type(x) is not dict
                 or rounds.lone is not None
-                or rounds.table
+                or rounds.slots
             ):
                 pending = self._open(x, id, kwargs)
             else:
                 row = x.copy()
                 context = Context(row, read_cells(row, None, False), None, kwargs)
-                pending = rounds.lone = direct.predict(context, nan)
+                pending = rounds.lone = direct.predict(context, True)
         finally:
             self.lock.release()
         return Interval(pending.lower, pending.upper) if with_interval else pending.forecast
@@ -116,7 +118,7 @@ class ConformalRegressor(RoundRegressor):
         """`close_round`, for river. A label with no open round is forecast on the spot."""
         self.lock.acquire()
         try:
-            direct, alarm = self._direct, self.alarm
+            direct, alarm = self._direct, self._alarms.shared
             # Another kind of alarm may have an `update_score` of its own.
             if (
                 direct is not None
@@ -135,12 +137,12 @@ class ConformalRegressor(RoundRegressor):
     def predict_distribution(self, x: Row, *, id: Hashable = None, **kwargs: Any) -> Prediction:
         """The row's quantiles, cdf and intervals. It opens a round, as `predict_one` does."""
         with self.lock:
-            return self._distribution(self._open(x, id, kwargs))
+            return self._distributions([self._open(x, id, kwargs)])[0]
 
     def peek_distribution(self, x: Row, **kwargs: Any) -> Prediction:
         """What `predict_distribution` would give. It opens no round, and changes nothing."""
         with self.lock:
-            return self._distribution(self.peek(x, **kwargs))
+            return self._distributions([self.peek(x, **kwargs)])[0]
 
     def p_values(self, x: Row, labels: Sequence[float] | Floats, **kwargs: Any) -> Floats:
         """For each label, the significance level from which it is left out. It changes nothing."""
@@ -170,22 +172,31 @@ class ConformalRegressor(RoundRegressor):
 
     @property
     def drift_detected(self) -> bool:
-        """Whether the alarm rang at the last label."""
-        return self.alarm.drift_detected
+        """Whether the alarm of the last label's series rang at it."""
+        return self._alarms.latest.drift_detected
+
+    @property
+    def alarm(self) -> ExchangeabilityAlarm:
+        """It watches the rows whose series has no alarm of its own."""
+        return self._alarms.shared
+
+    @alarm.setter
+    def alarm(self, alarm: ExchangeabilityAlarm) -> None:
+        self._alarms.shared = alarm
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"alarm": self.alarm, "unseen": list(self._roles.unseen)}
+        return super().to_fields() | {"alarm": self.alarm, "unseen": list(self._unseen.roles)}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = super().from_fields(fields)
         model.alarm = fields.get("alarm", ExchangeabilityAlarm)
-        model._roles.keep_only(fields.get("unseen", list))
+        model._unseen.keep_only(fields.get("unseen", list))
         return model
 
     @abstractmethod
-    def _distribution(self, pending: PendingRound) -> Prediction:
-        """For a round that was issued since the last label."""
+    def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        """For rounds that were issued since the last label."""
 
     def check_keywords(self, keywords: Keywords) -> None:
         if self._wrapped is None:

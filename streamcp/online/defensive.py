@@ -16,7 +16,8 @@ from streamcp.forecasting.experts.linear import LinearExpert
 from streamcp.forecasting.experts.sceptic import ScepticExpert
 from streamcp.game import AnnouncingSceptic, BettingFunction, KernelSceptic, PolynomialBet
 from streamcp.online.arguments import as_bounds
-from streamcp.online.frames import Batch, read_labels, read_weights
+from streamcp.online.frame_rows import FrameRows, plain_labels
+from streamcp.online.frames import read_labels, read_weights
 from streamcp.online.regressor import MAX_OPEN_ROUNDS, RoundRegressor
 from streamcp.uncertainty.scorers import BettingScorer, Scorer
 
@@ -72,12 +73,13 @@ class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
 
     def learn_one(self, x: Row, y: float, *, id: Hashable = None, w: float = 1.0) -> None:  # type: ignore[override]
         """Settle the round that was opened for this row, or one that is played on the spot."""
-        with self.lock:  # No other keywords, so that a pipeline knows not to pass them on.
+        # This method takes no further keywords, so that a pipeline knows not to pass any on.
+        with self.lock:
             self._close(x, y, id, w, {})
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` on each row of a data frame, as a series of the same library."""
-        rows = Batch(X).rows()
+        rows = FrameRows(X).rows()
         with self.lock:
             forecasts = np.array([self._open(row, None, {}).forecast for row in rows], np.float64)
         return to_native_series(forecasts, name=None, like=into_frame(X))
@@ -87,8 +89,8 @@ class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
 
         With a kernel Sceptic, numeric columns and no rounds open for them, it is one compiled loop.
         """
-        batch = Batch(X)
-        labels = read_labels(y, len(batch), self._bounds, self.clip_labels)
+        batch = FrameRows(X)
+        labels = read_labels(plain_labels(y), len(batch), self._bounds, self.clip_labels)
         weights = read_weights(w, len(batch))
         with self.lock:
             n_single = self._n_single(batch) if w is None else len(batch)
@@ -113,7 +115,8 @@ class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
         if isinstance(self._expert, LinearExpert):
             issued = self.peek(x)
             centre, stake, slope = self._expert.line(issued.memo)
-            if slope:  # Solved in the user's units, where loose bounds cost no precision.
+            # The root is found in the user's units, where loose bounds cost no precision.
+            if slope:
                 root = centre - stake / slope if score == "stake" else issued.forecast
                 weight = abs(slope) / self._bounds.half_width
                 return Scorer(issued.forecast, self._bounds, root, weight)
@@ -125,7 +128,7 @@ class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
 
     @property
     def capital(self) -> float:
-        """Sceptic's, from 1, with labels measured on [-1, 1]."""
+        """Sceptic's capital, which starts at 1. Labels are measured on [-1, 1]."""
         return self._expert.capital
 
     @property
@@ -166,7 +169,8 @@ class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
 
     def _update(self, issued: PendingRound, context: Context, label: float) -> None:
         expert = self._expert
-        if isinstance(expert, ScepticExpert):  # It goes first, since a user's Sceptic may raise.
+        # The Sceptic learns first, so that nothing else has changed if a user's Sceptic raises.
+        if isinstance(expert, ScepticExpert):
             expert.update(context, issued.memo, label)
         if context.weight and self._encoder.learn(context.cells):
             expert.widen(self._encoder.width)
@@ -177,7 +181,7 @@ class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
         elif context.weight:
             expert.track(context.features)
 
-    def _n_single(self, batch: Batch) -> int:
+    def _n_single(self, batch: FrameRows) -> int:
         """How many rows must be learned one by one before the rest can go in bulk."""
         if not isinstance(self.sceptic, KernelSceptic):
             return len(batch)

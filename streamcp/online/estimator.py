@@ -58,7 +58,9 @@ class Estimator(base.Base):
             if name not in _arguments(self):
                 raise TypeError(f"{type(self).__name__} has no argument {name!r}")
             match value:
-                case (type(), dict(inner)):  # As river spells the arguments of a wrapped model.
+                case (type(), dict(inner)):
+                    # River gives the arguments of a wrapped model as a pair of its class and a
+                    # dict.
                     value = getattr(twin, name).clone(inner, include_attributes=True)
             setattr(twin, name, value)
         return twin
@@ -70,7 +72,8 @@ class Estimator(base.Base):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        with self.lock:  # A copy, since the state is written out after the lock is let go.
+        # The state is copied, because it is written out after the lock has been released.
+        with self.lock:
             return copy.deepcopy(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,76 +1,17 @@
 """Data frames and series of any library that river supports, checked as a whole."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import narwhals as nw
 import numpy as np
-from river.utils.dataframe import into_frame, to_numpy
 
 from streamcp._numerics.arrays import Floats
 from streamcp.data.bounds import LabelRange
-from streamcp.data.cells import Cells, Row, read_cells
-from streamcp.data.encoder import MAX_COLUMNS, Encoder
+from streamcp.data.cells import Row, is_missing
 from streamcp.data.keys import plain_key
 from streamcp.online.arguments import as_weight
-
-
-class Batch:
-    """The rows of a frame. If every column is numeric, they are also kept as one matrix."""
-
-    def __init__(self, X: Any) -> None:
-        frame = into_frame(X)
-        self._names: list[Hashable] = list(frame.columns)
-        self._matrix: Floats | None = None
-        self._rows: list[Cells] = []
-        if self._names and _is_numeric(frame):
-            self._matrix = to_numpy(frame)
-            if np.isinf(self._matrix).any():
-                self.rows()  # Which names the feature.
-        else:
-            self._rows = [read_cells(row) for row in read_rows(frame)]
-
-    def __len__(self) -> int:
-        return len(self._rows if self._matrix is None else self._matrix)
-
-    def rows(self, stop: int | None = None) -> list[Cells]:
-        if self._matrix is None:
-            return self._rows[:stop]
-        values = self._matrix[:stop].tolist()
-        return [read_cells(dict(zip(self._names, row, strict=True))) for row in values]
-
-    def n_before_plain(self, known: Collection[Hashable], waiting: list[Cells]) -> int:
-        """A row from which on the batch is numbers that add no column and end no open round."""
-        matrix = self._matrix
-        if matrix is None or len({*known, *self._names}) > MAX_COLUMNS:
-            return len(self)
-        last_special = 0
-        for j, name in enumerate(self._names):
-            if name not in known:  # Its column comes with its second value, if not before.
-                last_special = np.flatnonzero(~np.isnan(matrix[:, j]))[:2].max(initial=last_special)
-        if waiting:
-            first = matrix[:, 0]
-            alike = np.isnan(first) | np.isin(
-                first, [row.get(self._names[0], 0) for row in waiting]
-            )
-            last_special = np.flatnonzero(alike).max(initial=last_special)
-        return min(int(last_special) + 1, len(self))
-
-    def encoded(self, encoder: Encoder, start: int) -> Floats:
-        """What the encoder would make of each row from `start` on."""
-        assert self._matrix is not None
-        objects = np.empty((len(self) - start, encoder.width), order="F")  # As frames are.
-        position = {name: j for j, name in enumerate(self._names)}
-        for j, (name, blank) in enumerate(zip(encoder.columns, encoder.encode({}), strict=True)):
-            objects[:, j] = self._matrix[start:, position[name]] if name in position else blank
-        return objects
-
-
-def _is_numeric(frame: Any) -> bool:
-    if frame.implementation.is_pandas():  # Its schema takes as long as a thousand rounds.
-        return all(dtype.kind in "biuf" for dtype in frame.to_native().dtypes)
-    return all(dtype.is_numeric() for dtype in frame.schema.dtypes())
 
 
 def read_frame(X: Any, time: Hashable = None) -> Any:
@@ -117,15 +58,23 @@ def as_series(forecasts: Floats, like: Any) -> Any:
     return as_frame({"forecast": forecasts}, like)["forecast"]
 
 
-def read_labels(y: Any, n_rows: int, bounds: LabelRange, clip: bool) -> Floats:
+def read_labels(
+    y: Any, n_rows: int, bounds: LabelRange, clip: bool, *, may_lack: bool = False
+) -> Floats:
+    """With `may_lack`, a label that is missing becomes NaN instead of being refused."""
     labels = read_column(y, n_rows, "labels")
-    is_exact = labels.dtype == np.float64 or labels.dtype.kind in "biu"
-    if is_exact and (np.isfinite(labels) & (bounds.low <= labels) & (labels <= bounds.high)).all():
-        return labels.astype(np.float64)
-    checked = np.empty(n_rows)
-    for i, label in enumerate(labels if labels.dtype.kind == "f" else labels.tolist()):
-        with naming_row(i):
-            checked[i] = bounds.check(label, clip=clip)
+    checked, doubtful = np.full(n_rows, np.nan), np.arange(n_rows)
+    if labels.dtype == np.float64 or labels.dtype.kind in "biu":
+        checked = labels.astype(np.float64)
+        is_sound = np.isfinite(checked) & (bounds.low <= checked) & (checked <= bounds.high)
+        doubtful = doubtful[~is_sound]
+    values = labels[doubtful]
+    for i, label in zip(
+        doubtful.tolist(), values if values.dtype.kind == "f" else values.tolist(), strict=True
+    ):
+        if not (may_lack and is_missing(label)):
+            with naming_row(i):
+                checked[i] = bounds.check(label, clip=clip)
     return checked
 
 

@@ -14,8 +14,9 @@ from streamcp.conformal.calibration import exact_level
 from streamcp.conformal.scores import SCORES
 from streamcp.data import Bounds
 from streamcp.data.cells import Row
+from streamcp.data.roles import Roles
 from streamcp.forecasting import Context, PendingRound
-from streamcp.online.arguments import as_bounds, calibration_size, whole_number
+from streamcp.online.arguments import as_bounds, calibration_size, one_feature, whole_number
 from streamcp.online.batches import BatchRegressor
 from streamcp.online.defensive import DefensiveRegressor
 from streamcp.online.regressor import MAX_OPEN_ROUNDS, Keywords
@@ -85,7 +86,7 @@ class InductiveConformalRegressor(BatchRegressor):
         seed: int = 0,
     ) -> None:
         super().__init__(bounds, as_bounds(bounds, Bounds), clip_labels, max_open_rounds, seed)
-        self._watch(regressor, confidence_level, group_by)
+        self._watch(regressor, confidence_level, Roles(group_by=one_feature(group_by, "group_by")))
         self.n_train = whole_number(n_train, "n_train")
         self.n_calibration, capacity = calibration_size(n_calibration)
         self.score = score
@@ -152,7 +153,7 @@ class InductiveConformalRegressor(BatchRegressor):
         return PendingRound(sets.scorer.forecast, *ends, self.n_labels, context, self.is_calibrated)
 
     def _update(self, issued: PendingRound, context: Context, label: float) -> None:
-        self._roles.check(context.row)
+        self._unseen.check(context.row)
         if self.n_labels < self.n_train:
             self._wrapped.update(context, None, label)
             return
@@ -173,6 +174,9 @@ class InductiveConformalRegressor(BatchRegressor):
     def _would_ring(self, issued: PendingRound, context: Context, label: float) -> bool:
         is_frozen = self.n_labels >= self.n_train
         return is_frozen and self.alarm.would_ring(self._scorer(context).score(label))
+
+    def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:
+        return list(map(self._distribution, issued))
 
     def _distribution(self, pending: PendingRound) -> Prediction:
         sets = Sets(self._scorer(pending.context), copy.copy(self.calibration))

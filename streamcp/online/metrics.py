@@ -1,11 +1,11 @@
 """River metrics of intervals and distributions. They weigh, revert, roll and add."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from river import base, stats
+from river import base, stats, utils
 from river.conf import Interval
 from river.metrics.base import Metric, Metrics
 
@@ -39,10 +39,11 @@ class IntervalMetric(Metric):
     def works_with(self, model: Any) -> bool:
         return isinstance(model, base.Regressor)
 
-    def __add__(self, other: Metric) -> Metrics:
-        if not isinstance(other, IntervalMetric):
-            raise ValueError(f"{type(other).__name__} does not measure intervals")
-        return Metrics([self, other])
+    def __add__(self, other: Any) -> Metrics:
+        return _sum(self, other)
+
+    def __radd__(self, other: Any) -> Metrics:
+        return _sum(other, self)  # River's rolling wrappers have no `+` of their own.
 
     def _checked_value(self, label: float, interval: Interval) -> float:
         if not hasattr(interval, "upper"):
@@ -133,3 +134,22 @@ class PinballLoss(IntervalMetric):
     def _value(self, label: float, quantiles: Any) -> float:
         levels = as_levels(self.quantiles).ravel()
         return np.mean((label - quantiles) * (levels - (label < quantiles))).item()
+
+
+def plain_metrics(metric: Any) -> Iterator[Any]:
+    """The metrics inside any nest of river's sums and rolling wrappers."""
+    if isinstance(metric, Metrics):
+        for term in metric:
+            yield from plain_metrics(term)
+    elif isinstance(metric, utils.Rolling | utils.TimeRolling):
+        yield from plain_metrics(metric.obj)
+    else:
+        yield metric
+
+
+def _sum(first: Any, second: Any) -> Metrics:
+    total = Metrics([first, second])
+    for metric in plain_metrics(total):
+        if not isinstance(metric, IntervalMetric):
+            raise ValueError(f"{type(metric).__name__} does not measure intervals")
+    return total

@@ -7,12 +7,11 @@ from typing import Any, ClassVar, Self
 from river import base
 
 from streamcp._fields import Fields, Written
-from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row, read_cells
 from streamcp.data.keys import plain_key
 from streamcp.forecasting import Context, Outcome, PendingRound
-from streamcp.forecasting.rounds import OpenRounds
+from streamcp.forecasting.open_rounds import OpenRounds
 from streamcp.online.arguments import as_weight, whole_number
 from streamcp.online.estimator import Estimator
 
@@ -35,7 +34,6 @@ class RoundRegressor(Estimator, base.Regressor):
         "max_open_rounds",
         "seed",
     )
-    is_wrapped = False  # If so, the wrapper has the same rounds, and gives the warnings.
 
     def __init__(
         self, bounds: Any, checked: LabelRange, clip_labels: bool, max_open_rounds: int, seed: int
@@ -46,7 +44,7 @@ class RoundRegressor(Estimator, base.Regressor):
         self.seed = whole_number(seed, "seed")
         self._rounds = OpenRounds(self.max_open_rounds)
         self.attachments: dict[str, Any] = {}  # What its file held beside it, to be saved again.
-        # Not defaults of the class, which Python is slower to look up.
+        # These two are set here, since Python is slower to look up a default of the class.
         self._wrapped: Any = None
         self._numbered_group: Hashable = None  # A number under this feature is a category too.
 
@@ -97,7 +95,7 @@ class RoundRegressor(Estimator, base.Regressor):
     def pending(self, id: Hashable) -> PendingRound | None:
         """The open round with this id, if there is one."""
         with self.lock:
-            return None if id is None else self._rounds.find(plain_key(id), {})
+            return None if id is None else self._rounds.find(Context({}, {}, plain_key(id), {}))
 
     def open_now(self) -> list[PendingRound]:
         """The rounds that are waiting for their labels, oldest first."""
@@ -114,6 +112,15 @@ class RoundRegressor(Estimator, base.Regressor):
         """Refuse any further keyword of a call that no wrapped regressor takes."""
         for name in keywords:
             raise TypeError(f"nothing in this model takes the keyword {name!r}")
+
+    @property
+    def is_wrapped(self) -> bool:
+        """Whether another model wraps this one, and so gives the warnings about its rounds."""
+        return not self._rounds.warns
+
+    @is_wrapped.setter
+    def is_wrapped(self, is_wrapped: bool) -> None:
+        self._rounds.warns = not is_wrapped
 
     @property
     def n_labels(self) -> int:
@@ -137,7 +144,7 @@ class RoundRegressor(Estimator, base.Regressor):
 
     @property
     def n_replaced(self) -> int:
-        """Open rounds that were forecast again after other labels had been learned."""
+        """Open rounds that were forecast again after other labels had come, or by a command."""
         return self._rounds.n_replaced
 
     def to_fields(self) -> Written:
@@ -148,7 +155,7 @@ class RoundRegressor(Estimator, base.Regressor):
     def from_fields(cls, fields: Fields) -> Self:
         arguments = Fields(fields["arguments"])
         model = cls(**{name: arguments[name] for name in cls._saved_arguments})
-        model._rounds = fields.get("rounds", OpenRounds)
+        model._rounds = fields.get("rounds", type(model._rounds))
         return model
 
     @abstractmethod
@@ -177,18 +184,13 @@ class RoundRegressor(Estimator, base.Regressor):
     def _keep(self, pending: PendingRound) -> PendingRound:
         context = pending.context
         context.row = {**context.row}  # The caller may go on to change its own.
-        if self._rounds.open(pending) and self._rounds.n_replaced == 1 and not self.is_wrapped:
-            warn_caller(
-                "a row whose round was open was forecast again after other labels had come. Its "
-                "label will be judged against the new forecast, so `coverage` may no longer "
-                "describe the intervals that you used. `n_replaced` counts such rounds"
-            )
+        self._rounds.open(pending)
         return pending
 
     def _find(self, x: Row, id: Hashable, kwargs: Keywords) -> tuple[PendingRound | None, Context]:
         """The open round, and the row as it is now known."""
         context = self._context(x, id, kwargs)
-        found = self._rounds.find(context.id, context.cells)
+        found = self._rounds.find(context)
         if found is None:
             return None, context
         before = found.context

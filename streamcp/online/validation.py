@@ -1,16 +1,17 @@
 """Progressive validation of intervals."""
 
-from collections.abc import Iterable
+import datetime as dt
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
-from river import stream
-from river.metrics.base import Metric, Metrics
+from river import compose, stream, utils
+from river.metrics.base import Metrics
 
-from streamcp.online.metrics import PinballLoss
+from streamcp.online.metrics import PinballLoss, plain_metrics
 from streamcp.online.regressor import RoundRegressor
 
-AnyMetric = TypeVar("AnyMetric", bound=Metric)
+AnyMetric = TypeVar("AnyMetric")
 
 
 def progressive_interval_score(
@@ -30,28 +31,71 @@ def progressive_interval_score(
 
     Args:
         dataset: pairs of a row and a label, or triples with keyword arguments for the model.
-        model: it is trained in place.
-        metric: an interval metric, `PinballLoss`, or a sum of them. It is updated and returned.
+        model: a model or a pipeline that ends in one. It is trained in place.
+        metric: an interval metric or `PinballLoss`, alone, in river's `Rolling` or `TimeRolling`,
+            or in a sum. It is updated and returned.
         moment: the feature or function that gives a row's time, as in `stream.simulate_qa`.
+            `TimeRolling` needs it, and dates each result by its row.
         delay: how long after that its label comes; by default, before the next row.
     """
-    ours = isinstance(model, RoundRegressor)  # Also a pipeline that ends in one.
-    if delay is None:
-        moment, delay = None, 0
-    predict = partial(model.predict_one, with_interval=True)
-    if any(
-        isinstance(m, PinballLoss) for m in (metric if isinstance(metric, Metrics) else [metric])
-    ):
-        predict = model.predict_distribution
+    terms = list({id(term): term for term in _terms(metric)}.values())
+    if moment is None and any(isinstance(term, utils.TimeRolling) for term in terms):
+        raise ValueError("TimeRolling needs the time of each row: give `moment`")
+    if any(isinstance(each, PinballLoss) for each in plain_metrics(metric)):
+        predict = _distribution_method(model)
+    else:
+        predict = partial(model.predict_one, with_interval=True)
+    takes_ids = isinstance(model, RoundRegressor)  # River lets a pipeline answer for its last step.
+    order = (None, 0) if delay is None else (moment, delay)
     issued = {}
-    for i, x, y, *extra in stream.simulate_qa(dataset, moment, delay):
-        keywords = ({"id": i} if ours else {}) | dict(*extra)
+    for i, x, y, *extra in stream.simulate_qa(dataset, *order):
+        keywords = ({"id": i} if takes_ids else {}) | dict(*extra)
         weight = {"w": keywords.pop("w")} if "w" in keywords else {}
         if i not in issued:
             issued[i] = predict(x, **keywords)
             continue
-        interval = issued.pop(i)
-        if y is not None:
-            model.learn_one(x, y, **keywords, **weight)
-            metric.update(y, interval)
+        prediction = issued.pop(i)
+        if y is None:
+            continue
+        model.learn_one(x, y, **keywords, **weight)
+        for term in terms:
+            if isinstance(term, utils.TimeRolling):
+                term.update(y, prediction, t=_time_of(x, moment))
+            else:
+                term.update(y, prediction)
     return metric
+
+
+def _terms(metric: Any) -> Iterator[Any]:
+    """The terms of a sum, which are updated one by one since river's sum passes on no time.
+
+    A term may come twice, because river adds two sums by putting a term of one into the other.
+    """
+    if isinstance(metric, Metrics):
+        for term in metric:
+            yield from _terms(term)
+    else:
+        yield metric
+
+
+def _distribution_method(model: Any) -> Callable[..., Any]:
+    """The model's `predict_distribution`. A pipeline has none, so it is made from its steps."""
+    if hasattr(model, "predict_distribution"):
+        return model.predict_distribution
+    if isinstance(model, compose.Pipeline):
+        predict = _distribution_method(model[-1])
+        return lambda x, **keywords: predict(model.transform_one(x, **keywords), **keywords)
+    raise TypeError(
+        f"PinballLoss needs quantiles, and {type(model).__name__} has no predict_distribution: "
+        "wrap a regressor as AdaptiveConformalRegressor(bounds, regressor=...)"
+    )
+
+
+def _time_of(x: Any, moment: Any) -> dt.datetime:
+    """The row's time as a datetime with no zone, which is the only kind that TimeRolling takes."""
+    time = moment(x) if callable(moment) else x[moment]
+    if isinstance(time, dt.datetime):
+        return time.astimezone(dt.UTC).replace(tzinfo=None) if time.tzinfo else time
+    if isinstance(time, dt.date):
+        return dt.datetime.combine(time, dt.time())
+    raise TypeError(f"TimeRolling needs a date or a datetime as the moment, not {time!r:.60}")

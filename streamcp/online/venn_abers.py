@@ -47,7 +47,11 @@ class VennAbersClassifier(ClassifierWrapper):
         self._calibration = VennAbers(self.window)
 
     def learn_one(self, x: dict[Any, Any], y: Any, *, w: float = 1.0, **kwargs: Any) -> None:
-        """`w` weighs the row in training, if the classifier takes weights. It calibrates once."""
+        """Calibrate on the row and train on it, as far as `n_train` allows each.
+
+        `w` weighs the row in training, if the classifier takes weights. In calibration it counts
+        once.
+        """
         label, weight = checked_label(y), as_weight(w)
         with self.lock:
             probabilities = self._probabilities(x, kwargs)
@@ -61,10 +65,14 @@ class VennAbersClassifier(ClassifierWrapper):
             self.n_rows += 1
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """Each class's pair merged into one. Until a row has calibrated, the classifier's own."""
+        """Each class's pair of probabilities, merged into one.
+
+        Until a row has calibrated, these are the classifier's own probabilities.
+        """
         with self.lock:
             probabilities = self._probabilities(x, kwargs)
-            classes = self._with(list(probabilities)) or [True, False]  # River's own two.
+            # With no class known yet, river's binary classifiers use True and False.
+            classes = self._with(list(probabilities)) or [True, False]
             if len(classes) < 2 or (probabilities and not len(self._calibration)):
                 return dict.fromkeys(classes, 0.0 if probabilities else 1.0) | probabilities
             chance = self._calibration.pair(_score(probabilities, classes)).merged

@@ -11,10 +11,11 @@ from river import compose
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
 from streamcp.forecasting import Context
+from streamcp.forecasting.experts.outside import WrappedRegressor
 from streamcp.online.regressor import Keywords, RoundRegressor
 
 
-class RiverExpert:
+class RiverExpert(WrappedRegressor):
     """Shows the regressor each row unchanged, with the keywords that each of its methods takes.
 
     One of our own, alone or as the last step of a pipeline, is also told the round's id.
@@ -37,7 +38,6 @@ class RiverExpert:
         return self._usable(self.regressor.predict_one(context.row, **keywords)), None
 
     def peek(self, context: Context) -> float:
-        """The forecast, with no round opened."""
         if self.ours is None:
             return self.predict(context)[0]
         keywords = context.keywords if self.ours is self.regressor else {}

@@ -8,9 +8,9 @@ import pandas as pd
 from pyspark.sql import DataFrame, functions
 
 from streamcp._numerics.arrays import Floats
-from streamcp.online.predictions import column_names
 from streamcp.spark.columns import Columns
 from streamcp.spark.rounds import Answer
+from streamcp.uncertainty.batch import column_names
 
 ERROR = "error"
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from pyspark.sql import Column, functions, types
 
 from streamcp.data.roles import nearest_name
-from streamcp.forecasting.experts.columns import column_experts
 from streamcp.spark.codecs import Codec, feature_codec, label_codec, name_codec
 
 Names = str | Sequence[str]
@@ -56,7 +55,7 @@ def choose_columns(
     taken = {field.name for field in (*keys, *ids, *orders)}
     if features is None:
         features = [name for name in schema.names if name not in taken and name != target]
-    roles = dict.fromkeys(_listed(features), "features") | _named_by(model)
+    roles = dict.fromkeys(_listed(features), "features") | model.roles.by_feature
     if target in taken or target in roles:
         raise ValueError(
             f"the target {target!r} cannot also be a key, an id, an order or a feature"
@@ -70,15 +69,6 @@ def choose_columns(
                 "a time is a timestamp, a date or ISO text"
             )
     return Columns(keys, ids, orders, label, chosen)
-
-
-def _named_by(model: Any) -> dict[Hashable, str]:
-    experts = column_experts(getattr(model, "forecasts", None))
-    named = {name: "forecasts" for expert in experts for name in expert.levels}
-    for role in ("group_by", "series", "time"):
-        if (name := getattr(model, role, None)) is not None:
-            named[name] = role
-    return named
 
 
 def _listed(names: Any) -> list[Hashable]:

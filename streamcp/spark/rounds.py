@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from streamcp._numerics.arrays import Floats
-from streamcp.online.batches import BatchRegressor, Labelled
+from streamcp.online import Labelled
+from streamcp.online.batches import BatchRegressor
 from streamcp.spark.events import Event
 
 # Ours refuse a row with a ValueError. A wrapped regressor may choke on one in any of these ways.
@@ -77,7 +78,7 @@ class Rounds(NamedTuple):
         """A bad row would take its whole batch with it, so each is tried first."""
         try:
             if event.y is None:
-                model.check_rounds([Labelled(event.x, model.label_range.first_guess)])
+                model.check_rows([event.x])
             else:
                 self._check_match(model, event)
                 model.check_rounds([Labelled(event.x, event.y, event.id)])

@@ -45,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A narrow encoding must not abort a report.
-    if arguments is None:  # The process is ours.
+    # Only when run as the program itself may it change how the whole process collects garbage.
+    if arguments is None:
         _collect_less_often()
     try:
         status = _run(arguments)
@@ -69,21 +70,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _collect_less_often() -> None:
-    """Or numba's many objects are searched for garbage over and over, and again at exit."""
+    """Keep the garbage collector from searching numba's many objects over and over, and at exit."""
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
 
 
 def _discard_output() -> None:
-    """Or Python would fail again as it flushes on the way out."""
+    """Send further output nowhere, so that Python does not fail again as it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(arguments: Sequence[str] | None) -> int:
     command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
-    if not command.__module__.startswith(__package__):  # Help or the version.
+    if not command.__module__.startswith(__package__):
+        # This is one of cyclopts' own commands, which print the help or the version.
         return command(*bound.args, **bound.kwargs) or 0
-    if os.getcwd() not in sys.path:  # For `module:Class`; last, so that it hides nothing.
+    # This lets `module:Class` name a file in the working folder. It goes last, so that it hides no
+    # installed package.
+    if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: warn(message)

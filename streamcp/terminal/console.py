@@ -17,7 +17,8 @@ class _Console(Console):
         raise BrokenPipeError  # rich would exit on the spot, even if only standard error is closed.
 
 
-# Neither reads markup, so a user's text needs only `printable`. Style with `rich.text.Text`.
+# Neither console reads markup, so `printable` is all that a user's text needs. To style text, use
+# `rich.text.Text`.
 stdout = _Console(markup=False, emoji=False, highlight=False)
 stderr = _Console(markup=False, emoji=False, highlight=False, stderr=True)
 

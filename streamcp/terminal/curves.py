@@ -23,12 +23,15 @@ def line_style(position: int, n_curves: int) -> dict[str, Any]:
 
 
 def scale_capital(axes: Axes, start: float = 1.0) -> None:
-    """Call it once the curves are drawn. One that compounds would flatten all others otherwise."""
+    """Choose the scale of the capital's axis, once the curves are drawn.
+
+    On a linear scale, a capital that compounds would flatten all the others.
+    """
     least, greatest = axes.dataLim.intervaly
     if max(-least, greatest) > _MAX_LINEAR_CAPITAL:
         if least > 0:
             axes.set_yscale("log")
-        else:  # Room between -1 and 1, where the ticks would collide.
+        else:  # The linear part between -1 and 1 is widened, or its ticks would collide.
             axes.set_yscale("symlog", linthresh=1, linscale=1.5)
         axes.autoscale()
     axes.axhline(start, color="grey", linewidth=0.6, linestyle="--", zorder=0)

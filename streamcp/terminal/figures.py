@@ -62,6 +62,6 @@ def percent(share: float) -> str:
 
 
 def _to_resolution(value: float, bounds: Bounds) -> str:
-    """With the decimals that tell a hundredth of the range."""
+    """The value, with enough decimals to show a hundredth of the range."""
     decimals = max(3 - math.ceil(math.log10(bounds.high - bounds.low)), 0)
     return f"{value:z.{decimals}f}"

@@ -16,18 +16,18 @@ if TYPE_CHECKING:
     from streamcp.data import Examples
     from streamcp.data.bounds import LabelRange
     from streamcp.files.sources.columns import Columns
-    from streamcp.files.sources.layout import Layout
+    from streamcp.files.sources.layout import TableLayout
     from streamcp.files.sources.table import Table
 
 
 def refuse_option(_: type, path: Path | None) -> None:
-    """A file may be `-`, for standard input, but a misspelt option is not a file."""
+    """Refuse a misspelt option in the place of a file. A lone `-` is standard input."""
     if str(path).startswith("-") and str(path) != "-" and not Path(str(path)).exists():
         raise ValueError("There is no such option.")
 
 
 def _whole(_: type, tokens: Sequence[Token]) -> int:
-    """cyclopts would round 0.8 to 1."""
+    """Read a whole number strictly, since cyclopts would round 0.8 to 1."""
     text = tokens[0].value
     with suppress(ValueError):
         return int(text, 0)
@@ -43,7 +43,8 @@ Flag = Annotated[bool, Parameter(show_default=False)]
 Seed = Annotated[Whole, Parameter(validator=validators.Number(gte=0))]
 Count = Annotated[Whole, Parameter(validator=validators.Number(gte=1))]
 Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
-_Values = Annotated[Names, Parameter(allow_leading_hyphen=True)]  # Such as -200,-999.
+# A value may start with a hyphen, as in -200,-999.
+_Values = Annotated[Names, Parameter(allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group=Group("Reading a table", sort_key=8))
@@ -98,14 +99,16 @@ class TableOptions:
         with open_table(path, self.layout()) as table:
             yield table, self.columns(table)
 
-    def layout(self, known: Sequence[str] = (), skipped: Sequence[str] = ()) -> Layout:
-        from streamcp.files.sources.layout import Layout
+    def layout(self, known: Sequence[str] = (), skipped: Sequence[str] = ()) -> TableLayout:
+        from streamcp.files.sources.layout import TableLayout
 
         if self.target is None:
             raise ValueError("name the label's column with --target")
         self.label_range()
         settings = not self.no_header, self.encoding, self.separator, self.sheet
-        return Layout(self.target, *settings, split_lists(self.skip_lines), list(skipped), known)
+        return TableLayout(
+            self.target, *settings, split_lists(self.skip_lines), list(skipped), known
+        )
 
     def label_range(self) -> LabelRange:
         from streamcp.data.bounds import LabelRange
@@ -180,7 +183,7 @@ def split_lists(
 
 
 def split_names(values: Iterable[str], table: Table) -> list[str]:
-    """The same for names of columns, which may have commas of their own."""
+    """`split_lists` for names of columns, which may have commas of their own."""
     from streamcp.files.sources.cells import fold
 
     names = set(map(fold, table.names))

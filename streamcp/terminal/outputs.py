@@ -40,7 +40,10 @@ def check_output(path: Path, *others: Path | None, is_replaced: bool = False) ->
 
 
 class Plot:
-    """An image to come. Make it before the work, draw on `figure` afterwards, then `save`."""
+    """An image file, whose path is checked at once so that no work is wasted on a bad one.
+
+    Make it before the work, draw on `figure` afterwards, and then call `save`.
+    """
 
     def __init__(self, path: Path, *others: Path | None) -> None:
         if find_spec("matplotlib") is None:

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
-ECHO_SECONDS = 1.0  # `timeout` signals a process and then its group, which is one request.
+# `timeout` signals a process and then its group. Two signals this close are one request to stop.
+ECHO_SECONDS = 1.0
 _STOPS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -44,7 +45,7 @@ class Stop:
 
     @contextmanager
     def deferred(self) -> Iterator[None]:
-        """For work that is done while waiting for input."""
+        """Hold a signal back until the block ends, for work done while waiting for input."""
         was_waiting, self._waiting = self._waiting, False
         yield
         self._waiting = was_waiting
@@ -64,7 +65,8 @@ class Stop:
 @contextmanager
 def stoppable() -> Iterator[Stop]:
     stop = Stop()
-    heeded = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    # A signal that is being ignored, as under `nohup`, stays ignored.
+    heeded = [number for number in _STOPS if signal.getsignal(number) != signal.SIG_IGN]
     previous = {number: signal.signal(number, stop.handle) for number in heeded}
     try:
         yield stop

@@ -10,11 +10,14 @@ EXCESS_PER_DELAY · its longest delay, its rows get the whole range, where no la
 """
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from streamcp._fields import Fields, SavedAsArguments, Written
+from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.cells import Row
 from streamcp.data.keys import plain_key
 
@@ -24,6 +27,8 @@ MAX_EXCESS, EXCESS_PER_DELAY = 37.0, 2.4
 HARMLESS_DELAY = 5.0
 # The usual delay settles where one label in five is later, and a straggler hardly moves it.
 DELAY_RISE, DELAY_FALL = 1.0, 0.25
+
+Keys = Mapping[Hashable, list[Hashable]]  # For each grouping feature, its value in each row.
 
 
 @dataclass(slots=True)
@@ -58,10 +63,15 @@ class Account(SavedAsArguments):
         """Book a label whose round opened after `n_then` others. A side may miss at this rate."""
         step = 1.0
         if n_then < self.n_labels or self.usual_delay > 0.0:
-            delay = max(self.n_labels - n_then, 0)
-            self.usual_delay += min(max(delay - self.usual_delay, -DELAY_FALL), DELAY_RISE)
-            self.longest_delay = max(self.longest_delay, delay)
-            step = HARMLESS_DELAY / max(self.usual_delay, HARMLESS_DELAY)
+            # This runs for every label, so it does without the slow calls of `min` and `max`.
+            delay, usual = self.n_labels - n_then if n_then < self.n_labels else 0, self.usual_delay
+            gap = delay - usual
+            usual += DELAY_RISE if gap > DELAY_RISE else gap if gap > -DELAY_FALL else -DELAY_FALL
+            self.usual_delay = usual
+            if delay > self.longest_delay:
+                self.longest_delay = delay
+            if usual > HARMLESS_DELAY:
+                step = HARMLESS_DELAY / usual
         below, above = self.below - step * rate, self.above - step * rate
         self.n_labels += 1
         if too_low:
@@ -106,15 +116,32 @@ class Accounts:
             is_overdrawn, counts = is_overdrawn or account.is_overdrawn, (*counts, account.n_labels)
         return (math.inf, math.inf, counts) if is_overdrawn else (below, above, counts)
 
-    def of_groups(self, row: Row) -> list[Account]:
-        """The row's account for each feature. Past the cap, a new value's is not kept."""
-        found = []
+    def standing_many(self, keys: Keys, n_rows: int) -> tuple[Floats, Integers]:
+        """`standing` for a batch. The counts start with that of all labels."""
+        found = [_standing([self.overall])[np.zeros(n_rows, np.int64)]]
         for feature, accounts in self.groups.items():
-            value = plain_key(row.get(feature))
-            found.append(accounts.get(value) or Account())
-            if len(accounts) < self._caps[feature]:
-                accounts[value] = found[-1]
-        return found
+            distinct, codes = factorised(keys[feature])
+            found.append(_standing([accounts.get(key) or Account() for key in distinct])[codes])
+        table = np.stack(found, axis=1)
+        debts = table[..., :2].sum(axis=1)
+        debts[table[..., 2].any(axis=1)] = math.inf
+        return debts, table[..., 3].astype(np.int64)
+
+    def settle_many(
+        self, keys: Keys, too_low: np.ndarray, too_high: np.ndarray, rate: float, counts: Integers
+    ) -> None:
+        """Book labels in their order. The counts are those that `standing_many` gave."""
+        misses, (n_labels, *group_counts) = (too_low.tolist(), too_high.tolist()), counts.T.tolist()
+        for low, high, n_then in zip(*misses, n_labels, strict=True):
+            self.overall.settle(low, high, rate, n_then)
+        for (feature, accounts), own in zip(self.groups.items(), group_counts, strict=True):
+            for key, low, high, n_then in zip(keys[feature], *misses, own, strict=True):
+                (accounts.get(key) or self._opened(feature, key)).settle(low, high, rate, n_then)
+
+    def of_groups(self, row: Row) -> list[Account]:
+        """The row's account for each feature."""
+        keys = ((feature, plain_key(row.get(feature))) for feature in self.groups)
+        return [self.groups[name].get(key) or self._opened(name, key) for name, key in keys]
 
     def count(self, row: Row, covered: bool) -> None:
         for account in (self.overall, *self.of_groups(row)):
@@ -141,3 +168,15 @@ class Accounts:
             grouping["feature"]: dict(grouping["accounts"]) for grouping in groupings
         }
         return accounts
+
+    def _opened(self, feature: Hashable, key: Hashable) -> Account:
+        """An account for a new value, which is kept unless the feature has reached its cap."""
+        account = Account()
+        if len(self.groups[feature]) < self._caps[feature]:
+            self.groups[feature][key] = account
+        return account
+
+
+def _standing(accounts: list[Account]) -> Floats:
+    table = [(each.below, each.above, each.is_overdrawn, each.n_labels) for each in accounts]
+    return np.array(table, np.float64).reshape(-1, 4)

@@ -1,10 +1,14 @@
 """Labels that take only a few values, such as marks or stages."""
 
+import math
 from bisect import bisect_left, bisect_right
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
+
 from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats
 
 MAX_VALUES = 64
 MIN_REPEATS = 5
@@ -47,6 +51,21 @@ class DiscreteLabels:
         above = (bisect_left if label > forecast else bisect_right)(self._values, label)
         is_between = self.in_use and 0 < above < len(self._values)
         return self._midpoints[above - 1] if is_between else label
+
+    def nearest_many(self, values: Floats) -> Floats:
+        if not self.in_use:
+            return values
+        labels = np.array(self._values)
+        nearest = labels[np.searchsorted(self._midpoints, values, side="right")]
+        return np.where((labels[0] < values) & (values < labels[-1]), nearest, values)
+
+    def stretches(self, labels: Floats) -> Floats:
+        """For each label: the least value that would be rounded to it, itself, and the greatest."""
+        if not self.in_use:
+            return labels.repeat(3).reshape(-1, 3)
+        near = self.threshold
+        found = [(near(y, -math.inf), y, near(y, math.inf)) for y in labels.tolist()]
+        return np.reshape(found, (-1, 3))
 
     def to_fields(self) -> Written:
         return {"values": self._values, "n_labels": self._n_labels}

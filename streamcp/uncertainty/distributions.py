@@ -36,10 +36,7 @@ class Knots:
     discrete: DiscreteLabels
 
     def quantiles(self, levels: Floats) -> Floats:
-        quantiles = interpolate(self.values, levels, self.bounds.low, self.bounds.high)
-        if self.discrete.in_use:
-            return np.array([self.discrete.nearest(value) for value in quantiles.tolist()])
-        return quantiles
+        return self.discrete.nearest_many(interpolate(self.values[None], levels, *self.bounds)[0])
 
     def cdf(self, label: float) -> float:
         return _level_of(self.values, self.discrete.threshold(label, math.inf))
@@ -79,23 +76,29 @@ class Steps:
 
 @compiled
 def interpolate(values: Floats, levels: Floats, low: float, high: float) -> Floats:
-    """The quantiles at any levels, from those at LEVELS."""
-    if len(values) != N_LEVELS:
+    """The quantiles of each row at any levels, from its quantiles at LEVELS."""
+    if values.shape[1] != N_LEVELS:
         raise ValueError("expected a quantile for each of the levels")
-    quantiles, k = np.empty(len(levels)), 0
-    for i, level in enumerate(levels):
-        if level < LEVELS[0]:
-            value = values[0] + _decay(values[1] - values[0]) * math.log(level / LEVELS[0])
-        elif level > LEVELS[-1]:
-            value = values[-1] - _decay(values[-1] - values[-2]) * math.log((1 - level) / LEVELS[0])
-        else:
-            k = k if LEVELS[k] <= level else 0
-            while k < N_LEVELS - 2 and LEVELS[k + 1] <= level:
-                k += 1
-            share = (level - LEVELS[k]) / (LEVELS[k + 1] - LEVELS[k])
-            value = min(values[k] + share * (values[k + 1] - values[k]), values[k + 1])
-        quantiles[i] = min(max(value, low), high)
+    quantiles = np.empty((len(values), len(levels)))
+    for i in range(len(values)):
+        for j in range(len(levels)):
+            quantiles[i, j] = min(max(quantile_at(values[i], levels[j]), low), high)
     return quantiles
+
+
+@inlined
+def quantile_at(values: Floats, level: float) -> float:
+    if level < LEVELS[0]:
+        return values[0] + _decay(values[1] - values[0]) * math.log(level / LEVELS[0])
+    if level > LEVELS[-1]:
+        return values[-1] - _decay(values[-1] - values[-2]) * math.log((1 - level) / LEVELS[0])
+    k = min(int(level * 20) + 2, N_LEVELS - 2) if level > 0 else 0  # Most levels are twentieths.
+    while k > 0 and LEVELS[k] > level:
+        k -= 1
+    while k < N_LEVELS - 2 and LEVELS[k + 1] <= level:
+        k += 1
+    share = (level - LEVELS[k]) / (LEVELS[k + 1] - LEVELS[k])
+    return min(values[k] + share * (values[k + 1] - values[k]), values[k + 1])
 
 
 @inlined

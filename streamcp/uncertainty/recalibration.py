@@ -1,5 +1,10 @@
-"""Turns another's forecast, be it a point or a few quantiles, into a calibrated distribution."""
+"""Turns another's forecast, be it a point or a few quantiles, into a calibrated distribution.
 
+The forecast is first drawn as a curve: a rising line from normal scores to labels, through its
+quantiles, whose first and last pieces go on for ever. A label then has a score on that curve.
+"""
+
+from collections.abc import Iterable
 from statistics import NormalDist
 from typing import Self
 
@@ -8,40 +13,56 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
 from streamcp.conformal import Calibration
-from streamcp.uncertainty.distributions import LEVELS
+from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
 
 N_SCORES, MIN_SCORES = 500, 20
-_normal_quantile = NormalDist().inv_cdf
-_NORMAL_SCORES = np.array([_normal_quantile(level) for level in LEVELS.tolist()])
 
 
-def as_curve(levels: list[float], values: Floats, scale: float) -> Floats:
-    """The forecast as a rising line from normal scores (first row) to labels (second row).
+def normal_scores(levels: Iterable[float]) -> Floats:
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
 
-    A lone value gets the slope `scale`. Quantiles that cross are sorted.
-    """
-    if len(levels) == 1:
-        return np.array([[-1.0, 1.0], [values[0] - scale, values[0] + scale]])
-    scores = np.array([_normal_quantile(level) for level in sorted(levels)])
-    return np.array([scores, np.sort(values) + 0.01 * scale * scores])
+
+COMMON_SCORES = normal_scores(LEVELS.tolist())
+
+
+def at_common_levels(levels: Iterable[float], quantiles: Floats) -> Floats:
+    """Rows of quantiles at some levels, as rows at LEVELS. Quantiles that cross are sorted."""
+    scores = normal_scores(sorted(levels))
+    if len(scores) == 1:
+        return np.repeat(quantiles, N_LEVELS, axis=1)
+    return _along(COMMON_SCORES, scores, np.sort(quantiles))
+
+
+def as_curves(quantiles: Floats, scores: Floats, scales: Floats) -> Floats:
+    """Make each row of quantiles rise strictly. A point forecast gets its scale as its slope."""
+    scales = np.fmax(scales, 1e-9 * np.abs(quantiles).max(axis=1))
+    slopes = np.where(quantiles[:, 0] == quantiles[:, -1], scales, 0.01 * scales)
+    return quantiles + slopes[:, np.newaxis] * scores
 
 
 class Recalibration:
-    """Keeps where the latest labels fell on the forecast's curve, and expects the same again."""
+    """Keeps where the latest labels fell on the forecast's curve, and expects the same again.
+
+    A curve is a row of labels, one for each of the given normal scores.
+    """
 
     def __init__(self) -> None:
         self._scores = Calibration(capacity=N_SCORES)
 
-    def quantiles(self, curve: Floats) -> Floats:
+    def quantiles(self, curves: Floats, scores: Floats = COMMON_SCORES) -> Floats:
         """At LEVELS."""
         m = len(self._scores)
         if m < MIN_SCORES:
-            return _along(_NORMAL_SCORES, curve[0], curve[1])
-        return _along(np.interp(LEVELS * (m + 1) - 1, np.arange(m), self._scores.scores), *curve)
+            return _along(COMMON_SCORES, scores, curves)
+        expected = np.interp(LEVELS * (m + 1) - 1, np.arange(m), self._scores.scores)
+        return _along(expected, scores, curves)
 
-    def update(self, curve: Floats, label: float) -> None:
-        score = _along(np.array([label]), curve[1], curve[0]).item()
-        if np.isfinite(score):
+    def update(self, curves: Floats, labels: Floats, scores: Floats = COMMON_SCORES) -> None:
+        rows, k = np.arange(len(curves)), (curves[:, 1:-1] < labels[:, np.newaxis]).sum(axis=1)
+        start, stop = curves[rows, k], curves[rows, k + 1]
+        with np.errstate(all="ignore"):
+            found = scores[k] + (labels - start) / (stop - start) * (scores[k + 1] - scores[k])
+        for score in found[np.isfinite(found)].tolist():
             self._scores.add(score)
 
     def to_fields(self) -> Written:
@@ -54,8 +75,9 @@ class Recalibration:
         return recalibration
 
 
-def _along(at: Floats, xs: Floats, ys: Floats) -> Floats:
-    """Through the points by straight lines, the first and last of which go on for ever."""
-    k = xs.searchsorted(at).clip(1, len(xs) - 1)
+def _along(wanted: Floats, scores: Floats, curves: Floats) -> Floats:
+    """The labels that each curve has at the wanted scores."""
+    k = scores[1:-1].searchsorted(wanted)
     with np.errstate(all="ignore"):
-        return ys[k - 1] + (at - xs[k - 1]) / (xs[k] - xs[k - 1]) * (ys[k] - ys[k - 1])
+        shares = (wanted - scores[k]) / (scores[k + 1] - scores[k])
+        return curves[:, k] + shares * (curves[:, k + 1] - curves[:, k])

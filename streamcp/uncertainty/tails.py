@@ -90,14 +90,20 @@ def radius(ordered: Floats, scale: float, rate: float, debt: float, span: float)
     m = len(ordered)
     if _rank(rate, m) > m or not debt < BOUND_DEBT:
         return np.inf
-    k = min(max(_rank(rate * (1 - debt / LAST_SCORE_DEBT), m), 1), m)
-    distance = scale * max(ordered[k - 1], 0.0)
+    distance = scale * max(ordered[end_rank(rate, debt, m) - 1], 0.0)
     if debt > LAST_SCORE_DEBT:
         # By stages from the last score towards the whole span of the bounds.
         progress = (debt - LAST_SCORE_DEBT) / (BOUND_DEBT - LAST_SCORE_DEBT)
         distance = max(distance, scale)
         distance *= min(max(span / distance, 1.0), MAX_STRETCH) ** progress**3
     return distance
+
+
+@inlined
+def end_rank(rate: float, debt: float, n_scores: int) -> int:
+    """The rank of the one score that `radius` reads."""
+    share = rate * (1 - min(debt, LAST_SCORE_DEBT) / LAST_SCORE_DEBT)
+    return min(max(_rank(share, n_scores), 1), n_scores)
 
 
 @compiled

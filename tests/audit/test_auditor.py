@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from streamcp.audit import Auditor, audit
+from streamcp.audit.auditor import ROUNDS_A_CALL
 from streamcp.files import dumps, loads
 
 RANDOM = np.random.default_rng(0)
@@ -25,14 +26,28 @@ ROWS = [
 
 
 @pytest.mark.parametrize("options", [{}, {"lag": 3}, {"quantile": 0.7, "lag": 1}])
-def test_a_round_at_a_time_gives_the_numbers_of_a_batch(options, monkeypatch):
-    monkeypatch.setattr("streamcp.audit.auditor.ROUNDS_A_CALL", 16)
+def test_a_round_at_a_time_gives_the_numbers_of_a_batch(options):
     whole, auditor = audit(FORECASTS, LABELS, features=ROWS, **options), Auditor(**options)
     for i, row in enumerate(ROWS):
         auditor.update(FORECASTS[i], LABELS[i], dict(reversed(row.items())))
         assert (auditor.log_capital, auditor.p_value) == (whole.log_capital[i], whole.p_value[i])
     assert auditor.verdict().findings == whole.findings
     assert (whole.n_labelled, auditor.n_rounds) == (117, 120)
+
+
+@pytest.mark.parametrize("options", [{}, {"lag": 3}, {"quantile": 0.7, "lag": 1}])
+@pytest.mark.parametrize("has_features", [False, True])
+def test_a_batch_that_is_played_in_blocks_gives_the_numbers_of_short_ones(options, has_features):
+    n_copies = ROUNDS_A_CALL // len(ROWS) + 2
+    rows, auditor = ROWS if has_features else None, Auditor(**options)
+    forecasts, labels = np.tile([FORECASTS, LABELS], n_copies)
+    whole = audit(forecasts, labels, features=rows and rows * n_copies, **options)
+    parts = [auditor.update_many(FORECASTS, LABELS, rows) for _ in range(n_copies)]
+    assert (
+        np.concatenate([part.log_capital for part in parts]).tolist() == whole.log_capital.tolist()
+    )
+    assert np.concatenate([part.p_value for part in parts]).tolist() == whole.p_value.tolist()
+    assert parts[-1].findings == whole.findings
 
 
 def mapped(auditor, path):

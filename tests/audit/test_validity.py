@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from simulations.benchmark.audits import honesty
 from streamcp.audit import Auditor, audit
+from tests.slow import slow
 
 
 def expected_growth(auditor, forecast, chances, features=None):
@@ -100,9 +101,8 @@ def test_a_long_losing_run_overflows_nothing():
     )
 
 
-@pytest.mark.parametrize("name", honesty.CASES)
-def test_honest_forecasts_are_seldom_rejected_however_often_one_looks(name, monkeypatch):
-    monkeypatch.setattr(honesty, "N_ROUNDS", 300)
-    cases = (honesty.CASES[name](np.random.default_rng(seed)) for seed in range(60))
+@pytest.mark.parametrize("name", [slow(n) if "features" in n else n for n in honesty.CASES])
+def test_honest_forecasts_are_seldom_rejected_however_often_one_looks(name):
+    cases = (honesty.CASES[name](np.random.default_rng(seed), 300) for seed in range(60))
     n_rejected = sum(audit(**case).p_value.min() <= 0.05 for case in cases)
     assert n_rejected > 50 if "wrongly" in name else n_rejected <= 6

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from streamcp.conformal import InductiveConformal
 from streamcp.game import DefensivePredictor, Game, KernelSceptic, PolynomialBet, ReplayNature
 from streamcp.kernels import Gaussian, Poly
+from tests.slow import slow
 
 generator = np.random.default_rng(0)
 X = generator.normal(0, 0.5, (200, 4))
@@ -73,7 +74,7 @@ def test_grids_p_values_and_sets_agree_and_nest(score):
 
 
 @pytest.mark.parametrize("score", SCORES)
-@pytest.mark.parametrize(("m", "level", "expected"), [(19, 0.9, 18 / 20), (12, 0.8, 11 / 13)])
+@pytest.mark.parametrize(("m", "level", "expected"), [(19, 0.9, 18 / 20), slow(12, 0.8, 11 / 13)])
 def test_coverage_over_many_splits_is_the_rank_over_m_plus_1(score, m, level, expected):
     generator, coverages = np.random.default_rng(1), []
     for _ in range(300):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from streamcp.conformal import NearestNeighbours, RidgeResiduals, TransductiveConformal, scores
 from streamcp.game import KernelSceptic, Snapshot
 from streamcp.kernels import Poly
+from tests.slow import slow
 
 
 def neighbours_by_definition(X, y, k):
@@ -71,7 +72,7 @@ def test_repeated_examples_tie_under_ridge():
     assert trained(RidgeResiduals(), [0.3], [x] * 22, [0.3] * 22).hypotheses(x).p_values == {0.3: 1}
 
 
-@pytest.mark.parametrize("measure", [NearestNeighbours(2), RidgeResiduals()])
+@pytest.mark.parametrize("measure", [slow(NearestNeighbours(2)), RidgeResiduals()])
 def test_online_coverage_is_the_level(measure):
     generator = np.random.default_rng(1)
     X = generator.normal(size=(1000, 2))

@@ -5,9 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamcp.data.times import Duration, as_datetime, wall_clock
+from streamcp.data.times import Duration, as_datetime, read_time
 
 MAY = dt.datetime(2030, 5, 1)
+
+
+def wall_clock(value):
+    return read_time(value)[0]
 
 
 @pytest.mark.parametrize(

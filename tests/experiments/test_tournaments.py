@@ -77,6 +77,15 @@ def test_local_cores_give_the_serial_result():
     assert everyone(jobs=2) == everyone()
 
 
+def test_a_cluster_in_this_process_gives_the_serial_result(tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **options
+    ) as cluster:
+        assert everyone(scheduler=cluster.scheduler_address) == everyone()
+
+
+@pytest.mark.slow
 def test_a_two_worker_cluster_gives_the_serial_result(tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
@@ -87,14 +96,13 @@ def test_a_two_worker_cluster_gives_the_serial_result(tmp_path):
         assert os.getpid() not in run_tasks([os.getpid] * 4, scheduler=address)
 
 
-def test_a_scheduler_with_no_worker_gets_our_own_message(tmp_path, monkeypatch):
-    monkeypatch.setattr("streamcp.experiments.parallel.PATIENCE", 2)
+def test_a_scheduler_with_no_worker_gets_our_own_message(tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
     with (
         LocalCluster(n_workers=0, **options) as cluster,
         pytest.raises(ValueError, match="has no worker: start one with `dask worker tcp://127"),
     ):
-        everyone(scheduler=cluster.scheduler_address)
+        run_tasks([os.getpid], scheduler=cluster.scheduler_address, patience=2)
 
 
 def test_a_local_worker_that_dies_gets_our_own_message():

@@ -3,7 +3,7 @@ from functools import reduce
 import numpy as np
 import pytest
 
-from streamcp.experiments.verdict import Verdict
+from streamcp.experiments.verdict import GameVerdict
 from streamcp.game import (
     AdversarialNature,
     ConstantPredictor,
@@ -24,7 +24,7 @@ class Scripted:
 
 
 def verdict_on(*players, n=None):
-    return reduce(Verdict.after, Game(*players).rounds(n), Verdict.opening(1.0))
+    return reduce(GameVerdict.after, Game(*players).rounds(n), GameVerdict.opening(1.0))
 
 
 def against_zero(sceptic, labels):

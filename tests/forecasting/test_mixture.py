@@ -2,17 +2,22 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from streamcp.forecasting.mixture import Mixture
+from streamcp.forecasting.mixture import Mixture, horizon_buckets
 from streamcp.uncertainty.distributions import LEVELS
 
 NORMAL = norm.ppf(LEVELS)
 
 
+def teach(mixture, experts, bucket=0, unit=1.0):
+    labels = unit * np.random.default_rng(0).normal(size=(4000, 1)).repeat(3, axis=1)
+    experts, buckets = unit * np.array([experts] * 4000), np.full(4000, bucket)
+    mixture.update(experts, buckets, labels, np.ones(4000), 0.0)
+    return mixture.quantiles(experts, buckets)[0] / unit
+
+
 def mixed(experts, unit=1.0):
-    mixture, experts = Mixture(len(experts)), unit * np.array(experts)
-    for label in unit * np.random.default_rng(0).normal(size=4000):
-        mixture.update(experts, (label,) * 3, 1.0, 0.0)
-    return mixture, mixture.quantiles(experts) / unit
+    mixture = Mixture(len(experts))
+    return mixture, teach(mixture, experts, unit=unit)
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
@@ -28,3 +33,16 @@ def test_it_finds_a_blend_that_beats_both():
 
 def test_the_levels_mend_an_expert_that_is_too_wide():
     assert mixed([1.5 * NORMAL + 0.3])[1][4:-4] == pytest.approx(NORMAL[4:-4], abs=0.25)
+
+
+def test_each_bucket_of_horizons_has_its_own_best_expert():
+    mixture, experts = Mixture(2, 2), [NORMAL, NORMAL + 2]
+    teach(mixture, experts, bucket=0)
+    teach(mixture, experts[::-1], bucket=1)
+    medians = mixture.quantiles(np.array([experts] * 2), np.arange(2))[:, len(LEVELS) // 2]
+    assert medians == pytest.approx([0, 2], abs=0.2)
+
+
+def test_the_first_horizons_have_a_bucket_each_and_later_ones_share():
+    horizons = np.array([1, 2, 3, 4, 6, 7, 1000, np.nan])
+    assert horizon_buckets(horizons).tolist() == [0, 1, 2, 3, 3, 4, 9, 9]

@@ -1,16 +1,16 @@
 import pytest
 
 from streamcp.forecasting import Context, PendingRound
-from streamcp.forecasting.rounds import OpenRounds
+from streamcp.forecasting.open_rounds import OpenRounds
 
 
 def put(rounds, id, cells, memo):
     context = Context(cells, cells, id, {})
-    return rounds.open(PendingRound(0.0, 0.0, 0.0, rounds.n_closed, context, memo))
+    rounds.open(PendingRound(0.0, 0.0, 0.0, rounds.n_closed, context, memo))
 
 
 def take(rounds, id, cells):
-    found = rounds.find(id, cells)
+    found = rounds.find(Context(cells, cells, id, {}))
     rounds.close(found)
     return found and found.memo
 
@@ -27,10 +27,11 @@ def test_a_round_is_found_by_its_content_in_any_order_or_by_its_id():
 @pytest.mark.parametrize("id", [None, "k"])
 def test_a_repeated_key_replaces_and_a_round_ends_once(id):
     rounds = OpenRounds(10)
-    assert not put(rounds, id, {"a": 1}, "old")
-    assert not put(rounds, id, {"a": 1}, "the same again")
+    put(rounds, id, {"a": 1}, "old")
+    put(rounds, id, {"a": 1}, "the same again")
     take(rounds, "another", {})
-    assert put(rounds, id, {"a": 1}, "new")
+    with pytest.warns(UserWarning, match="forecast again"):
+        put(rounds, id, {"a": 1}, "new")
     assert [take(rounds, id, {"a": 1}) for _ in range(2)] == ["new", None]
     assert (rounds.n_unmatched, rounds.n_replaced, rounds.n_closed) == (2, 1, 3)
 

@@ -24,6 +24,7 @@ from streamcp.game import (
     SyntheticNature,
 )
 from streamcp.kernels import Linear
+from tests.slow import slow
 
 X, Y = [[1.0], [2.0], [-0.25], [1.0]], [0.5, 0.5, 1.0, 0.0]
 
@@ -188,7 +189,7 @@ def test_nature_replays_any_iterable(make):
     assert moves(game.play(100)) == moves(linear_game().play())
 
 
-@pytest.mark.parametrize("kind", [KernelSceptic, NewtonSceptic])
+@pytest.mark.parametrize("kind", [KernelSceptic, slow(NewtonSceptic)])
 def test_a_game_that_nobody_records_uses_constant_memory(kind):
     game = Game(SyntheticNature(), DefensivePredictor(), kind())
 

@@ -20,6 +20,7 @@ from streamcp.game import (
 )
 from streamcp.game.landmarks import LandmarkWeights
 from streamcp.kernels import Fourier, Gaussian, Poly
+from tests.slow import slow
 
 
 def labels(nature, n):
@@ -99,7 +100,7 @@ class Bent:
         return 1.0 if self.generator.random() < self.truth else -1.0
 
 
-@pytest.mark.parametrize("kernel", [Poly(1, 3), Gaussian(0.5), Fourier(0.5)], ids=repr)
+@pytest.mark.parametrize("kernel", [Poly(1, 3), slow(Gaussian(0.5)), slow(Fourier(0.5))], ids=repr)
 def test_kelly_needs_a_kernel_to_see_a_curve_that_bends(kernel):
     def capital(sceptic):
         return Game(bent := Bent(), bent, sceptic).play(3000)[-1].capital
@@ -125,7 +126,7 @@ def test_kelly_plays_on_once_it_has_all_its_landmarks():
     assert game.play(600)[-1].capital > 1e6
 
 
-@pytest.mark.parametrize("kernel", [None, Gaussian(1)], ids=repr)
+@pytest.mark.parametrize("kernel", [None, slow(Gaussian(1))], ids=repr)
 def test_kelly_rarely_gets_rich_from_a_true_forecaster(kernel):
     def peak(seed):
         generator = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from streamcp.online import (
     InductiveConformalRegressor,
 )
 from tests.online.streams import BOUNDS, calm, trained
+from tests.slow import slow
 
 REGRESSORS = [
     AdaptiveConformalRegressor(BOUNDS),
@@ -100,7 +101,11 @@ def test_only_p_values_are_taken(p_value):
         ExchangeabilityAlarm().update(p_value)
 
 
-@pytest.mark.parametrize("model", REGRESSORS, ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize(
+    "model",
+    [m if isinstance(m, AdaptiveConformalRegressor) else slow(m) for m in REGRESSORS],
+    ids=lambda model: type(model).__name__,
+)
 def test_a_regressor_is_quiet_on_calm_streams(model):
     streams = (trained(model.clone({"seed": seed}), calm(1000, seed)) for seed in range(40))
     assert sum(model.alarm.n_alarms > 0 for model in streams) <= 1
@@ -108,7 +113,7 @@ def test_a_regressor_is_quiet_on_calm_streams(model):
 
 @pytest.mark.parametrize("model", REGRESSORS, ids=lambda model: type(model).__name__)
 @pytest.mark.parametrize(
-    "change", [lambda y: 20 - y, lambda y: min(y + 5, 20)], ids=["flip", "shift"]
+    "change", [slow(lambda y: 20 - y), lambda y: min(y + 5, 20)], ids=["flip", "shift"]
 )
 def test_a_regressor_rings_soon_after_a_strong_change(model, change):
     rows = calm(20_060)
@@ -118,6 +123,7 @@ def test_a_regressor_rings_soon_after_a_strong_change(model, change):
 
 
 @pytest.mark.parametrize("kind", ["binary", "exact"])
+@pytest.mark.slow
 def test_a_model_that_keeps_learning_does_not_ring_at_its_own_wobble(kind):
     for seed in range(10):
         rows = calm(4000, seed, noise=0)

@@ -19,7 +19,7 @@ from streamcp.online import (
     IntervalScore,
 )
 from tests.online.streams import BOUNDS, calm, coverage, run, trained
-from tests.online.test_cases import conformal, every, outputs
+from tests.online.test_cases import conformal, conformal_at_length, every, every_at_length, outputs
 
 
 def linear():
@@ -120,7 +120,7 @@ class Demanding(Shifted):
         return 10 + shift
 
 
-@conformal
+@conformal_at_length
 @pytest.mark.parametrize(
     ("regressor", "told"),
     [
@@ -242,7 +242,7 @@ def test_a_role_that_some_rows_lack_gets_none(make):
     assert set(model.coverage_by_group) == {None, 1}
 
 
-@every
+@every_at_length
 @pytest.mark.parametrize("delay", [None, 72])
 def test_rounds_that_are_forecast_again_are_counted_with_one_warning(make, delay):
     models = [make(), make(seed=1)]
@@ -254,7 +254,7 @@ def test_rounds_that_are_forecast_again_are_counted_with_one_warning(make, delay
     assert len(caught) == sum(model.n_replaced > 0 for model in models)
 
 
-@conformal
+@conformal_at_length
 @pytest.mark.parametrize("inner", [DefensiveRegressor, AdaptiveConformalRegressor])
 def test_our_model_works_in_a_pipeline_inside_our_wrapper(make, inner):
     pipeline = preprocessing.StandardScaler() | inner(BOUNDS)

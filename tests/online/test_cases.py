@@ -5,7 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -19,6 +19,7 @@ from streamcp.online import (
     InductiveConformalRegressor,
 )
 from tests.online.streams import BOUNDS, calm, messy, run, trained
+from tests.slow import slow_among
 
 CONFORMAL = {
     "adaptive": partial(AdaptiveConformalRegressor, BOUNDS),
@@ -32,6 +33,9 @@ ALL = CONFORMAL | {
 }
 conformal = pytest.mark.parametrize("make", CONFORMAL.values(), ids=CONFORMAL)
 every = pytest.mark.parametrize("make", ALL.values(), ids=ALL)
+# These are for tests with long streams, on which most of the time would go into growing trees.
+conformal_at_length = pytest.mark.parametrize("make", slow_among(CONFORMAL, "trees"))
+every_at_length = pytest.mark.parametrize("make", slow_among(ALL, "trees"))
 
 
 def outputs(model, stream):
@@ -42,6 +46,12 @@ def outputs(model, stream):
             results += [model.predict_one(x, with_interval=True), model.alarm.capital]
         model.learn_one(x, y)
     return results
+
+
+@cache
+def trained_once(make, n_rows):
+    """A trained model as a pickle, so that each test that shares it gets a copy of its own."""
+    return pickle.dumps(trained(make(), calm(n_rows)))
 
 
 def ends(interval):
@@ -180,7 +190,7 @@ def test_size_is_flat_even_with_a_column_of_ids(make):
     ],
 )
 def test_a_bad_row_is_named_and_changes_nothing(make, n_rows, extra, label, named):
-    model = trained(make(), calm(n_rows))
+    model = pickle.loads(trained_once(make, n_rows))
     model.predict_one({"x0": 1.0})
     before = pickle.dumps(model)
     with pytest.raises(ValueError, match=named):
@@ -216,6 +226,7 @@ def test_key_order_does_not_matter(make):
     assert outputs(make(), reordered) == outputs(make(), stream)
 
 
+@pytest.mark.slow
 def test_another_process_gives_the_same_results():
     code = "from tests.online.test_cases import *\n"
     code += "print([outputs(make(), messy(99)) for make in ALL.values()])"

@@ -8,6 +8,7 @@ from river.base import Classifier
 
 from streamcp.online.arguments import MAX_KEPT_SCORES
 from streamcp.online.classifier import InductiveConformalClassifier
+from tests.slow import slow
 
 
 def logistic():
@@ -31,7 +32,7 @@ def trained(rows, classifier=None, **options):
 @pytest.mark.parametrize(
     "model",
     [
-        trained([], n_train=20, n_calibration=20),
+        slow(trained([], n_train=20, n_calibration=20)),
         trained([], logistic(), n_train=20, n_calibration=None, by_class=True),
     ],
     ids=["multiclass", "pipeline"],
@@ -72,7 +73,7 @@ def test_a_class_first_seen_after_the_freeze_has_probability_0_and_stays_a_candi
     assert "new" in model.prediction_set(x, 0.99)
 
 
-@pytest.mark.parametrize("by_class", [False, True])
+@pytest.mark.parametrize("by_class", [slow(False), True])
 def test_coverage(by_class):
     model, covered = trained(blobs(400), n_calibration=None, by_class=by_class), []
     for x, y in blobs(3000, seed=1):
@@ -83,6 +84,7 @@ def test_coverage(by_class):
     assert (hits[rare].mean() > 0.85) == by_class
 
 
+@pytest.mark.slow
 def test_calibrating_for_ever_keeps_only_the_latest_scores():
     model = trained(blobs(MAX_KEPT_SCORES + 200), n_calibration=None, classes=["never"])
     assert model.p_values({"a": 0, "b": 0})["never"] == 1 / (MAX_KEPT_SCORES + 1)

@@ -12,13 +12,14 @@ from streamcp.online import (
     InductiveConformalRegressor,
 )
 from tests.online.streams import BOUNDS, calm, coverage, messy, run, trained
-from tests.online.test_cases import conformal, constant
+from tests.online.test_cases import conformal, conformal_at_length, constant
+from tests.slow import slow
 
 LEVELS = np.array([0, 1e-6, 0.001, *np.arange(1, 100) / 100, 0.999, 1])
 RANGES = [(0, math.inf), (-math.inf, 20), (-math.inf, math.inf)]
 
 
-@conformal
+@conformal_at_length
 @pytest.mark.parametrize(
     "change", [float, round, lambda y: max(2 * y - 20, 0.0)], ids=["any", "whole", "zeros"]
 )
@@ -42,7 +43,7 @@ def test_quantiles_never_cross_and_the_cdf_and_the_intervals_agree(make, change)
         model.learn_one(x, change(y))
 
 
-@conformal
+@conformal_at_length
 def test_quantiles_are_near_the_true_ones(make):
     model = trained(
         make(**({"n_train": 500, "n_calibration": 500} if "n_train" in make.keywords else {})),
@@ -109,7 +110,7 @@ def test_its_quantiles_hold_their_guarantee_over_many_streams():
 
 
 @pytest.mark.parametrize("bounds", RANGES)
-@pytest.mark.parametrize("options", [{}, {"forest": True}, {"series": "shop"}], ids=str)
+@pytest.mark.parametrize("options", [{}, slow({"forest": True}), {"series": "shop"}], ids=str)
 def test_labels_may_lack_a_bound(bounds, options):
     model, rows = AdaptiveConformalRegressor(bounds, **options), calm(1000)
     first = model.peek_distribution({})
@@ -121,7 +122,7 @@ def test_labels_may_lack_a_bound(bounds, options):
         model.learn_one({}, math.inf if bounds[1] > 20 else -math.inf)
 
 
-@pytest.mark.parametrize("options", [{}, {"forest": True}, {"series": "shop"}], ids=str)
+@pytest.mark.parametrize("options", [{}, slow({"forest": True}), {"series": "shop"}], ids=str)
 @pytest.mark.parametrize("wild", [1e9, 1e300])
 def test_one_wild_label_is_soon_forgotten(options, wild):
     rows = calm(2000)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from river import linear_model
 
+from streamcp.data.bounds import LabelRange
 from streamcp.files import dumps
-from streamcp.forecasting.stacks import rows as row_stack
+from streamcp.forecasting import Context
+from streamcp.forecasting.experts.row_stack import RowStack
 from streamcp.online import AdaptiveConformalRegressor, PinballLoss, progressive_interval_score
 from tests.online.streams import BOUNDS, calm, run, trained
 
@@ -38,12 +40,18 @@ def test_trees_find_what_the_linear_expert_cannot():
     assert set(list(model.feature_importances)[:2]) == {"x1", "x2"}
 
 
-def test_trees_follow_the_seed_and_their_size_goes_flat(monkeypatch):
-    monkeypatch.setattr(row_stack, "CAPACITY", 200)
+def test_trees_follow_the_seed():
     models = [AdaptiveConformalRegressor(BOUNDS, forest=True, seed=seed) for seed in (0, 0, 1)]
     first, again, other = (run(model, calm(300)) for model in models)
     assert first == again != other
-    sizes = [len(pickle.dumps(trained(models[0], calm(600)))) for _ in range(3)]
+
+
+def test_the_size_of_the_trees_goes_flat():
+    stack, sizes = RowStack.new(LabelRange(*BOUNDS), 0.05, True, 0, capacity=200), []
+    for i, (x, y) in enumerate(calm(2100), 1):
+        context = Context(x, x, None, {})
+        stack.update(context, stack.predict(context)[1], y, 0.0)
+        sizes += [len(pickle.dumps(stack))] if i in (900, 1500, 2100) else []
     assert max(sizes) < 1.1 * min(sizes)
 
 

@@ -6,6 +6,7 @@ from streamcp.game import KernelSceptic, PolynomialBet
 from streamcp.kernels import Poly
 from streamcp.online import DefensiveRegressor, InductiveConformalRegressor
 from tests.online.streams import BOUNDS, calm, messy, run, trained
+from tests.slow import slow
 
 
 def k29():
@@ -31,8 +32,8 @@ def around(sceptic, labels, score=None):
     [
         (None, None),
         (k29, "stake"),
-        (k29, "change"),
-        (k29, "residual"),
+        slow(k29, "change"),
+        slow(k29, "residual"),
         (linear_model.LinearRegression, None),
     ],
 )

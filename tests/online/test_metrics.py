@@ -1,12 +1,16 @@
 import datetime as dt
+from functools import cache
 
+import numpy as np
 import pytest
-from river import conf, linear_model, metrics, utils
+from river import compose, conf, linear_model, metrics, preprocessing, utils
 from river.conf import Interval
+from river.metrics.base import Metrics
 
 from streamcp.online import (
     AdaptiveConformalRegressor,
     Coverage,
+    InductiveConformalRegressor,
     IntervalScore,
     PinballLoss,
     Width,
@@ -95,3 +99,112 @@ def test_it_is_measured_together_with_intervals():
     loss, coverage, width = progressive_interval_score(calm(2000), model, metrics, delay=3)
     assert (loss.get(), width.get()) == pytest.approx((0.42, 3.6), rel=0.1)
     assert coverage.get() == pytest.approx(model.coverage)
+
+
+KINDS = [Coverage, Width, IntervalScore, PinballLoss]
+START, HOUR, N_LATEST = dt.datetime(2024, 1, 1), dt.timedelta(hours=1), 15
+HOURLY = [(x | {"hour": i}, y) for i, (x, y) in enumerate(calm(60))]
+SHAPES = {
+    "alone": lambda model: model,
+    "pipeline": lambda model: compose.Discard("hour") | preprocessing.StandardScaler() | model,
+    "nested": lambda model: compose.Pipeline(
+        compose.Discard("hour"), compose.Pipeline(preprocessing.StandardScaler(), model)
+    ),
+}
+MODELS = {
+    "adaptive": lambda: AdaptiveConformalRegressor(BOUNDS),
+    "inductive": lambda: InductiveConformalRegressor(BOUNDS, n_train=10, n_calibration=20),
+}
+
+
+def moment(x):
+    return START + x["hour"] * HOUR
+
+
+def rolling(kind):
+    return utils.Rolling(kind, window_size=N_LATEST)
+
+
+def time_rolling(kind):
+    return utils.TimeRolling(kind, period=N_LATEST * HOUR)
+
+
+@cache
+def by_hand(name, is_scaled):
+    """Each metric's mean over all rows and over the latest, from a loop with no pipeline."""
+    model, scaler, values = MODELS[name](), preprocessing.StandardScaler(), []
+
+    def shown(x):
+        return scaler.transform_one(x) if is_scaled else x
+
+    for i, (x, y) in enumerate(HOURLY):
+        x = compose.Discard("hour").transform_one(x) if is_scaled else x
+        prediction = model.predict_distribution(shown(x), id=i)
+        scaler.learn_one(x)
+        model.learn_one(shown(x), y, id=i)
+        fresh = Metrics([kind() for kind in KINDS])
+        fresh.update(y, prediction)
+        values.append(fresh.get())
+    return np.mean(values, axis=0).tolist(), np.mean(values[-N_LATEST:], axis=0).tolist()
+
+
+@pytest.mark.parametrize("wrap", [None, rolling, time_rolling])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", MODELS)
+def test_each_metric_in_each_wrapper_measures_each_shape_of_model(name, shape, wrap):
+    overall, latest = by_hand(name, shape != "alone")
+    for kind, expected in zip(KINDS, latest if wrap else overall, strict=True):
+        model, metric = MODELS[name](), wrap(kind) if wrap else kind()
+        assert progressive_interval_score(HOURLY, SHAPES[shape](model), metric, moment) is metric
+        assert metric.get() == pytest.approx(expected)
+        assert (model.n_unmatched, model.n_open) == (0, 0)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_sums_and_wrappers_nest_in_any_order(shape):
+    def measured(metric):
+        model = SHAPES[shape](MODELS["adaptive"]())
+        return progressive_interval_score(HOURLY, model, metric, moment).get()
+
+    overall, latest = by_hand("adaptive", shape != "alone")
+    total = Coverage() + rolling(Width) + IntervalScore() + time_rolling(PinballLoss)
+    assert measured(total) == pytest.approx([overall[0], latest[1], overall[2], latest[3]])
+    assert measured(rolling(PinballLoss) + Width()) == pytest.approx([latest[3], overall[1]])
+    together = utils.Rolling(Metrics, window_size=N_LATEST, metrics=[kind() for kind in KINDS])
+    assert measured(together) == pytest.approx(latest)
+    coverage, (width, loss) = measured(Coverage() + (Width() + PinballLoss()))
+    assert (coverage, width, loss) == pytest.approx([overall[0], overall[1], overall[3]])
+    loss = rolling(PinballLoss)
+    measured((loss + Width()) + (Coverage() + IntervalScore()))
+    assert loss.get() == pytest.approx(latest[3])
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        lambda x: START.date() + x["hour"] * 24 * HOUR,
+        lambda x: START.replace(tzinfo=dt.timezone(2 * HOUR)) + x["hour"] * 24 * HOUR,
+    ],
+    ids=["date", "zone"],
+)
+def test_time_rolling_takes_dates_and_zones_and_late_labels(time):
+    metrics = utils.TimeRolling(PinballLoss, period=N_LATEST * 24 * HOUR), rolling(PinballLoss)
+    by_time, by_count = (
+        progressive_interval_score(
+            HOURLY, SHAPES["nested"](MODELS["adaptive"]()), m, time, 72 * HOUR
+        )
+        for m in metrics
+    )
+    assert by_time.get() == pytest.approx(by_count.get())
+
+
+def test_what_cannot_be_measured_is_explained():
+    jackknife = conf.RegressionJackknife(linear_model.LinearRegression())
+    with pytest.raises(TypeError, match="RegressionJackknife has no predict_distribution"):
+        progressive_interval_score(HOURLY, SHAPES["nested"](jackknife), rolling(PinballLoss))
+    with pytest.raises(ValueError, match="give `moment`"):
+        progressive_interval_score(HOURLY, jackknife, time_rolling(Width))
+    with pytest.raises(TypeError, match="needs a date or a datetime"):
+        progressive_interval_score(HOURLY, jackknife, time_rolling(Width), "hour")
+    with pytest.raises(ValueError, match="MAE does not measure intervals"):
+        rolling(metrics.MAE) + Coverage()

@@ -26,7 +26,8 @@ from streamcp.online import (
 )
 from tests.online.streams import BOUNDS, calm, coverage, run, trained
 from tests.online.test_adaptive import escape
-from tests.online.test_cases import conformal, every
+from tests.online.test_cases import conformal_at_length, every
+from tests.slow import slow
 
 KINDS = [AdaptiveConformalRegressor, InductiveConformalRegressor, DefensiveRegressor]
 
@@ -76,8 +77,8 @@ def test_a_wild_cell_does_not_widen_later_intervals(change):
     "model",
     [
         DefensiveRegressor((0, 100)),
-        DefensiveRegressor((0, 100), sceptic=NewtonSceptic(Poly(1, 1))),
-        InductiveConformalRegressor((0, 100), n_train=2900),
+        slow(DefensiveRegressor((0, 100), sceptic=NewtonSceptic(Poly(1, 1)))),
+        slow(InductiveConformalRegressor((0, 100), n_train=2900)),
     ],
     ids=["default", "newton", "inductive"],
 )
@@ -139,7 +140,7 @@ PAIRS = [
 ]
 
 
-@conformal
+@conformal_at_length
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: type(pair[0]).__name__)
 def test_a_feature_of_any_type_is_learned_and_saved(make, pair):
     rows = [({"f": pair[x["x1"] > 0]}, y / 10 + 12 * (x["x1"] > 0)) for x, y in calm(200)]
@@ -190,7 +191,7 @@ def test_one_very_late_label_is_as_if_it_had_not_happened():
     assert misses(is_late=True) <= 0.1 * 600 + 38
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [k if k is AdaptiveConformalRegressor else slow(k) for k in KINDS])
 def test_size_is_linear_in_the_number_of_categories(kind):
     def size(n_features):
         values = np.random.default_rng(0).integers(60, size=(1000, n_features)).astype(str).tolist()

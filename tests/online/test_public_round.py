@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from tests.online.streams import messy, trained
-from tests.online.test_cases import conformal, every
+from tests.online.test_cases import conformal, every, every_at_length
 
 
 @every
@@ -31,7 +31,7 @@ def test_an_outcome_tells_of_the_alarm_and_can_be_foreseen(make):
     assert any(rings)
 
 
-@every
+@every_at_length
 @pytest.mark.parametrize("kept", [(), ("form",), ("income", "age")])
 def test_features_that_the_label_lacks_come_from_its_round(make, kept):
     whole, part = make(), make()

@@ -22,6 +22,7 @@ from streamcp.online import (
     InductiveConformalRegressor,
 )
 from tests.online.streams import BOUNDS, calm, coverage, run, trained
+from tests.slow import slow
 
 
 def linear():
@@ -38,9 +39,12 @@ MODELS = [
     InductiveConformalRegressor((0, 100), n_train=20, n_calibration=20),
     InductiveConformalRegressor((0, 100), regressor=linear(), n_train=20, n_calibration=None),
 ]
+PLAIN = MODELS[::3]  # Each kind of regressor, with its default expert.
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize(
+    "model", [m if m in PLAIN else slow(m) for m in MODELS], ids=lambda model: type(model).__name__
+)
 def test_rivers_checks_pass_with_none_skipped(model):
     assert not model._unit_test_skips()
     checks.check_estimator(model)
@@ -87,6 +91,7 @@ def test_model_selection_prefers_the_better_sceptic():
     assert isinstance(selector.best_model.sceptic, NewtonSceptic)
 
 
+@pytest.mark.slow
 def test_a_wide_model_goes_on_learning_in_a_joblib_worker():
     stream = calm(20, width=200)
     model = trained(AdaptiveConformalRegressor(BOUNDS), stream[:10])

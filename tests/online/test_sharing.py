@@ -15,7 +15,8 @@ from streamcp.game import KernelSceptic, NewtonSceptic, Round
 from streamcp.kernels import Gaussian, Poly
 from streamcp.online import ExchangeabilityAlarm, InductiveConformalClassifier
 from tests.online.streams import calm, messy, trained
-from tests.online.test_cases import every, outputs
+from tests.online.test_cases import every, every_at_length, outputs
+from tests.slow import slow
 
 
 @pytest.fixture(autouse=True)
@@ -37,8 +38,8 @@ def in_threads(work, save):
     return saved
 
 
-@every
-@pytest.mark.parametrize(("write", "read"), [(dumps, loads), (pickle.dumps, pickle.loads)])
+@every_at_length
+@pytest.mark.parametrize(("write", "read"), [(dumps, loads), slow(pickle.dumps, pickle.loads)])
 def test_every_save_among_threads_is_a_state_that_existed(make, write, read):
     model, calls = make(), []
 
@@ -54,7 +55,7 @@ def test_every_save_among_threads_is_a_state_that_existed(make, write, read):
         assert dumps(saved) == dumps(trained(make(), calls[: saved.n_labels]))
 
 
-@every
+@every_at_length
 def test_threads_may_forecast_and_learn_freely(make):
     model = make()
 

@@ -5,6 +5,7 @@ from river import checks, datasets, linear_model, metrics, naive_bayes, preproce
 
 from streamcp.audit import audit
 from streamcp.online import VennAbersClassifier
+from tests.slow import slow
 
 ROWS = list(datasets.Phishing())
 
@@ -21,7 +22,10 @@ def taught(model, rows):
 
 @pytest.mark.parametrize(
     "model",
-    [VennAbersClassifier(logistic()), VennAbersClassifier(naive_bayes.GaussianNB(), n_train=20)],
+    [
+        VennAbersClassifier(logistic()),
+        slow(VennAbersClassifier(naive_bayes.GaussianNB(), n_train=20)),
+    ],
     ids=["learning", "frozen"],
 )
 def test_rivers_checks_pass_with_none_skipped(model):

@@ -8,6 +8,7 @@ import streamcp
 from streamcp.experiments import catalog
 from streamcp.terminal import main, players
 from streamcp.terminal.app import _COMMANDS
+from tests.slow import slow
 
 MAIN = "import sys; from streamcp.terminal import main; status = main(sys.argv[1:]); "
 
@@ -17,12 +18,13 @@ def python(code, *arguments, **options):
     return subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False, **options)
 
 
-@pytest.mark.parametrize("command", [[], *([name] for name in _COMMANDS)])
-def test_help_loads_neither_numba_nor_river(command):
-    code = "print(status, {'numba', 'river'} & set(sys.modules))"
-    result = python(code, *command, "--help", stdout=subprocess.PIPE)
-    assert result.stdout.startswith("Usage: streamcp")
-    assert result.stdout.endswith("0 set()\n")
+def test_help_loads_neither_numba_nor_river():
+    report = "print('ended:', status, {'numba', 'river'} & set(sys.modules))"
+    code = f"{report}\nfor name in {[*_COMMANDS]}: status = main([name, '--help']); {report}"
+    printed = python(code, "--help", stdout=subprocess.PIPE).stdout
+    *pages, rest = printed.split("ended: 0 set()\n")
+    assert (len(pages), rest) == (1 + len(_COMMANDS), "")
+    assert all(page.startswith("Usage: streamcp") for page in pages)
 
 
 def test_a_plain_game_loads_no_slow_library_that_it_does_not_use():
@@ -56,7 +58,7 @@ def test_a_mistake_in_the_options_gets_one_line(capsys, arguments):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe otherwise")
-@pytest.mark.parametrize("options", [[], ["--json"]])
+@pytest.mark.parametrize("options", [[], slow(["--json"])])
 def test_a_closed_pipe_is_quiet(options):
     reader, writer = os.pipe()
     os.close(reader)

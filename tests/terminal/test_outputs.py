@@ -7,10 +7,11 @@ import pytest
 
 from streamcp._text import printable
 from streamcp.terminal.outputs import Plot, check_output
+from tests.slow import slow
 
 
 @pytest.mark.parametrize("name", ["$\\mathdefault{x$", "$a^$", "成绩", "\uffff", "a--b <&>", "अंक"])
-@pytest.mark.parametrize("suffix", ["svg", "png", "pdf"])
+@pytest.mark.parametrize("suffix", ["svg", slow("png"), slow("pdf")])
 def test_a_name_in_a_figure_is_text(tmp_path, name, suffix):
     plot = Plot(tmp_path / f"figure.{suffix}")
     axes = plot.figure.add_subplot(yscale="log", title=printable(name), ylabel=printable(name))

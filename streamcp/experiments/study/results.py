@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from streamcp.data.dataframe import new_frame
 from streamcp.experiments.study.tasks import Task
 
-LEVELS = (0.9, 0.95, 0.99)
+CONFIDENCE_LEVELS = (0.9, 0.95, 0.99)
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Estimate:
 
     @classmethod
     def of(cls, values: ArrayLike) -> "Estimate":
-        """From the values that are not NaN."""
+        """The estimate from those of the values that are not NaN."""
         array = np.asarray(values, np.float64)
         known = array[~np.isnan(array)]
         n = len(known)
@@ -83,7 +83,7 @@ class Study:
     seed: int
     stages: list[float]
     tasks: list[Task]
-    confidence_levels: tuple[float, ...] = LEVELS
+    confidence_levels: tuple[float, ...] = CONFIDENCE_LEVELS
     baseline: dict[str, Estimate]
     majority: dict[str, float]
     kernels: list[KernelResult]

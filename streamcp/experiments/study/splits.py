@@ -12,16 +12,18 @@ from streamcp.conformal.hypotheses import first_wins
 from streamcp.conformal.scores import Score
 from streamcp.data import Examples
 from streamcp.data.examples import Encoded
-from streamcp.experiments.study.results import LEVELS, Subject
+from streamcp.experiments.study.results import CONFIDENCE_LEVELS, Subject
 from streamcp.experiments.study.tasks import Task
 from streamcp.game import KernelSceptic, Snapshot
+from streamcp.game.players import gain
 from streamcp.kernels import Kernel
 
 
 class Trial(NamedTuple):
     """One kernel's means over the test examples of one split.
 
-    An accuracy is NaN if its task had no test example. Coverage and size are at each of LEVELS.
+    An accuracy is NaN if its task had no test example. Coverage and size are given at each of
+    CONFIDENCE_LEVELS.
     """
 
     accuracy: list[float]
@@ -57,7 +59,8 @@ class Design:
         h, tested = self.n_train, self.n_train + self.n_calibration
         sceptic = KernelSceptic(kernel)
         forecasts, stakes = sceptic.play_many(X[:h], y[:h])
-        snapshot = Snapshot(sceptic, h, 1 + float(stakes @ (y[:h] - forecasts)), len(names))
+        capital = 1 + float(gain(stakes, forecasts, y[:h]).sum())
+        snapshot = Snapshot(sceptic, h, capital, len(names))
         conformal = InductiveConformal(snapshot, X[h:tested], y[h:tested], score=self.score)
 
         # The true label is scored as one more candidate, since it may lie between the stages.
@@ -65,7 +68,9 @@ class Design:
         grid = np.tile(self.examples.bounds.to_unit(self.stages), (len(objects), 1))
         scores = conformal.scores(objects, np.column_stack([grid, y[tested:]]))
         p_values = conformal.calibration.p_value(scores[:, :-1])
-        admitted = np.greater_equal.outer(conformal.calibration.threshold(LEVELS), scores)
+        admitted = np.greater_equal.outer(
+            conformal.calibration.threshold(CONFIDENCE_LEVELS), scores
+        )
         sets = admitted[..., :-1]
         typical = np.argsort(scores[:, -1], kind="stable")[len(scores) // 2]
         return Trial(
@@ -99,7 +104,7 @@ def _feature_weights(sceptic: KernelSceptic, names: list[str]) -> dict[str, floa
     """The weights of the terms of Φ that are one feature alone; none if Φ is not explicit."""
     if sceptic.weights is None:
         return {}
-    # Aliases, since a column may be called "y" or "1", as other terms are.
+    # The columns get aliases, since one may be called "y" or "1", as other terms are.
     aliases = {f"x{j}": name for j, name in enumerate(names)}
     terms = zip(sceptic.weight_names(list(aliases)), sceptic.weights.tolist(), strict=True)
     return {aliases[term]: weight for term, weight in terms if term in aliases}

@@ -1,4 +1,4 @@
-"""An array as plain JSON values: its type, its shape, and its bytes in base64."""
+"""An array as plain values: its type, its shape, and its bytes, which are in base64 if few."""
 
 import base64
 import math
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-MIN_COMPRESSED_BYTES = 2048
+MIN_COMPRESSED_BYTES, MAX_TEXT_BYTES = 2048, 1 << 17
 BLOCK_BYTES, SAMPLE_BYTES = 1 << 17, 1 << 12
 
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
@@ -16,11 +16,13 @@ _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 def array_to_plain(array: np.ndarray) -> list[Any]:
     data = array.tobytes()
     packed = _compressed(data) if len(data) >= MIN_COMPRESSED_BYTES else data
-    return [array.dtype.str, list(array.shape), base64.b64encode(packed).decode()]
+    content = packed if len(packed) > MAX_TEXT_BYTES else base64.b64encode(packed).decode()
+    return [array.dtype.str, list(array.shape), content]
 
 
-def array_from_plain(dtype: str, shape: list[int], text: str) -> np.ndarray:
-    data, size = base64.b64decode(text), math.prod(shape) * np.dtype(dtype).itemsize
+def array_from_plain(dtype: str, shape: list[int], content: str | bytes) -> np.ndarray:
+    data = content if isinstance(content, bytes) else base64.b64decode(content)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     if size >= MIN_COMPRESSED_BYTES:
         data = zlib.decompressobj().decompress(data, size)
     return np.frombuffer(data, dtype).reshape(shape).copy()

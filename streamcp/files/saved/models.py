@@ -1,6 +1,7 @@
-"""Saved models: a line that names the format, and a line of JSON that it vouches for."""
+"""Saved models: a line that names the format, a line of JSON, and the bytes of large arrays."""
 
 import hashlib
+import importlib
 import io
 import json
 import os
@@ -12,7 +13,7 @@ from typing import Any, BinaryIO, TypeVar
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.saved.schema import from_plain, to_plain
 
-FORMAT, VERSION = "streamcp-model", 2
+FORMAT, VERSION = "streamcp-model", 3
 MAX_HEADER_BYTES = 1000
 BLOCK_BYTES = 1 << 20
 
@@ -66,9 +67,18 @@ def _attached(plain: Document) -> Any:
 
 
 def _with_header(plain: Document) -> bytes:
-    body = json.dumps(plain, allow_nan=False, separators=(",", ":")).encode()
-    header = {"format": FORMAT, "version": VERSION, "sha256": hashlib.sha256(body).hexdigest()}
-    return b"".join([json.dumps(header).encode(), b"\n", body, b"\n"])
+    blocks: list[bytes] = []
+
+    def set_aside(block: bytes) -> int:
+        blocks.append(block)
+        return len(block)
+
+    body = json.dumps(plain, allow_nan=False, separators=(",", ":"), default=set_aside).encode()
+    checksum = hashlib.sha256(body)
+    for block in blocks:
+        checksum.update(block)
+    header = {"format": FORMAT, "version": VERSION, "sha256": checksum.hexdigest()}
+    return b"".join([json.dumps(header).encode(), b"\n", body, b"\n", *blocks])
 
 
 def _read(file: BinaryIO, name: str, build: Callable[[Document], Built]) -> Built:
@@ -79,25 +89,37 @@ def _read(file: BinaryIO, name: str, build: Callable[[Document], Built]) -> Buil
     if _checksum(file) != header.get("sha256"):
         raise ValueError(f"{name} is damaged: its content does not match its checksum")
     file.seek(start)
-    try:
-        plain = json.load(file)
-        if header["version"] == 1:
-            from streamcp.files.saved.version_1 import upgrade
 
-            plain = upgrade(plain)
+    def with_block(plain: Document) -> Document:
+        match plain:
+            case {"array": [str(), list(), int(n_bytes)]}:
+                plain["array"][2] = file.read(n_bytes)
+        return plain
+
+    try:
+        plain = json.loads(file.readline(), object_hook=with_block)
+        for version in range(header["version"], VERSION):
+            module = importlib.import_module(f"streamcp.files.saved.version_{version}")
+            plain = module.upgrade(plain)
         return build(plain)
     except _FAULTS as error:
         raise ValueError(f"{name} is damaged: {error}") from None
 
 
 def _checksum(file: BinaryIO) -> str:
-    """Of the rest of the line, a block at a time, so that a huge damaged file takes no memory."""
+    """Of all but the line end, a block at a time, so that a huge damaged file takes no memory."""
     checksum = hashlib.sha256()
-    while block := file.read(BLOCK_BYTES):
-        text = block.rstrip(b"\r\n")
-        if b"\0" in text or b"\n" in text or not text.isascii():  # JSON of ours has none of them.
+    while block := file.readline(BLOCK_BYTES):
+        if b"\0" in block or not block.isascii():  # JSON of ours has no such bytes.
             return ""
-        checksum.update(text)
+        checksum.update(block.rstrip(b"\r\n"))
+        if block.endswith(b"\n"):
+            break
+    block = file.read(BLOCK_BYTES)
+    if block.strip(b"\r\n"):  # An editor may have added empty lines to a file that is all text.
+        while block:
+            checksum.update(block)
+            block = file.read(BLOCK_BYTES)
     return checksum.hexdigest()
 
 

@@ -49,39 +49,42 @@ COMPONENTS = {
     "accounts": "uncertainty.accounts:Accounts",
     "discrete-labels": "uncertainty.discrete:DiscreteLabels",
     "error-model": "uncertainty.errors:ErrorModel",
+    "recalibration": "uncertainty.recalibration:Recalibration",
     "pending-round": "forecasting.rounds:PendingRound",
-    "open-rounds": "forecasting.rounds:OpenRounds",
+    "open-rounds": "forecasting.open_rounds:OpenRounds",
     "linear-expert": "forecasting.experts.linear.expert:LinearExpert",
     "sceptic-expert": "forecasting.experts.sceptic:ScepticExpert",
     "moves": "forecasting.experts.sceptic:Moves",
     "scaled-linear": "forecasting.experts.linear.scaled:ScaledLinear",
-    "linear-forecaster": "forecasting.forecaster:LinearForecaster",
-    "recalibration": "uncertainty.recalibration:Recalibration",
-    "training-rows": "forecasting.experts.trees.history:TrainingRows",
+    "linear-forecaster": "forecasting.linear_forecaster:LinearForecaster",
+    "training-rows": "forecasting.experts.trees.training_rows:TrainingRows",
     "forest": "forecasting.experts.trees.forest:Forest",
     "booster": "forecasting.experts.trees.boosted:Booster",
-    "grove": "forecasting.experts.trees.grove:Grove",
-    "series": "forecasting.series:Series",
-    "staged": "forecasting.stacks.stack:Staged",
-    "row-stack": "forecasting.stacks.rows:RowStack",
-    "ahead-stack": "forecasting.stacks.ahead:AheadStack",
+    "trees": "forecasting.experts.trees.trees:Trees",
+    "row-stack": "forecasting.experts.row_stack:RowStack",
+    "stack-memo": "forecasting.experts.row_stack:StackMemo",
+    "regression": "forecasting.experts.regression:Regression",
     "mixture": "forecasting.mixture:Mixture",
-    "mixed": "forecasting.ensemble:Mixed",
     "ensemble": "forecasting.ensemble:Ensemble",
+    "ensemble-memo": "forecasting.ensemble:EnsembleMemo",
+    "histories": "forecasting.panel.histories:Histories",
+    "open-forecasts": "forecasting.panel.forecasts:OpenForecasts",
+    "panel": "forecasting.panel.engine:Panel",
+    "baseline": "job.baseline:Baseline",
+    "tallies": "job.scores:Tallies",
+    "settled-rounds": "job.settled:SettledRounds",
+    "series-page": "job.scorebook:SeriesPage",
+    "scorebook": "job.scorebook:Scorebook",
+    "ledger": "job.ledger:Ledger",
+    "period": "job.replay:Period",
     "alarm": "online.alarm:ExchangeabilityAlarm",
     "defensive-regressor": "online.defensive:DefensiveRegressor",
     "adaptive-regressor": "online.adaptive:AdaptiveConformalRegressor",
     "inductive-regressor": "online.inductive:InductiveConformalRegressor",
-    "issued": "online.ledger.entries:Issued",
-    "naive-forecaster": "online.ledger.naive:NaiveForecaster",
-    "settled-rounds": "online.ledger.settled:SettledRounds",
-    "series-page": "online.ledger.scorebook:SeriesPage",
-    "scorebook": "online.ledger.scorebook:Scorebook",
-    "ledger": "online.ledger.ledger:Ledger",
     "column": "files.sources.columns.column:Column",
     "notation": "files.sources.columns.notation:Notation",
     "columns": "files.sources.columns.reader:Columns",
-    "naming": "files.sources.naming:Naming",
+    "key-columns": "files.sources.key_columns:KeyColumns",
 }
 _TAGS = {f"streamcp.{place}": tag for tag, place in COMPONENTS.items()}
 
@@ -146,30 +149,34 @@ def to_plain(value: Any) -> Any:
     )
 
 
-def from_plain(plain: Any) -> Any:
+def _built(tag: str, fields: Written) -> Any:
+    if tag not in COMPONENTS:
+        raise ValueError(f"it holds something unknown, {tag!r:.60}")
+    return _component(tag).from_fields(Fields(fields))
+
+
+def from_plain(plain: Any, build: Callable[[str, Written], Any] = _built) -> Any:
+    """`build` makes a component from its tag and its fields, the innermost first."""
     if isinstance(plain, list):
-        return [from_plain(item) for item in plain]
+        return [from_plain(item, build) for item in plain]
     if not isinstance(plain, dict):
         return plain
     ((tag, content),) = plain.items()
     match tag:
-        case "map":
-            return {name: from_plain(item) for name, item in content.items()}
         case "array":
             return array_from_plain(*content)
         case "tuple":
-            return tuple(from_plain(content))
+            return tuple(from_plain(content, build))
         case "frozenset":
-            return frozenset(from_plain(content))
+            return frozenset(from_plain(content, build))
         case "dict":
-            return dict(from_plain(content))
+            return dict(from_plain(content, build))
         case "generator":
             return generator_from(content)
     if tag in TEXTS:
         return TEXTS[tag][2](content)
-    if tag not in COMPONENTS:
-        raise ValueError(f"it holds something unknown, {tag!r:.60}")
-    return _component(tag).from_fields(Fields(from_plain({"map": content})))
+    fields = {name: from_plain(item, build) for name, item in content.items()}
+    return fields if tag == "map" else build(tag, fields)
 
 
 @cache

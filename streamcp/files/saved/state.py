@@ -1,26 +1,24 @@
 """Where a job has got to: the model, its ledger, the labels it awaits, and how rows are read."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from streamcp._fields import Fields
 from streamcp.data.times import Duration
 from streamcp.files.saved.models import Document, document_bytes, read_document
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.sources.columns import Columns
-from streamcp.files.sources.naming import Naming
+from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.job.intake import Intake
+from streamcp.job.ledger import Ledger
+from streamcp.job.replay import Period
+from streamcp.job.schedule import Schedule
 from streamcp.online.batches import BatchRegressor
-from streamcp.online.ledger import Ledger
-from streamcp.online.replay.periods import PeriodReplay
-from streamcp.online.replay.rows import DelayedReplay
-from streamcp.online.replay.schedule import Schedule
 
 SECONDS_BETWEEN_SAVES = 2.0
 MAX_SHARE_OF_TIME = 0.03
-
-Replay = DelayedReplay | PeriodReplay
 
 
 @dataclass
@@ -31,36 +29,40 @@ class State:
         reading: the options for the table that `columns` does not hold.
     """
 
-    replay: Replay
-    naming: Naming
+    intake: Intake
+    key_columns: KeyColumns
     columns: Columns | None = None
     reading: dict[str, Any] = field(default_factory=dict)
 
     @property
     def ledger(self) -> Ledger:
-        return self.replay.ledger
+        return self.intake.ledger
 
     @property
     def model(self) -> BatchRegressor:
-        return self.replay.ledger.model
+        return cast(BatchRegressor, self.ledger.model)
 
     @property
     def timing(self) -> tuple[Duration | None, Duration | int]:
         """The period, and the delay as a duration or in rows."""
-        replay = self.replay
-        return replay.schedule if isinstance(replay, PeriodReplay) else (None, replay.delay)
+        schedule = self.intake.replay.schedule
+        return schedule if self.ledger.book.is_timed else (None, int(schedule.delay.seconds))
 
     @classmethod
     def new(
         cls,
         model: BatchRegressor,
-        naming: Naming,
+        key_columns: KeyColumns,
         every: Duration | None = None,
         delay: Duration | int | None = None,
         ledger: Ledger | None = None,
     ) -> "State":
-        ledger = ledger or Ledger.new(model, has_ids=bool(naming.id_columns))
-        return cls(_replay(ledger, every, delay, []), naming)
+        ledger = ledger or Ledger.new(model, has_ids=bool(key_columns.id_columns))
+        if ledger.book.is_timed:
+            schedule = Schedule(every, delay if isinstance(delay, Duration) else Duration())
+        else:
+            schedule = Schedule.in_rows(1, delay if isinstance(delay, int) else 0)
+        return cls(Intake(ledger, schedule), key_columns)
 
 
 def read_state(path: Path) -> State:
@@ -72,16 +74,18 @@ def read_state(path: Path) -> State:
 
 
 def write_state(state: State, path: Path) -> None:
-    every, delay = state.timing
+    replay = state.intake.replay
+    every, delay = replay.schedule
     document = {
         "model": state.model,
         "ledger": state.ledger,
         "replay": {
             "every": every and tuple(every),
-            "delay": delay if isinstance(delay, int) else tuple(delay),
-            "waiting": list(state.replay.waiting),
+            "delay": tuple(delay),
+            "waiting": list(replay.waiting),
+            "now": replay.now,
         },
-        "naming": state.naming,
+        "key_columns": state.key_columns,
         "columns": state.columns,
         "reading": state.reading,
     }
@@ -115,36 +119,13 @@ def _state(document: Document) -> Any:
     if not isinstance(model, BatchRegressor):
         return model
     if "replay" not in document:
-        time, series = getattr(model, "time", None), getattr(model, "series", None)
-        return State.new(model, Naming(() if time is None else (time,), series))
-    every, delay, waiting = (document["replay"][name] for name in ("every", "delay", "waiting"))
-    if "unbooked" in document:
-        naming, (ledger, waiting) = Naming(), _booked(model, **document["unbooked"])
-    else:
-        naming, ledger = fields.get("naming", Naming), fields.get("ledger", Ledger).kept_for(model)
-    delay = delay if isinstance(delay, int) else Duration(*delay)
-    replay = _replay(ledger, every and Duration(*every), delay, waiting)
-    return State(replay, naming, fields.optional("columns", Columns), fields.get("reading", dict))
-
-
-def _replay(
-    ledger: Ledger, every: Duration | None, delay: Duration | int | None, waiting: list[Any]
-) -> Replay:
-    if ledger.book.is_timed:
-        wait = delay if isinstance(delay, Duration) else Duration()
-        return PeriodReplay(ledger, Schedule(every, wait), waiting)
-    return DelayedReplay(ledger, delay if isinstance(delay, int) else 0, waiting)
-
-
-def _booked(model: BatchRegressor, n_rows: int, rounds: list[Any]) -> tuple[Ledger, list[Any]]:
-    """A ledger for a state that had none, and the ids of the labels that wait."""
-    waiting = []
-    for id, row, label in rounds:
-        if pending := model.pending(id):
-            pending.context.row = row
-        waiting.append(id if pending and label is not None else None)
-    ledger = Ledger.new(model, has_ids=False, n_rows=n_rows)
-    for id, _, label in rounds:
-        if id in ledger.open:
-            ledger.open[id] = replace(ledger.open[id], label=label)
-    return ledger, waiting
+        time, series = cast(tuple[Any, Any], model.roles[:2])
+        return State.new(model, KeyColumns(() if time is None else (time,), series))
+    replay, ledger = Fields(document["replay"]), fields.get("ledger", Ledger).kept_for(model)
+    schedule = Schedule(replay["every"] and Duration(*replay["every"]), Duration(*replay["delay"]))
+    intake = Intake(ledger, schedule, replay.each("waiting", Period), replay.get("now", float))
+    key_columns, columns = (
+        fields.get("key_columns", KeyColumns),
+        fields.optional("columns", Columns),
+    )
+    return State(intake, key_columns, columns, fields.get("reading", dict))

@@ -17,7 +17,7 @@ _DATE = re.compile(
 
 
 class StoredNumber(str):
-    """A cell that the file held as a number, so that its point is a decimal one for sure."""
+    """A cell that the file stored as a number, so a point in it is certainly a decimal point."""
 
     __slots__ = ()
 
@@ -50,7 +50,7 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What two spellings of one name have in common."""
+    """The name in a form that all its spellings share, whatever their case and spacing."""
     return " ".join(tidy(text).casefold().replace("_", " ").split())
 
 

@@ -11,7 +11,7 @@ MAX_REMEMBERED_LINES = 20
 
 
 @dataclass
-class Layout:
+class TableLayout:
     """How to find a table in a file.
 
     Attributes:
@@ -44,7 +44,7 @@ class Layout:
         return True
 
     def without_skipped(self, lines: Iterator[str]) -> Iterator[str]:
-        """With blank lines in their place, so that the others keep their numbers."""
+        """The lines, with the skipped ones made blank so that the others keep their numbers."""
         if not (self._ranges or self.skipped):
             return lines
         return ("\n" if self.skips(n, line) else line for n, line in enumerate(lines, start=1))
@@ -53,7 +53,8 @@ class Layout:
         """How many of the names a line has, and how wide it is; None if it has none."""
         names = [*map(fold, cells)]
         wanted = {fold(name) for name in (self.target, *self.known)}
-        # A small number is a position, and rows of data are full of those.
+        # A name that is a small number stands for a position. It is not looked for, since rows of
+        # data are full of such numbers.
         found = {n for n in wanted.intersection(names) if not n.isdecimal() or int(n) > len(names)}
         return (len(found), filled_width(names)) if found and self.header else None
 

@@ -9,7 +9,8 @@ import charset_normalizer
 
 MAX_LINE_LENGTH = 1_000_000
 SAMPLE_BYTES = 1 << 18
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The last fits nearly any bytes.
+# These are in order of preference, because the last one fits nearly any bytes.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 _UNDECODED = "\udcff"  # Stands for a bad byte until its line is reached. No decoder yields it.
 codecs.register_error("streamcp.mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
@@ -30,11 +31,12 @@ def _recognise(binary: BinaryIO) -> str:
     binary.seek(0)
     if len(sample) == SAMPLE_BYTES:
         end = max(sample.rfind(b"\n"), sample.rfind(b"\r"))
-        sample = sample[: end + end % 2] if end > 0 else sample  # Whole lines, in whole units.
+        # The sample is cut at the end of a line, and to an even length for the sake of UTF-16.
+        sample = sample[: end + end % 2] if end > 0 else sample
     matches = charset_normalizer.from_bytes(
         sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
     )
-    # Its own ranking is made for prose, and takes a table's UTF-8 `€` for Windows-1252.
+    # The library's own ranking is made for prose, and takes a table's UTF-8 `€` for Windows-1252.
     fitting = (match.encoding for match in matches)
     return min(fitting, key=ENCODINGS.index, default="utf_8").replace("_", "-")
 

@@ -69,13 +69,16 @@ def _readings(text: str) -> Readings:
 
 
 def _counted(text: str) -> dt.datetime | None:
-    """A spreadsheet's days since 1900, or Unix time in seconds or a thousandth part of them."""
+    """The time that a number means: a spreadsheet's days since 1900, or Unix time.
+
+    Unix time may be in seconds, milliseconds, microseconds or nanoseconds.
+    """
     whole = text.partition(".")[0]
     if text.count(".") > 1 or not whole:
         return None
     if len(whole) == 5:
         return _EXCEL_EPOCH + dt.timedelta(seconds=round(float(text) * 86_400))
-    # Ten digits from 195 on are a date and an hour, as in 2030050110.
+    # Ten digits that start with 195 or more are a date and an hour, as in 2030050110.
     if len(whole) in (10, 13, 16, 19) and (
         whole[0] == "1" if len(whole) > 10 else "1" <= whole < "195"
     ):

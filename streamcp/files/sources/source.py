@@ -29,11 +29,11 @@ class Source(io.RawIOBase):
 
     @property
     def kilobytes(self) -> tuple[int, int]:
-        """How many of a stored file have been read, and how many there are."""
+        """How many kilobytes of a stored file have been read, and how many it has."""
         return self._file.tell() // 1000, os.fstat(self._file.fileno()).st_size // 1000
 
     def content(self) -> BinaryIO:
-        """From the start. Only that of a stored file can seek."""
+        """The bytes from their start. The stream can seek only if the source is a stored file."""
         if self._buffered.peek(2).startswith(b"\x1f\x8b"):
             return cast(BinaryIO, io.BufferedReader(_Unpacked(self._buffered, self.name)))
         return self._buffered

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from streamcp._text import warn_caller
 from streamcp.data.encoder import MAX_COLUMNS
 from streamcp.files.sources.cells import fold, looks_like_date, tidy
-from streamcp.files.sources.layout import Layout, filled_width
+from streamcp.files.sources.layout import TableLayout, filled_width
 from streamcp.files.sources.lines import SAMPLE_BYTES
 from streamcp.files.sources.source import Source
 
@@ -50,7 +50,7 @@ class Table:
         reopen: for a stored file, a way to go through it once more.
     """
 
-    def __init__(self, grid: Grid, layout: Layout, source: Source) -> None:
+    def __init__(self, grid: Grid, layout: TableLayout, source: Source) -> None:
         self.separator, self.source, self._keys = grid.separator, source, grid.keys
         self.is_open_ended = grid.keys is not None and not source.is_stored
         self.reopen: Callable[[], AbstractContextManager[Table]] | None = None
@@ -118,7 +118,7 @@ class Table:
             warn_caller(f"line {line} ends early, so its last cells count as missing")
             yield self._record(line, cells)
 
-    def _find_target(self, layout: Layout) -> str:
+    def _find_target(self, layout: TableLayout) -> str:
         try:
             return self.expect(layout.target)
         except ValueError:
@@ -132,7 +132,7 @@ class Table:
             self.names = _names([*self.names, *names], line)
 
     def _is_short(self, cells: list[str]) -> bool:
-        """A time on its own is how loggers mark a gap."""
+        """Whether the row lacks cells. A time on its own does not count: loggers mark a gap so."""
         return len(cells) < self._n_named and not (len(cells) == 1 and looks_like_date(cells[0]))
 
     def _record(self, line: int, cells: list[str]) -> Record:
@@ -164,7 +164,10 @@ def _names(titles: list[str], line: int) -> list[str]:
 
 
 def _look_ahead(rows: Rows, size: int) -> tuple[list[tuple[int, list[str]]], Rows]:
-    """The rows that hold the first `size` characters, and all rows. A fault waits for its turn."""
+    """The rows that hold the first `size` characters, and then an iterator over all rows.
+
+    A fault that is met while looking ahead is raised only when its row is reached.
+    """
     ahead: list[tuple[int, list[str]]] = []
     try:
         while size > 0 and (row := next(rows, None)):

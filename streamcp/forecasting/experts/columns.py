@@ -4,15 +4,27 @@ from collections.abc import Hashable, Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from streamcp._numerics.arrays import Floats
 from streamcp.forecasting.expert import Context, Forecast
+from streamcp.forecasting.panel.queries import Queries
+from streamcp.uncertainty.recalibration import at_common_levels
 
 
 class ColumnExpert:
     """One feature with a point forecast, or several with quantiles. It sits out any gap."""
 
+    takes_batches = True
+
     def __init__(self, levels: Mapping[Hashable, float | None]) -> None:
         self.levels = dict(levels)
         self.name = ", ".join(map(str, levels))
+
+    def forecast(self, queries: Queries) -> Floats:
+        quantiles = np.column_stack([queries.feature(name) for name in self.levels])
+        quantiles = quantiles.clip(*queries.units.bounds)
+        return at_common_levels([level or 0.5 for level in self.levels.values()], quantiles)
 
     def predict(self, context: Context) -> tuple[Forecast, None]:
         cells = context.cells

@@ -1,4 +1,4 @@
-"""Where a moment lies in its day, its week and its year."""
+"""Where a time lies in its day, its week and its year."""
 
 import numpy as np
 
@@ -6,16 +6,20 @@ from streamcp._numerics.arrays import Floats
 from streamcp.data.times import DAY, FIRST_MONDAY, WEEK, YEAR
 
 PHASES = ("time of day", "day of the week", "day of the year")
-WAVES = (PHASES[0],) * 4 + (PHASES[1],) * 2 + (PHASES[2],) * 2
+FOURIER_TERMS = (PHASES[0],) * 4 + (PHASES[1],) * 2
 
 
-def phases(moments: Floats) -> Floats:
+def phases(times: Floats) -> Floats:
     """Each of PHASES from 0 to 1, for trees to cut."""
-    weekday = (moments - FIRST_MONDAY) % WEEK // DAY
-    return np.column_stack([moments % DAY / DAY, weekday / 7, moments % YEAR / YEAR])
+    weekday = (times - FIRST_MONDAY) % WEEK // DAY
+    return np.column_stack([times % DAY / DAY, weekday / 7, times % YEAR / YEAR])
 
 
-def waves(phases: Floats) -> Floats:
-    """The sines and cosines that are named in WAVES, for a linear fit."""
-    angles = 2 * np.pi * phases[:, [0, 0, 1, 2]] * [1, 2, 1, 1]
-    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(phases), -1)
+def fourier_terms(phases: Floats) -> Floats:
+    """The sines and cosines that are named in FOURIER_TERMS, for a linear fit."""
+    angles, terms = (
+        phases[:, [0, 0, 1]] * (2 * np.pi * np.array([1, 2, 1])),
+        np.empty((len(phases), 6)),
+    )
+    terms[:, 0::2], terms[:, 1::2] = np.sin(angles), np.cos(angles)
+    return terms

@@ -1,81 +1,87 @@
-"""A series' past as it bears on a later moment. Only earlier rows with known labels take part."""
+"""A series' past as it bears on a later time. Only observations up to the origin take part."""
 
 import math
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
-from streamcp._numerics.window import count_below
-from streamcp.forecasting.series import TIME
+from streamcp.forecasting.panel.histories import STABILISED, TIME, first_from
+from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.seasons import seasons_of
 
-# Each anchor is a set of past rows: the last; those of the last short and long season; the latest
+# Each lag is a set of observations: the last; those of the last short and long season; the latest
 # at the same point of the short season, and the latest 7 such; and so for the long season, with 4.
-N_ANCHORS = 7
-LAST, SHORT_MEAN, LONG_MEAN, SHORT, SHORT_MEANS, LONG, LONG_MEANS = range(N_ANCHORS)
+N_LAGS = 7
+LAST, SHORT_MEAN, LONG_MEAN, SHORT, SHORT_MEANS, LONG, LONG_MEANS = range(N_LAGS)
 N_SHORT, N_LONG = 7, 4
 
 
-@compiled
-def anchor_means(past: Floats, moments: Floats, step: float, short: float, long: float) -> Floats:
-    """For each moment and anchor, the mean of each column of `past`; NaN if nothing came before."""
-    means = np.empty((len(moments), N_ANCHORS, past.shape[1]))
-    counts, end_before = np.empty(past.shape[1]), -1
-    for i, moment in enumerate(moments):
-        out, end = means[i], _count_before(past, moment)
-        last = past[end - 1, TIME] if end else moment
-        for anchor, width in ((LAST, 0.0), (SHORT_MEAN, max(short, 3 * step)), (LONG_MEAN, long)):
-            if end == end_before:
-                _copy(means[i - 1, anchor], out[anchor])
-                continue
-            _clear(out[anchor], counts)
-            for j in range(max(min(_count_before(past, last - width + step / 2), end - 1), 0), end):
-                _add(past[j], out[anchor], counts)
-        end_before = end
+def lag_means(queries: Queries) -> Floats:
+    """The mean of each lag's labels, residuals and numeric features; NaN if nothing came before.
 
-        for anchor, season, wanted in ((SHORT, short, N_SHORT), (LONG, long, N_LONG)):
-            _clear(out[anchor + 1], counts)
-            first, found = max(np.ceil((moment - last - step / 2) / season), 1.0), 0
-            for back in range(2 * wanted):
-                j = _row_at(past, end, moment - (first + back) * season, step / 2)
-                if j >= 0 and found < wanted:
-                    _add(past[j], out[anchor + 1], counts)
-                    found += 1
-                    if found == 1:
-                        _copy(past[j], out[anchor])
-            if found == 0:  # The next shorter anchors stand in.
-                _copy(out[anchor - 2], out[anchor])
-                _copy(out[anchor - 1], out[anchor + 1])
+    The shape is (queries, 2 + features, N_LAGS), and the labels are the stabilised ones.
+    """
+    starts, stops = queries.stretches()
+    times, order = np.ascontiguousarray(queries.times), stops.argsort()
+    return _lag_means(queries.histories.table, starts, stops, times, queries.steps, order)
+
+
+@compiled
+def _lag_means(
+    table: Floats, starts: Integers, stops: Integers, times: Floats, steps: Floats, order: Integers
+) -> Floats:
+    """In `order`, queries of one origin follow each other, and share the lags that end there."""
+    width = table.shape[1] - STABILISED
+    means, members, before = np.empty((len(times), width, N_LAGS)), np.empty(N_SHORT, np.int64), -1
+    for i in order:
+        start, stop, step = starts[i], stops[i], steps[i]
+        if stop == start:
+            for c in range(width):
+                for lag in range(N_LAGS):
+                    means[i, c, lag] = math.nan
+            continue
+        (short, long), last = seasons_of(step), table[stop - 1, TIME]
+        for lag in range(SHORT):
+            reach = 0.0 if lag == LAST else max(short, 3 * step) if lag == SHORT_MEAN else long
+            is_shared = before >= 0 and stops[before] == stop
+            first = stop if is_shared else first_from(table, start, stop, last - reach + step / 2)
+            for c in range(width):
+                if is_shared:
+                    means[i, c, lag] = means[before, c, lag]
+                else:
+                    means[i, c, lag] = _mean(
+                        table, range(min(first, stop - 1), stop), STABILISED + c
+                    )
+        before = i
+
+        for lag in range(SHORT, N_LAGS, 2):
+            season, wanted = (short, N_SHORT) if lag == SHORT else (long, N_LONG)
+            nearest, found, back = max(np.ceil((times[i] - last - step / 2) / season), 1.0), 0, 0
+            while found < wanted and back < 2 * wanted:  # It looks twice as far, to step over gaps.
+                time = times[i] - (nearest + back) * season
+                members[found] = j = first_from(table, start, stop, time - step / 2)
+                found += j < stop and table[j, TIME] < time + step / 2
+                back += 1
+            for c in range(width):
+                if found:
+                    means[i, c, lag] = table[members[0], STABILISED + c]
+                    means[i, c, lag + 1] = _mean(table, members[:found], STABILISED + c)
+                else:  # The next shorter lags stand in.
+                    means[i, c, lag], means[i, c, lag + 1] = (
+                        means[i, c, lag - 2],
+                        means[i, c, lag - 1],
+                    )
     return means
 
 
 @inlined
-def _count_before(past: Floats, moment: float) -> int:
-    return count_below(past[:, TIME], moment)
-
-
-@inlined
-def _row_at(past: Floats, end: int, moment: float, tolerance: float) -> int:
-    """The first of the rows before `end` that is this near to the moment, or -1."""
-    j = _count_before(past, moment - tolerance)
-    return j if j < end and past[j, TIME] < moment + tolerance else -1
-
-
-@inlined
-def _clear(mean: Floats, counts: Floats) -> None:
-    for c in range(len(mean)):
-        mean[c], counts[c] = math.nan, 0.0
-
-
-@inlined
-def _add(row: Floats, mean: Floats, counts: Floats) -> None:
-    for c in range(len(row)):
-        if not math.isnan(row[c]):
-            counts[c] += 1
-            mean[c] = row[c] if counts[c] == 1 else mean[c] + (row[c] - mean[c]) / counts[c]
-
-
-@inlined
-def _copy(row: Floats, out: Floats) -> None:
-    for c in range(len(row)):
-        out[c] = row[c]
+def _mean(table: Floats, rows: range | Integers, column: int) -> float:
+    """Of the values that are known, summed as offsets from the first, so a constant stays exact."""
+    first, total, n = math.nan, 0.0, 0
+    for j in rows:
+        if not math.isnan(table[j, column]):
+            first = first if n else table[j, column]
+            total += table[j, column] - first
+            n += 1
+    return first + total / max(n, 1)

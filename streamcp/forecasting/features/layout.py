@@ -7,6 +7,8 @@ import numpy as np
 
 from streamcp._numerics.arrays import Integers
 
+MAX_TREE_COLUMNS = 200  # Later columns of a row reach the trees only through the linear forecast.
+
 
 class Use(Flag):
     """The models that see a feature."""

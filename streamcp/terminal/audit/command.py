@@ -50,7 +50,7 @@ def audit(
     """
     from streamcp.audit import Auditor, Comparator
     from streamcp.terminal.audit import document, figure, screen
-    from streamcp.terminal.audit.course import Course
+    from streamcp.terminal.audit.course import AuditCourse
     from streamcp.terminal.audit.reading import USUAL_TARGET, Reader, choose_roles
 
     if loss and against is None:
@@ -80,7 +80,7 @@ def audit(
             of_loss = quantile if loss == "pinball" else None
             comparator = Comparator(bounds, loss, level, quantile=of_loss, lag=lag)
         reader = Reader(columns, roles, auditor.bounds, table.out_of_bounds or "error")
-        course = Course(roles, auditor, comparator)
+        course = AuditCourse(roles, auditor, comparator)
         for block in reader.blocks(source):
             course.add(block)
             progress(reader.line, None)

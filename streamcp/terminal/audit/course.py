@@ -5,18 +5,23 @@ from functools import reduce
 
 from streamcp._numerics.arrays import Floats
 from streamcp.audit import Auditor, Comparator
-from streamcp.terminal.audit.reading import Roles, Round
+from streamcp.audit.auditor import failing_round
+from streamcp.terminal.audit.reading import AuditedColumns, AuditedRow
 from streamcp.terminal.trace import Trace
 
 
-class Course:
-    """`capital` is in powers of ten, and `interval` has the lower end, the mean and the upper end.
+class AuditCourse:
+    """An audit and its comparison, with their series thinned to what a screen can show.
+
+    `capital` is in powers of ten, and `interval` has the lower end, the mean and the upper end.
 
     Attributes:
         failed_at: the round in which the p-value first fell to the significance level.
     """
 
-    def __init__(self, roles: Roles, auditor: Auditor, comparator: Comparator | None) -> None:
+    def __init__(
+        self, roles: AuditedColumns, auditor: Auditor, comparator: Comparator | None
+    ) -> None:
         self.roles, self.auditor, self.comparator = roles, auditor, comparator
         self.verdict = auditor.verdict()
         self.capital, self.interval = Trace(), [Trace()] * 3
@@ -27,12 +32,10 @@ class Course:
         """The capital that fails the forecasts, in powers of ten."""
         return math.log10(self.auditor.threshold)
 
-    def add(self, block: list[Round]) -> None:
+    def add(self, block: list[AuditedRow]) -> None:
         forecasts, rivals, labels, features = map(list, zip(*block, strict=True))
         self.verdict = verdict = self.auditor.update_many(forecasts, labels, features)
-        if verdict.findings and self.failed_at is None:
-            has_failed = verdict.capital >= self.auditor.threshold
-            self.failed_at = self.capital.length + int(has_failed.argmax()) + 1
+        self.failed_at = self.failed_at or failing_round(verdict, self.auditor)
         self.capital = _extended(self.capital, verdict.log_capital / math.log(10))
         if self.comparator:
             result = self.comparator.update_many(forecasts, rivals, labels)

@@ -4,10 +4,10 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from streamcp.terminal.audit.course import Course
+from streamcp.terminal.audit.course import AuditCourse
 
 
-def of(course: Course) -> dict[str, Any]:
+def of(course: AuditCourse) -> dict[str, Any]:
     roles, auditor, verdict = course.roles, course.auditor, course.verdict
     document = {
         "target": roles.label,

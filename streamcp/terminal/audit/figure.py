@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamcp._text import printable
-from streamcp.terminal.audit.course import Course, power_of_ten
+from streamcp.terminal.audit.course import AuditCourse, power_of_ten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-def draw(figure: Figure, course: Course) -> None:
+def draw(figure: Figure, course: AuditCourse) -> None:
     panels = [_capital, _calibration] + [_comparison] * bool(course.comparator)
     figure.set_size_inches(4.2 * len(panels), 4)
     for panel, axes in zip(panels, figure.subplots(1, len(panels)), strict=True):
@@ -26,7 +26,7 @@ def draw(figure: Figure, course: Course) -> None:
     figure.suptitle(printable(f"{subject}: {outcome} (p = {course.auditor.p_value:.2g})"))
 
 
-def _capital(axes: Axes, course: Course) -> None:
+def _capital(axes: Axes, course: AuditCourse) -> None:
     rounds, powers = (np.append(0, values) for values in course.capital.points(1))
     axes.plot(rounds, powers, label="All Sceptics together")
     label = f"The forecasts fail at {course.auditor.threshold:.4g}"
@@ -36,7 +36,7 @@ def _capital(axes: Axes, course: Course) -> None:
     axes.locator_params("y", integer=True)
 
 
-def _calibration(axes: Axes, course: Course) -> None:
+def _calibration(axes: Axes, course: AuditCourse) -> None:
     _, forecasts, promised, observed = zip(*course.verdict.calibration, strict=True)
     axes.plot(forecasts, promised, color="grey", linestyle="--", label="Honest")
     axes.plot(forecasts, observed, marker="o", markersize=4, label="Observed")
@@ -45,7 +45,7 @@ def _calibration(axes: Axes, course: Course) -> None:
     axes.set_ylabel("Mean label" if is_mean else "Share of labels below")
 
 
-def _comparison(axes: Axes, course: Course) -> None:
+def _comparison(axes: Axes, course: AuditCourse) -> None:
     assert course.comparator
     rounds = course.interval[0].points(1)[0]
     lower, mean, upper = (np.array(trace.points()[1]) for trace in course.interval)

@@ -15,11 +15,12 @@ from streamcp.terminal.options import TableOptions, split_names
 
 BLOCK = 4096
 USUAL_TARGET = "label"
-FROM_THE_LABEL = ("label", "covered", "p_value", "alarm", "status")  # In our own output.
+# In the output of `predict` and `learn`, these columns are computed from the label.
+FROM_THE_LABEL = ("label", "covered", "p_value", "alarm", "status")
 _SEEN_BEFORE = ("repeated", "changed")
 
 
-class Roles(NamedTuple):
+class AuditedColumns(NamedTuple):
     """Columns as the table spells them. The unused are those that could have been features."""
 
     label: str
@@ -29,7 +30,7 @@ class Roles(NamedTuple):
     unused: list[str]
 
 
-class Round(NamedTuple):
+class AuditedRow(NamedTuple):
     forecast: float | None
     rival: float | None
     label: float | None
@@ -44,8 +45,12 @@ def choose_roles(
     against: str | None,
     features: Sequence[str],
     all_features: bool,
-) -> Roles:
-    """A feature needs the user's word, since a table cannot show when a column was known."""
+) -> AuditedColumns:
+    """Find the columns of the label, the forecast, the rival and the features.
+
+    A column is a feature only if the user says so, since a table cannot show when its values became
+    known.
+    """
 
     def find(names: Sequence[str]) -> list[str]:
         return [table.find(name) for name in split_names(names, table)]
@@ -70,24 +75,30 @@ def choose_roles(
             raise ValueError(f"{name!r} was not known before the label, so it cannot be used")
         if name in dropped:
             raise ValueError(f"the audit needs the column {name!r}, which --drop leaves out")
-    return Roles(label, own, rival, chosen, [name for name in usable if name not in chosen])
+    return AuditedColumns(
+        label, own, rival, chosen, [name for name in usable if name not in chosen]
+    )
 
 
 class Reader:
     """Treats a forecast outside the bounds as the table's options treat such a label."""
 
     def __init__(
-        self, columns: Columns, roles: Roles, bounds: LabelRange, out_of_bounds: OutOfBounds
+        self,
+        columns: Columns,
+        roles: AuditedColumns,
+        bounds: LabelRange,
+        out_of_bounds: OutOfBounds,
     ) -> None:
         self._columns, self._roles = columns, roles
         self._bounds, self._out_of_bounds = bounds, out_of_bounds
-        # So that the faults of other columns stop nothing.
+        # Only the needed columns are read, so that a fault in another one does not stop the audit.
         columns.keep_only({roles.label, roles.forecast, roles.rival, *roles.features})
         self._unseen = dict.fromkeys(roles.features)
         self._n_rows = self._n_outside = self.line = 0
 
-    def blocks(self, table: Table) -> Iterator[list[Round]]:
-        """A label that `learn` was given again is no new evidence."""
+    def blocks(self, table: Table) -> Iterator[list[AuditedRow]]:
+        """The rows in blocks. Those that `learn` had seen before are left out, as no evidence."""
         is_learned = {"covered", "lower", "status"} <= set(table.names)
         records = (r for r in table if not is_learned or r.cells["status"] not in _SEEN_BEFORE)
         rounds = map(self._read, records)
@@ -111,7 +122,7 @@ class Reader:
         if self._unseen:
             warn(f"not used, since they hold dates or nothing: {', '.join(self._unseen)}")
 
-    def _read(self, record: Record) -> Round:
+    def _read(self, record: Record) -> AuditedRow:
         reading = self._columns.read(record, self._out_of_bounds)
         self._columns.accept(reading)
         self.line, row, roles = record.line, reading.row, self._roles
@@ -119,7 +130,7 @@ class Reader:
         self._n_outside += reading.out_of_bounds
         self._unseen = {name: None for name in self._unseen if name not in row}
         forecast, rival = (self._forecast(row, name) for name in (roles.forecast, roles.rival))
-        return Round(
+        return AuditedRow(
             forecast, rival, reading.label, {n: row[n] for n in roles.features if n in row}
         )
 

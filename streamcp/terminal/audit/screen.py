@@ -11,8 +11,9 @@ from rich.text import Text
 from uniplot import plot_to_string
 
 from streamcp._text import printable
+from streamcp.audit.calibration import shortfall
 from streamcp.audit.wording import apart
-from streamcp.terminal.audit.course import Course, power_of_ten
+from streamcp.terminal.audit.course import AuditCourse, power_of_ten
 from streamcp.terminal.console import stdout
 
 N_STANDINGS, N_UNUSED = 4, 8
@@ -20,7 +21,7 @@ HEIGHT, MAX_WIDTH, GUTTER, BAR = 8, 70, 10, 12
 
 
 @group()
-def of(course: Course) -> Iterator[RenderableType]:
+def of(course: AuditCourse) -> Iterator[RenderableType]:
     roles, auditor, verdict = course.roles, course.auditor, course.verdict
     kind = "the mean" if auditor.quantile is None else f"the {auditor.quantile:g} quantile"
     late = f", with a lag of {auditor.lag:,}" * bool(auditor.lag)
@@ -49,8 +50,8 @@ def _heading(text: str) -> Text:
     return Text(f"\n{printable(text)}", "bold")
 
 
-def _capital(course: Course) -> Iterator[Text]:
-    """On a scale of logarithms, from its start at 1, with the threshold as a dotted line."""
+def _capital(course: AuditCourse) -> Iterator[Text]:
+    """The capital on a logarithmic scale, from its start at 1, with the threshold dotted."""
     rounds, powers = (np.append(0, values) for values in course.capital.points(1))
     low, high = powers.min(), max(powers.max(), course.threshold)
     width = max(min(stdout.width - GUTTER - 1, MAX_WIDTH), 10)
@@ -72,7 +73,7 @@ def _capital(course: Course) -> Iterator[Text]:
     yield Text(" " * GUTTER + f"round {rounds[-1]:,}".rjust(width), "dim")
 
 
-def _standings(course: Course) -> Table:
+def _standings(course: AuditCourse) -> Table:
     table = _table("Sceptics that added most", "Best, from 1", "Now")
     table.columns[0].justify = "left"
     for sceptic, feature, capital, peak in course.verdict.standings[:N_STANDINGS]:
@@ -81,13 +82,13 @@ def _standings(course: Course) -> Table:
     return table
 
 
-def _calibration(course: Course) -> Table:
+def _calibration(course: AuditCourse) -> Table:
     """Each point's distance from the honest line, as a bar to its side."""
     points, is_mean = course.verdict.calibration, course.auditor.quantile is None
     observed = "Mean label" if is_mean else "Labels below"
     table = _table("Rounds", "Forecast", observed, "Too high", "Too low")
     table.columns[-1].justify = "left"
-    gaps = [(point.observed - point.promised) * (1 if is_mean else -1) for point in points]
+    gaps = [shortfall(point, course.auditor.quantile) for point in points]
     widest = max(map(abs, gaps)) or 1.0
     colour = "red" if course.verdict.findings else "bright_black"
     spread = np.ptp([(p.forecast, p.observed if is_mean else p.forecast) for p in points])
@@ -103,7 +104,7 @@ def _calibration(course: Course) -> Table:
 
 
 def _figure(value: float, spread: float) -> str:
-    """With the decimals that tell a hundredth of the spread."""
+    """The value, with enough decimals to show a hundredth of the spread."""
     if not 1e-6 < spread < 1e12:
         return apart(value, value + spread)[0]
     return f"{value:z,.{max(2 - int(np.floor(np.log10(spread))), 0)}f}"

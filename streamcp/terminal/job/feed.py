@@ -10,10 +10,10 @@ from streamcp.files.sources.cells import fold
 from streamcp.files.sources.columns import Columns, OutOfBounds, Reading
 from streamcp.files.sources.columns.carrying import carry_over, rename_like
 from streamcp.files.sources.formats import open_table
-from streamcp.files.sources.naming import Naming
+from streamcp.files.sources.key_columns import KeyColumns
 from streamcp.files.sources.table import Record, Table
-from streamcp.online.ledger import Entry
-from streamcp.terminal.job.options import ModelOptions, NamingOptions
+from streamcp.job.entries import Entry
+from streamcp.terminal.job.options import KeyOptions, ModelOptions
 from streamcp.terminal.job.settings import check_agreement, new_state, read_settings
 from streamcp.terminal.options import TableOptions
 
@@ -25,16 +25,23 @@ class Feed:
     """Reads records, and counts the labels that were clipped or skipped."""
 
     def __init__(
-        self, table: Table, columns: Columns, naming: Naming, state: State, rule: OutOfBounds | None
+        self,
+        table: Table,
+        columns: Columns,
+        key_columns: KeyColumns,
+        state: State,
+        rule: OutOfBounds | None,
     ) -> None:
-        self.table, self.columns, self.naming, self.state = table, columns, naming, state
+        self.table, self.columns, self.key_columns, self.state = table, columns, key_columns, state
         self.out_of_bounds: OutOfBounds = rule or "error"
         self.n_out_of_bounds = 0
 
     def read(self, record: Record) -> tuple[Entry, Reading]:
         reading = self.columns.read(record, self.out_of_bounds)
-        entry = self.naming.entry(record, reading, self.columns, self.table)
-        self.state.naming.date_order = self.state.naming.date_order or self.naming.date_order
+        entry = self.key_columns.entry(record, reading, self.columns, self.table)
+        self.state.key_columns.date_order = (
+            self.state.key_columns.date_order or self.key_columns.date_order
+        )
         return entry, reading
 
     def accept(self, reading: Reading) -> None:
@@ -46,7 +53,7 @@ class Feed:
 def open_feed(
     file: Path,
     options: TableOptions,
-    names: NamingOptions,
+    names: KeyOptions,
     wanted: ModelOptions,
     saved: State | None,
     *,
@@ -62,7 +69,9 @@ def open_feed(
         if earlier:
             rename_like(earlier, table, by_position=not table.has_header, only=only)
         elif saved and not (labels_only and names.id):
-            table.rename({table.find(name): name for name in _placing(saved.naming, labels_only)})
+            table.rename(
+                {table.find(name): name for name in _placing(saved.key_columns, labels_only)}
+            )
         if labels_only and not table.is_open_ended:
             table.find(table.target)
         columns = options.columns(table)
@@ -78,8 +87,10 @@ def open_feed(
             # A later part of a file may lack the header without the next file's lacking it too.
             reading["no_header"] = state.reading.get("no_header", options.no_header)
             state.columns, state.reading = columns, reading | {"skipped": layout.skipped}
-        naming = replace(state.naming, date_order=names.date_order or state.naming.date_order)
-        yield Feed(table, columns, naming, state, options.out_of_bounds)
+        key_columns = replace(
+            state.key_columns, date_order=names.date_order or state.key_columns.date_order
+        )
+        yield Feed(table, columns, key_columns, state, options.out_of_bounds)
 
 
 def _completed(options: TableOptions, saved: State | None) -> TableOptions:
@@ -109,19 +120,19 @@ def _known_names(saved: State | None, options: TableOptions) -> list[str]:
     return (
         list(saved.columns.columns)
         if saved.columns
-        else [str(options.target), *saved.naming.id_columns]
+        else [str(options.target), *saved.key_columns.id_columns]
     )
 
 
-def _placing(naming: Naming, labels_only: bool) -> Collection[str]:
+def _placing(key_columns: KeyColumns, labels_only: bool) -> Collection[str]:
     """The columns that a table needs for a model that a program made."""
     if labels_only:
-        return naming.id_columns
-    return [*naming.id, *naming.time, *filter(None, [naming.series])]
+        return key_columns.id_columns
+    return [*key_columns.id, *key_columns.time, *filter(None, [key_columns.series])]
 
 
 def _needed_for_labels(state: State) -> Collection[str] | None:
     """Without ids, a label finds its round by all the row's features."""
-    if state.columns is None or not state.naming.id_columns:
+    if state.columns is None or not state.key_columns.id_columns:
         return None
-    return [*state.naming.id_columns, state.columns.target]
+    return [*state.key_columns.id_columns, state.columns.target]

@@ -1,6 +1,5 @@
 """A state, held by one run."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,12 +13,10 @@ from streamcp.terminal.outputs import check_output
 @contextmanager
 def hold_state(path: Path | None, seconds: float, *inputs: Path) -> Iterator[State | None]:
     """What the file holds, if it exists, once no other run is writing to it."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "a row whose round was open")  # The summary counts them.
-        if path is None:
-            yield None
-            return
-        check_output(path, *inputs, is_replaced=True)
-        notice = f"{path} is in use by another run: waiting for up to {seconds:g} s"
-        with sole_writer(path, seconds, lambda: warn(notice)):
-            yield read_state(path) if path.exists() else None
+    if path is None:
+        yield None
+        return
+    check_output(path, *inputs, is_replaced=True)
+    notice = f"{path} is in use by another run: waiting for up to {seconds:g} s"
+    with sole_writer(path, seconds, lambda: warn(notice)):
+        yield read_state(path) if path.exists() else None

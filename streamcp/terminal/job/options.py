@@ -23,7 +23,7 @@ def _check_delay(_: type, delay: str | None) -> None:
 
 @Parameter(name="*", group=Group("Which row is which (a state remembers these)", sort_key=4))
 @dataclass(frozen=True, kw_only=True)
-class NamingOptions:
+class KeyOptions:
     """The columns that place a row.
 
     Args:
@@ -94,7 +94,7 @@ class OutputOptions:
         return list(dict.fromkeys(levels))
 
 
-NO_NAMING, DEFAULT_MODEL, PLAIN_OUTPUT = NamingOptions(), ModelOptions(), OutputOptions()
+NO_KEYS, DEFAULT_MODEL, PLAIN_OUTPUT = KeyOptions(), ModelOptions(), OutputOptions()
 
 
 def as_level(text: str, option: str) -> float:

@@ -1,8 +1,7 @@
-"""A line of output for each of the ledger's answers."""
+"""A line of output for each of the ledger's replies."""
 
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from streamcp.files.results import JsonLinesWriter, ResultWriter, Value
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.table import Record, Table
-from streamcp.online.ledger import Answer
-from streamcp.online.predictions import column_names
+from streamcp.job.entries import Reply
+from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.options import OutputOptions
 from streamcp.terminal.options import split_lists
+from streamcp.uncertainty.batch import column_names
 
 OUR_COLUMNS = "forecast", "lower", "upper", "label", "covered", "p_value", "alarm"
 
@@ -21,9 +21,12 @@ OUR_COLUMNS = "forecast", "lower", "upper", "label", "covered", "p_value", "alar
 class Output:
     """The kept columns, ours, the id's and the quantiles, in that order. It writes the header."""
 
-    def __init__(
-        self, options: OutputOptions, table: Table, id: Sequence[str], *, with_status: bool = False
-    ) -> None:
+    def __init__(self, options: OutputOptions, feed: Feed, *, with_status: bool = False) -> None:
+        table, id, self._level = (
+            feed.table,
+            feed.key_columns.id_columns,
+            feed.state.model.confidence_level,
+        )
         self.levels, self._with_status = options.levels, with_status
         kept = [table.find(name) for name in split_lists(options.keep, table.names.__contains__)]
         self._copied, self._n_kept = [*kept, *(n for n in id if n not in kept)], len(kept)
@@ -45,13 +48,13 @@ class Output:
     def copied(self, record: Record) -> list[Value]:
         return [record.cells.get(name) for name in self._copied]
 
-    def line(self, copied: list[Value], answer: Answer) -> list[Value]:
-        label, (_, status, issued, alarm) = answer.entry.label, answer
+    def line(self, copied: list[Value], reply: Reply) -> list[Value]:
+        label, (_, status, issued, alarm) = reply.entry.label, reply
         said: list[Value] = [None, None, None, label, None, None, alarm]
         if issued:
-            said[:3] = issued.ours[:3]
+            said[:3] = issued.ends
         if issued and label is not None:
-            said[4:6] = issued.covers(label), issued.p_value_of(label)
+            said[4:6] = issued.covers(label), issued.p_value(label, self._level)
         quantiles = [issued.quantile(level) if issued else None for level in self.levels]
         kept, id = copied[: self._n_kept], copied[self._n_kept :]
         return [*kept, *said, *id, *quantiles, *[status] * self._with_status]

@@ -1,19 +1,18 @@
 """From the options to a new state, or to the finding that they agree with an old one."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from streamcp.data.times import Duration
 from streamcp.files.saved.state import State
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.columns import Columns
-from streamcp.files.sources.naming import Naming
+from streamcp.files.sources.key_columns import KeyColumns
 from streamcp.files.sources.table import Table
-from streamcp.forecasting.experts.columns import column_experts
+from streamcp.job.schedule import Schedule
 from streamcp.online import AdaptiveConformalRegressor, InductiveConformalRegressor
 from streamcp.online.batches import BatchRegressor
-from streamcp.online.replay.schedule import Schedule
-from streamcp.terminal.job.options import ModelOptions, NamingOptions, as_level
+from streamcp.terminal.job.options import KeyOptions, ModelOptions, as_level
 from streamcp.terminal.options import split_lists, split_names
 
 OPEN_ROUNDS_WITH_IDS, OPEN_ROUNDS_WITHOUT = 200_000, 20_000
@@ -21,7 +20,7 @@ OPEN_ROUNDS_WITH_IDS, OPEN_ROUNDS_WITHOUT = 200_000, 20_000
 Settings = dict[str, Any]
 
 
-def read_settings(wanted: ModelOptions, names: NamingOptions, table: Table) -> Settings:
+def read_settings(wanted: ModelOptions, names: KeyOptions, table: Table) -> Settings:
     """The options that were given, with their columns found and their durations read."""
     settings: Settings = vars(wanted) | {
         "time": _find_all(names.time, table),
@@ -39,41 +38,45 @@ def read_settings(wanted: ModelOptions, names: NamingOptions, table: Table) -> S
 
 def new_state(settings: Settings, columns: Columns, saved: State | None) -> State:
     """`saved` is a model from a program, which leaves the ids and the schedule to be chosen."""
-    naming = Naming(settings.get("time", ()), settings.get("series"), settings.get("id", ()))
+    key_columns = KeyColumns(
+        settings.get("time", ()), settings.get("series"), settings.get("id", ())
+    )
     if saved:
-        naming.time, naming.series = saved.naming.time, saved.naming.series
-        naming.id = saved.naming.id or naming.id
+        key_columns.time, key_columns.series = saved.key_columns.time, saved.key_columns.series
+        key_columns.id = saved.key_columns.id or key_columns.id
     every, delay = settings.get("every"), settings.get("delay")
-    if not naming.time and (every or isinstance(delay, Duration)):
+    if not key_columns.time and (every or isinstance(delay, Duration)):
         option = f"--every {every}" if every else f"--delay {delay}"
         raise ValueError(f"{option} needs --time: without it, --delay counts rows")
-    if naming.time and delay and not isinstance(delay, Duration):
+    if key_columns.time and delay and not isinstance(delay, Duration):
         raise ValueError(f"with --time, --delay needs a unit, as in {delay}d or {delay}h")
-    model = saved.model if saved else _new_model(settings, naming, columns)
-    features = [model.group_by, *_forecast_columns(model)]
+    model = saved.model if saved else _new_model(settings, key_columns, columns)
+    features = [model.group_by, *model.roles.forecasts]
     for name in features:
         kind = columns.columns[name].kind if name in columns.columns else None
-        if kind in ("label", "dropped") or name in naming.time:
+        if kind in ("label", "dropped") or name in key_columns.time:
             option = "--group" if name == model.group_by else "--forecast"
             raise ValueError(
                 f"{option} needs a feature, but {name!r} is the label, a time or dropped"
             )
-    naming.claim(columns, features)
-    return State.new(model, naming, every, delay, saved.ledger if saved and saved.reading else None)
+    key_columns.claim(columns, features)
+    return State.new(
+        model, key_columns, every, delay, saved.ledger if saved and saved.reading else None
+    )
 
 
 def check_agreement(settings: Settings, state: State, columns: Columns) -> None:
-    model, naming, (every, delay) = state.model, state.naming, state.timing
+    model, key_columns, (every, delay) = state.model, state.key_columns, state.timing
     forest = getattr(model, "forest", False)
     held: Settings = {
-        "time": naming.time or None,
-        "series": naming.series,
-        "id": naming.id_columns or None,
+        "time": key_columns.time or None,
+        "series": key_columns.series,
+        "id": key_columns.id_columns or None,
         "every": every,
         "delay": delay if delay != Duration() else 0,
         "level": model.confidence_level,
         "forecast": getattr(model, "forecasts", None),
-        "forest": bool(naming.time) if forest is None else forest,
+        "forest": bool(key_columns.time) if forest is None else forest,
         "group": model.group_by,
         "method": "inductive" if hasattr(model, "n_train") else "adaptive",
     }
@@ -90,7 +93,7 @@ def check_agreement(settings: Settings, state: State, columns: Columns) -> None:
         raise ValueError(f"the saved model can keep only {model.max_open_rounds} rounds open")
 
 
-def _new_model(settings: Settings, naming: Naming, columns: Columns) -> BatchRegressor:
+def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) -> BatchRegressor:
     is_inductive, delay = settings.get("method") == "inductive", settings.get("delay")
     foreign = (
         ("time", "series", "forecast", "forest") if is_inductive else ("n_train", "n_calibration")
@@ -99,11 +102,11 @@ def _new_model(settings: Settings, naming: Naming, columns: Columns) -> BatchReg
         if settings.get(name):
             other = "adaptive" if is_inductive else "inductive"
             raise ValueError(f"--{name.replace('_', '-')} goes with --method {other}")
-    n_open = OPEN_ROUNDS_WITH_IDS if naming.id_columns else OPEN_ROUNDS_WITHOUT
+    n_open = OPEN_ROUNDS_WITH_IDS if key_columns.id_columns else OPEN_ROUNDS_WITHOUT
     arguments: dict[str, Any] = {
         "confidence_level": settings.get("level"),
         "group_by": settings.get("group"),
-        "time": next(iter(naming.time), None),
+        "time": next(iter(key_columns.time), None),
         "forecasts": settings.get("forecast"),
         "forest": None if is_inductive else settings.get("forest"),
         "max_open_rounds": n_open + (delay if isinstance(delay, int) else 0),
@@ -111,11 +114,6 @@ def _new_model(settings: Settings, naming: Naming, columns: Columns) -> BatchReg
     kind = InductiveConformalRegressor if is_inductive else AdaptiveConformalRegressor
     given = {name: value for name, value in arguments.items() if value is not None}
     return kind((columns.bounds.low, columns.bounds.high), **given)
-
-
-def _forecast_columns(model: BatchRegressor) -> list[Hashable]:
-    experts = column_experts(getattr(model, "forecasts", None))
-    return [name for expert in experts for name in expert.levels]
 
 
 def _find_all(values: Sequence[str], table: Table) -> tuple[str, ...] | None:

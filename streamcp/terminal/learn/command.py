@@ -6,9 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from streamcp.terminal.job.options import (
-    NO_NAMING,
+    NO_KEYS,
     PLAIN_OUTPUT,
-    NamingOptions,
+    KeyOptions,
     OutputOptions,
     Seconds,
 )
@@ -22,7 +22,7 @@ def learn(
     expire: str | None = None,
     wait: Seconds = 60,
     output: OutputOptions = PLAIN_OUTPUT,
-    naming: NamingOptions = NO_NAMING,
+    key_columns: KeyOptions = NO_KEYS,
     table: TableOptions = NO_TABLE,
 ) -> int:
     """Learn labels for rows that were forecast earlier, and write how each forecast fared.
@@ -44,7 +44,7 @@ def learn(
         assert saved is not None
         run = Run(saved, state, output, expire, stop)
         for file in files:
-            run.read(file, table, naming, is_one_of_several=len(files) > 1)
+            run.read(file, table, key_columns, is_one_of_several=len(files) > 1)
         run.finish()
     run.show()
     return stop.status

@@ -98,7 +98,7 @@ def play(
     from streamcp.terminal.play import figure, summary
     from streamcp.terminal.play.view.scene import Scene
     from streamcp.terminal.play.view.seats import Person
-    from streamcp.terminal.play.view.timeline import Timeline
+    from streamcp.terminal.play.view.timeline import SceneTimeline
 
     live = not json and _has_screen()
     if replay and (file or record or game != DEFAULT_GAME or table != NO_TABLE):
@@ -124,7 +124,7 @@ def play(
         if live:
             from streamcp.terminal.play.view.viewer import watch
 
-            watch(timeline := Timeline(setup, events, rows), person, transcript)
+            watch(timeline := SceneTimeline(setup, events, rows), person, transcript)
             scene = timeline.latest
         elif image:
             scene = reduce(Scene.after, events, Scene.opening(setup))

@@ -82,10 +82,7 @@ def print_summary(setup: Setup, tally: Tally) -> None:
 
 
 def warn_of_weak_sets(setup: Setup, tally: Tally) -> None:
-    # Where every label is a bound, a good forecast often is one too.
-    brier = tally.reliability.brier
-    is_skilled = brier is not None and brier < tally.reliability.constant_brier
-    if 2 * tally.n_rootless > tally.n_tested and not is_skilled:
+    if tally.lacks_roots:
         advice = ": give the kernel's terms in y more weight" if setup.kernel else ""
         advice += ", or try --shrink" if advice and setup.shrink is False else ""
         warn(

@@ -1,18 +1,18 @@
 """The verdict in words: who won, and what that does and does not show."""
 
 from streamcp.experiments import Setup
-from streamcp.experiments.verdict import SIGNIFICANCE, Verdict
+from streamcp.experiments.verdict import SIGNIFICANCE, GameVerdict
 from streamcp.terminal.figures import DEBT, amount, percent
 from streamcp.terminal.players import HUMAN
 
 
-def headline(setup: Setup, verdict: Verdict) -> str:
+def headline(setup: Setup, verdict: GameVerdict) -> str:
     name = setup.sceptic if verdict.winner == "sceptic" else setup.predictor
     reserve = {"credit": ", but on credit", "luck": ", but it may be luck"}.get(verdict.finding, "")
     return f"{verdict.winner.title()}{' (you)' * (name == HUMAN)} won{reserve}."
 
 
-def meaning(setup: Setup, verdict: Verdict) -> list[str]:
+def meaning(setup: Setup, verdict: GameVerdict) -> list[str]:
     """Paragraphs to follow the headline."""
     paragraphs = [_finding(verdict)]
     if verdict.winner == "sceptic" and setup.nature in ("adversary", HUMAN):
@@ -25,8 +25,8 @@ def meaning(setup: Setup, verdict: Verdict) -> list[str]:
     return paragraphs
 
 
-def _finding(verdict: Verdict) -> str:
-    factor = amount(verdict.peak / verdict.start if verdict.start else 1.0)
+def _finding(verdict: GameVerdict) -> str:
+    factor = amount(verdict.factor)
     match verdict.finding:
         case "evidence":
             return (

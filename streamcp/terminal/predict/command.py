@@ -4,10 +4,10 @@ from pathlib import Path
 
 from streamcp.terminal.job.options import (
     DEFAULT_MODEL,
-    NO_NAMING,
+    NO_KEYS,
     PLAIN_OUTPUT,
+    KeyOptions,
     ModelOptions,
-    NamingOptions,
     OutputOptions,
     Seconds,
 )
@@ -24,7 +24,7 @@ def predict(
     wait: Seconds = 60,
     plot: Path | None = None,
     output: OutputOptions = PLAIN_OUTPUT,
-    naming: NamingOptions = NO_NAMING,
+    key_columns: KeyOptions = NO_KEYS,
     model: ModelOptions = DEFAULT_MODEL,
     table: TableOptions = NO_TABLE,
 ) -> int:
@@ -45,10 +45,10 @@ def predict(
     image = Plot(plot, file, state) if plot else None
     with (
         hold_state(state, wait, file) as saved,
-        open_feed(file, table, naming, model, saved) as feed,
+        open_feed(file, table, key_columns, model, saved) as feed,
         stoppable() as stop,
     ):
-        run = Run(feed, Output(output, feed.table, feed.naming.id_columns), state, stop)
+        run = Run(feed, Output(output, feed), state, stop)
         run.go()
     run.summary.show(state)
     if image:

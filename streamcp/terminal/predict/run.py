@@ -12,10 +12,8 @@ from streamcp.files.results import Value
 from streamcp.files.saved.state import Saver
 from streamcp.files.sources.table import Record
 from streamcp.files.spool import open_spool
-from streamcp.online.ledger import Answer, Entry
-from streamcp.online.replay.periods import PeriodReplay
-from streamcp.online.replay.rows import DelayedReplay
-from streamcp.online.replay.twins import Twins
+from streamcp.job.duplicates import Duplicates
+from streamcp.job.entries import Entry, Reply
 from streamcp.terminal.console import cause_of, progress_bar, warn
 from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.output import Output
@@ -35,55 +33,58 @@ class Run:
     def __init__(self, feed: Feed, output: Output, path: Path | None, stop: Stop) -> None:
         self.summary = Summary(feed)
         self._feed, self._output, self._path, self._stop = feed, output, path, stop
-        self._saver = Saver(feed.state, path)
-        self._twins = None if feed.naming.id else Twins(feed.state.ledger)
+        self._intake, self._saver = feed.state.intake, Saver(feed.state, path)
+        self._duplicates = None if feed.key_columns.id else Duplicates(feed.state.ledger)
         self._start, self._period = -math.inf, list[_Row]()
         self._last_line = 0  # Of those that were written.
         self._is_ahead = False  # Whether the state has rows that were not written.
 
     def go(self) -> None:
-        replay, source = self._feed.state.replay, self._feed.table.source
+        intake, source = self._intake, self._feed.table.source
         source.on_quiet = self._catch_up
         try:
             with _progress() as progress:
-                if isinstance(replay, DelayedReplay):
-                    self._row_by_row(replay, progress)
+                if not intake.ledger.book.is_timed:
+                    self._row_by_row(progress)
                 else:
-                    (self._sorted if source.is_stored else self._as_they_come)(replay, progress)
+                    (self._sorted if source.is_stored else self._as_they_come)(progress)
                     if not self._stop.number:
-                        replay.finish()
+                        intake.replay.finish()
         except (ValueError, OSError) as error:
             raise self._with_rescue(error) from None
         if self._is_ahead:
             warn("the run stopped before the rows could be written in their order, so none is kept")
         else:
             self._saver.save(even_unchanged=True)
-        if self._twins and self._twins.n_found:
+        if self._duplicates and self._duplicates.n_found:
             warn(
-                f"{self._twins.n_found:,} rows have the series and the time of another, and take "
-                "their labels in turn: tell them apart with --series or --id"
+                f"{self._duplicates.n_found:,} rows have the series and the time of another, and "
+                "take their labels in turn: tell them apart with --series or --id"
             )
 
-    def _row_by_row(self, replay: DelayedReplay, progress: Progress) -> None:
+    def _row_by_row(self, progress: Progress) -> None:
         feed, source = self._feed, self._feed.table.source
         for record in self._stop.until_signalled(feed.table):
             entry, reading = feed.read(record)
             row = _Row(record.line, self._output.copied(record), entry)
-            replay.take(entry, self._output.levels, lambda answer: self._write(row, answer))  # noqa: B023
+            self._intake.take_row(entry, self._output.levels, lambda reply: self._write(row, reply))  # noqa: B023
             feed.accept(reading)
             self._saver.note_change()
             if self.summary.totals.n_rows % 64 == 1:
                 progress(*(source.kilobytes if source.is_stored else (record.line, None)))
 
-    def _as_they_come(self, replay: PeriodReplay, progress: Progress) -> None:
+    def _as_they_come(self, progress: Progress) -> None:
         """A period ends at the first row of another, or when the pipe goes quiet."""
         latest = -math.inf  # The start of the latest period that brought new labels.
         for record in self._stop.until_signalled(self._feed.table):
             row = self._read(record)
-            if (start := replay.start_of(row.entry)) != self._start:
+            if (start := self._intake.start_of(row.entry)) != self._start:
                 self._end_period()
                 self._begin(start)
-            if row.entry.label is not None and replay.ledger.match(row.entry).status == "unmatched":
+            if (
+                row.entry.label is not None
+                and self._intake.ledger.match(row.entry).status == "unmatched"
+            ):
                 if start < latest:
                     raise ValueError(
                         f"line {row.line} is earlier than rows that came before it, so its "
@@ -95,12 +96,14 @@ class Run:
         if not self._stop.number:
             self._end_period()
 
-    def _sorted(self, replay: PeriodReplay, progress: Progress) -> None:
+    def _sorted(self, progress: Progress) -> None:
         """A file is checked whole, replayed in the order of time, and written in its own."""
         with open_spool() as rows, open_spool() as early:
             for position, record in enumerate(self._stop.until_signalled(self._feed.table)):
                 row = self._read(record)
-                rows.add(position, (row.line, row.copied, *row.entry), replay.start_of(row.entry))
+                rows.add(
+                    position, (row.line, row.copied, *row.entry), self._intake.start_of(row.entry)
+                )
                 progress(0, position + 1)
             n_written, self._is_ahead = 0, self._stop.number is not None and rows.n_items > 0
             for start, group in groupby(rows.by_rank(), lambda item: item[0]):
@@ -109,13 +112,11 @@ class Run:
                 _, positions, flat = zip(*group, strict=True)  # Plain tuples pickle far faster.
                 period = tuple(_Row(line, copied, Entry(*rest)) for line, copied, *rest in flat)
                 self._begin(start)
-                for position, row, answer in zip(
-                    positions, period, self._take(period), strict=True
-                ):
+                for position, row, reply in zip(positions, period, self._take(period), strict=True):
                     if position > n_written:
-                        early.add(position, (row, answer))
+                        early.add(position, (row, reply))
                         continue
-                    ready = row, answer
+                    ready = row, reply
                     while ready:
                         self._write(*ready)
                         n_written += 1
@@ -132,19 +133,18 @@ class Run:
 
     def _begin(self, start: float) -> None:
         self._start = start
-        if self._twins:
-            self._twins.forget()
+        if self._duplicates:
+            self._duplicates.forget()
 
-    def _take(self, rows: tuple[_Row, ...]) -> list[Answer]:
-        replay, self._is_ahead = self._feed.state.replay, True
-        assert isinstance(replay, PeriodReplay)
-        return replay.take(self._start, [r.entry for r in rows], self._output.levels, self._twins)
+    def _take(self, rows: tuple[_Row, ...]) -> list[Reply]:
+        entries, self._is_ahead = [row.entry for row in rows], True
+        return self._intake.take_period(self._start, entries, self._output.levels, self._duplicates)
 
     def _end_period(self) -> None:
         rows, self._period = tuple(self._period), []
         if rows:
-            for row, answer in zip(rows, self._take(rows), strict=True):
-                self._write(row, answer)
+            for row, reply in zip(rows, self._take(rows), strict=True):
+                self._write(row, reply)
             self._is_ahead = False
             self._saver.note_change()
 
@@ -154,9 +154,9 @@ class Run:
             if self._last_line:
                 self._saver.save()
 
-    def _write(self, row: _Row, answer: Answer) -> None:
-        self._output.write(self._output.line(row.copied, answer))
-        self.summary.add(answer, row.line)
+    def _write(self, row: _Row, reply: Reply) -> None:
+        self._output.write(self._output.line(row.copied, reply))
+        self.summary.add(reply, row.line)
         self._last_line = row.line
 
     def _with_rescue(self, error: Exception) -> Exception:

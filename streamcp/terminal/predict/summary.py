@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcp._text import printable
-from streamcp.online.ledger import Answer
+from streamcp.job.entries import Reply
+from streamcp.job.totals import Totals
 from streamcp.terminal.console import print_facts, stderr, warn
+from streamcp.terminal.job import summary
 from streamcp.terminal.job.feed import Feed
-from streamcp.terminal.job.totals import N_LISTED, Facts, Totals, listed
+from streamcp.terminal.job.summary import N_LISTED, Facts, listed
 from streamcp.terminal.trace import Trace
 
 if TYPE_CHECKING:
@@ -39,16 +41,16 @@ class Summary:
     def __init__(self, feed: Feed) -> None:
         self.totals = Totals(feed.state.ledger)
         self._feed, self._state = feed, feed.state
-        self._latest: deque[Answer] = deque(maxlen=N_DRAWN)
+        self._latest: deque[Reply] = deque(maxlen=N_DRAWN)
         self._alarms: deque[int] = deque(maxlen=N_DRAWN)
         self._alarm_lines: list[str] = []
         self._n_alarms, self._coverage = 0, Trace()
 
-    def add(self, answer: Answer, line: int) -> None:
-        self.totals.add(answer, f"line {line}")
-        self._latest.append(answer)
+    def add(self, reply: Reply, line: int) -> None:
+        self.totals.add(reply, f"line {line}")
+        self._latest.append(reply)
         self._coverage = self._coverage.then(self.totals.accounts.overall.coverage)
-        if answer.alarm:
+        if reply.alarm:
             self._n_alarms += 1
             self._alarms.append(self.totals.n_rows)
             self._alarm_lines = [*self._alarm_lines, str(line)][:N_LISTED]
@@ -57,9 +59,10 @@ class Summary:
         model, totals = self._state.model, self.totals
         saved = [("State", f"{path}, after {self._state.ledger.n_rows:,} rows in all")]
         print_facts(
-            stderr, [*self._results(), *totals.rounds(), *self._columns(), *saved * bool(path)]
+            stderr,
+            [*self._results(), *summary.rounds(totals), *self._columns(), *saved * bool(path)],
         )
-        totals.warn_of_labels()
+        summary.warn_of_labels(totals)
         if (
             not (model.n_labels or totals.n_labelled)
             and self._feed.columns.target not in self._feed.table.names
@@ -83,11 +86,11 @@ class Summary:
             rows += f"; {feed.n_out_of_bounds:,} out of bounds were {done}"
         if n := totals.statuses["learned"]:
             rows += f"; {n:,} were judged against the forecasts that had been issued for them"
-        if not (scores := totals.scores()):
+        if not (scores := summary.scores(totals)):
             return [("Rows", rows)]
         alarms = f"{self._n_alarms:,}, at line {listed(self._alarm_lines, self._n_alarms)}"
-        if feed.naming.time or feed.naming.series is not None or not self._n_alarms:
-            alarms = totals.alarms()
+        if feed.key_columns.time or feed.key_columns.series is not None or not self._n_alarms:
+            alarms = summary.alarms(totals)
         return [("Rows", rows), *scores, ("Alarms", alarms)]
 
     def _columns(self) -> Facts:
@@ -105,10 +108,11 @@ class Summary:
         """Those of the last row's series."""
         numbered = enumerate(self._latest, self.totals.n_rows + 1 - len(self._latest))
         shown = [(row, a.issued, a.entry.label) for row, a in numbered if a.issued]
-        series = shown[-1][1].series if shown else None
-        shown = [item for item in shown if item[1].series == series]
+        position = shown[-1][1].record["series"] if shown else -1
+        series = self._state.ledger.book.page(position).series
+        shown = [item for item in shown if item[1].record["series"] == position]
         rows = [row for row, _, _ in shown]
-        forecasts, lowers, uppers = ([issued.ours[k] for _, issued, _ in shown] for k in range(3))
+        forecasts, lowers, uppers = ([issued.ends[k] for _, issued, _ in shown] for k in range(3))
         axes.fill_between(rows, lowers, uppers, step="mid", alpha=0.3, lw=0, label="interval")
         axes.step(rows, forecasts, where="mid", lw=0.8, label="forecast")
         for covered, style, name in ((True, "k.", "covered"), (False, "rx", "missed")):

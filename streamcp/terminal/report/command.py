@@ -19,7 +19,7 @@ def report(
         plot: Draw a fan chart for each series to this image. It needs the `plot` extra.
     """
     from streamcp.files.saved.state import read_state
-    from streamcp.online.ledger import report as findings_of
+    from streamcp.job import report as findings_of
     from streamcp.terminal.report import fans, screen
 
     image = Plot(plot, state) if plot else None

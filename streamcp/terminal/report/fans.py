@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamcp._text import printable
+from streamcp.job.entries import KEPT_LEVELS
+from streamcp.job.report import Course, Findings
 from streamcp.online.charts import draw_fan
-from streamcp.online.ledger.entries import LEVELS
-from streamcp.online.ledger.report import Course, Findings
 from streamcp.terminal.console import warn
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def draw(figure: Figure, findings: Findings, courses: dict[str, Course], target:
 
 def _draw_series(axes: Axes, course: Course, alarms: list[str | int]) -> None:
     times, forecasts, labels = course
-    bands = dict(zip(LEVELS, forecasts[:, 3:].T, strict=True))
+    bands = dict(zip(KEPT_LEVELS, forecasts[:, 3:].T, strict=True))
     draw_fan(axes, times, forecasts[:, :3], bands, labels)
     missed = (labels < forecasts[:, 1]) | (labels > forecasts[:, 2])
     axes.plot(times[missed], labels[missed], "rx", markersize=4, label="outside the interval")

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streamcp._text import printable
-from streamcp.online.ledger.report import ALL_ROWS, N_LATELY, Course, Findings
+from streamcp.job.report import ALL_ROWS, N_LATELY, Course, Findings
 from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stdout
 

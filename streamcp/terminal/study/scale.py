@@ -23,7 +23,7 @@ class Scale:
     glosses: Mapping[float, str] = field(default_factory=dict)
 
     def read_task(self, text: str, number: int) -> Task:
-        """From `NAME: GROUP vs GROUP`, as in `C1: 0 vs 0.8..0.9`. The name may be left out."""
+        """Read `NAME: GROUP vs GROUP`, as in `C1: 0 vs 0.8..0.9`. The name may be left out."""
         sides = re.split(r"\s+vs\.?\s+", text, flags=re.IGNORECASE)
         if len(sides) != 2:
             raise ValueError(f"a task reads like 'late: 0,1 vs 3..5', not {text!r}")
@@ -42,7 +42,7 @@ class Scale:
         return f"{label:g} ({name})" if name else f"{label:g}"
 
     def spell_group(self, group: Group) -> str:
-        """As `read_task` takes it."""
+        """The group in the spelling that `read_task` takes."""
         ranges = (map(self.spell, dict.fromkeys(ends)) for ends in spans(group))
         return ", ".join("..".join(ends) for ends in ranges)
 

@@ -43,7 +43,7 @@ def draw_capitals(result: Tournament, figure: Figure) -> None:
         axes, style = panels[nature, sceptic, 0], styles[predictor]
         band = spread.rounds, spread.least, spread.greatest
         axes.fill_between(*band, color=style["color"], alpha=0.15, linewidth=0)
-        # Staggered, so that curves which coincide show their marks in turn.
+        # The marks are staggered, so that curves which coincide show theirs in turn.
         step = max(len(spread.rounds) // _N_MARKS, len(predictors))
         marks = step * (predictors.index(predictor) + 1) // len(predictors) - 1, step
         axes.plot(spread.rounds, spread.median, markevery=marks, **style)

@@ -28,7 +28,8 @@ def print_standings(result: Tournament) -> None:
     table = _table(standings, ["Nature", "Predictor", "Sceptic"], figures)
     if stdout.measure(table, options=stdout.options.update_width(10_000)).maximum <= stdout.width:
         stdout.print(table, "", sep="\n")
-    else:  # A table's name can take a third of the line.
+    else:
+        # A Nature named after a file can take a third of the line, so each gets a table of its own.
         for nature, rows in groupby(standings, lambda row: row.nature):
             title = Text(f"Nature {printable(nature)}", "bold")
             stdout.print(title, _table(rows, ["Predictor", "Sceptic"], figures), "", sep="\n")
@@ -105,7 +106,7 @@ def _table(standings: Iterable[Standing], roles: list[str], figures: list[str]) 
 
 
 def _cells(row: Standing) -> dict[str, Text | str]:
-    """By heading."""
+    """The figures of a standing, by the heading of their column."""
     return {
         "Games": Text(str(row.n_games), "red" if row.error else "none"),
         "Loss": "failed" if row.loss is None else f" {row.loss:.4f}",

@@ -25,6 +25,7 @@ def labelled(labels, bounds):
     return Examples.from_rows([({}, label) for label in labels], bounds)
 
 
+@pytest.mark.slow
 def test_the_default_study_has_the_papers_design_and_valid_sets():
     result = study()
     assert (result.n_train, result.n_calibration, result.n_test) == (500, 100, 25)
@@ -85,6 +86,7 @@ def test_the_influential_features_are_those_that_made_the_label():
     assert gaussian.influence == {}
 
 
+@pytest.mark.slow
 def test_the_result_follows_the_seed_and_not_the_number_of_jobs():
     calls = []
     serial = study(graded(), n_splits=3, progress=lambda *call: calls.append(call))

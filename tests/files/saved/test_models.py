@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from river import linear_model, naive_bayes
 
+from streamcp.conformal import Calibration
 from streamcp.files import dumps, load, loads, save
 from streamcp.game import KernelSceptic
 from streamcp.kernels import Custom
@@ -100,7 +101,10 @@ def test_someone_elses_model_is_refused_and_the_file_left_alone(make, path):
         (lambda data: b"[" * 5000, "not a saved model"),
         (lambda data: data[:-20], "damaged"),
         (lambda data: data.replace(b'"n_rounds":20', b'"n_rounds":21'), "damaged"),
-        (lambda data: data.replace(b'"version": 2', b'"version": 3'), "later.*version 3: upgrade"),
+        (
+            lambda data: data.replace(b'"version": ', b'"version": 9'),
+            r"later.*version 9\d: upgrade",
+        ),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(spoil, message, path):
@@ -151,3 +155,13 @@ def test_a_process_killed_while_saving_leaves_a_file_that_opens(path):
             time.sleep(pause)
             saver.kill()
         assert len(load(path)) == 50_000
+
+
+def test_large_arrays_follow_the_text_and_count_in_the_checksum():
+    scores = np.random.default_rng(0).random(50_000)
+    content = dumps(Calibration(scores))
+    assert len(content.split(b"\n", 2)[1]) < 1000 < len(content) < 1.01 * 2 * scores.nbytes
+    np.testing.assert_array_equal(loads(content).scores, np.sort(scores))
+    for damaged in (content[:-1], content[:-9] + b"?" + content[-8:]):
+        with pytest.raises(ValueError, match="checksum"):
+            loads(damaged)

@@ -26,6 +26,8 @@ every_file = pytest.mark.parametrize(
 # of two sums in single floats. Its rounding, which differed by processor, moved the recorded ends
 # of intervals by up to 5e-5. Today's sums do not cancel, and processors agree to within 1e-6.
 RECORDED_ROUNDING = 1e-4
+# By this share, forecasts may move for the reasons that docs/saved-models.md lists.
+DRIFTS = {("models-v2", "ahead"): 0.04, ("models-v2", "trees"): 0.04}
 
 
 @cache
@@ -35,6 +37,11 @@ def saved(name):
 
 def recorded(path, name):
     return json.loads(path.with_name(f"{name}.json").read_text()).get(path.stem)
+
+
+def as_recorded(expected, path):
+    drift = DRIFTS.get((path.parent.name, path.stem), 0.0)
+    return pytest.approx(expected, rel=drift, abs=RECORDED_ROUNDING, nan_ok=True)
 
 
 def body(content):
@@ -59,7 +66,10 @@ def schema(plain, place=""):
 @every_file
 def test_it_has_its_counts_and_gives_the_forecast_that_it_would_have(path):
     if expected := recorded(path, "facts"):
-        assert facts(load(path)) == pytest.approx(expected, abs=RECORDED_ROUNDING)
+        found = facts(load(path))
+        for name in {"forecast", "lower", "upper"} & set(expected):
+            assert found.pop(name) == as_recorded(expected.pop(name), path)
+        assert found == pytest.approx(expected, abs=RECORDED_ROUNDING)
     else:
         assert type(load(path)) is type(loads(saved(path.stem)))
 
@@ -71,7 +81,7 @@ def test_it_goes_on_as_it_would_have_and_can_be_saved_again(path):
     if path.parent.name == "models-v1" and path.stem in ("rung", "widened"):
         # Their upper ends follow version 1's rule for late labels.
         del numbers[2::4], expected[2::4]
-    assert numbers == pytest.approx(expected, abs=RECORDED_ROUNDING, nan_ok=True)
+    assert numbers == as_recorded(expected, path)
 
 
 @pytest.mark.parametrize("name", ["adaptive", "wide", "fresh", "wrapper"])

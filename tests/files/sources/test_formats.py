@@ -11,7 +11,7 @@ import pytest
 from streamcp.data import Bounds
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.formats import open_table
-from streamcp.files.sources.layout import Layout
+from streamcp.files.sources.layout import TableLayout
 
 NAMES = ["day", "town", "rate", "mark"]
 VALUES = [
@@ -32,7 +32,7 @@ SPARSE = "".join(
 
 
 def read(path, target="mark", decimal=None, **layout):
-    with open_table(path, Layout(target, **layout)) as table:
+    with open_table(path, TableLayout(target, **layout)) as table:
         columns, rows = Columns(table, Bounds(0, 20), decimal=decimal), []
         for record in table:
             columns.accept(reading := columns.read(record))

@@ -13,7 +13,7 @@ from streamcp.data import Bounds
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.examples import read_examples
 from streamcp.files.sources.formats import open_table
-from streamcp.files.sources.layout import Layout
+from streamcp.files.sources.layout import TableLayout
 from streamcp.files.sources.lines import MAX_LINE_LENGTH, SAMPLE_BYTES
 
 CLEAN = "town,income,final mark\nZürich,1250.5,12.5\nGenève,980,7\nZürich,-3.25,20\n"
@@ -39,7 +39,7 @@ def save(tmp_path):
 @pytest.fixture
 def read(save):
     def read(content, target="final mark", *, out_of_bounds="error", layout=None, **options):
-        with open_table(save(content), Layout(target, **layout or {})) as table:
+        with open_table(save(content), TableLayout(target, **layout or {})) as table:
             columns, rows = Columns(table, Bounds(0, 20), **options), []
             for record in table:
                 reading = columns.read(record, out_of_bounds)
@@ -262,7 +262,7 @@ def test_stages_count_from_zero(read):
 
 
 def test_reading_changes_nothing_until_the_row_is_accepted(save):
-    with open_table(save(CLEAN), Layout("final mark")) as table:
+    with open_table(save(CLEAN), TableLayout("final mark")) as table:
         columns = Columns(table, Bounds(0, 20))
         for record in table:
             before = pickle.dumps(columns)
@@ -279,7 +279,7 @@ def test_a_pipe_gives_each_row_as_it_arrives(monkeypatch):
         os.set_blocking(reader, False)  # So that looking ahead fails, and does not hang.
         header, *lines = COMMAS.encode().splitlines(keepends=True)
         pipe.write(header)
-        with open_table(Path("-"), Layout("final mark")) as table:
+        with open_table(Path("-"), TableLayout("final mark")) as table:
             columns, records = Columns(table, Bounds(0, 20)), iter(table)
             for line, expected in zip(lines, ROWS, strict=True):
                 pipe.write(line)
@@ -288,11 +288,11 @@ def test_a_pipe_gives_each_row_as_it_arrives(monkeypatch):
 
 
 def test_examples_are_the_rows_with_a_label(save):
-    with open_table(save("a,y\n1,5\n2,\n3,25\n4,20\n"), Layout("y")) as table:
+    with open_table(save("a,y\n1,5\n2,\n3,25\n4,20\n"), TableLayout("y")) as table:
         examples, n_left_out = read_examples(table, Columns(table, Bounds(0, 20)), "skip")
     assert (examples.labels.tolist(), n_left_out) == ([5, 20], 2)
     with (
-        open_table(save("a,y\n"), Layout("y")) as table,
+        open_table(save("a,y\n"), TableLayout("y")) as table,
         pytest.raises(ValueError, match="no row with a"),
     ):
         read_examples(table, Columns(table, Bounds(0, 20)), "error")

@@ -4,14 +4,13 @@ from scipy.stats import norm
 
 from streamcp.forecasting.experts.trees.boosted import Booster
 from streamcp.forecasting.experts.trees.forest import Forest
-from streamcp.forecasting.experts.trees.history import TrainingRows
+from streamcp.forecasting.experts.trees.training_rows import TrainingRows
 from streamcp.uncertainty.distributions import LEVELS
 
 
 def rows_of(X, y):
     rows = TrainingRows(len(X), False)
-    for x, label in zip(X, y, strict=True):
-        rows.append(x, (label, np.nan))
+    rows.extend(X, np.column_stack([y, np.full(len(y), np.nan)]), np.ones(len(y)), 1)
     return rows
 
 
@@ -25,8 +24,7 @@ def test_a_forest_finds_a_spread_that_leaves_the_mean_alone_and_takes_in_later_r
     assert quiet == pytest.approx(norm.ppf(LEVELS[5:-5]), abs=0.35)
     assert noisy == pytest.approx(3 * norm.ppf(LEVELS[5:-5]), abs=1)
     assert forest.importances.argmax() == 0
-    for _ in range(64):
-        rows.append(probes[1], (7, np.nan))
+    rows.extend(np.tile(probes[1], (64, 1)), np.tile([7, np.nan], (64, 1)), np.ones(64), 1)
     assert set(forest.quantiles(probes, rows, 0)[1]) == {7}
     assert Forest.grow(rows, 1, np.arange(3), (1, 1, 1.0), generator) is None
 
@@ -45,9 +43,28 @@ def test_a_booster_learns_a_product_in_spite_of_wild_labels():
 def test_the_history_is_capped_and_is_the_latest_rows_or_a_sample_of_all(is_sample, oldest):
     rows = TrainingRows(500, is_sample)
     for i in range(50_000):
-        if rows.admits(1.0, 1000):
-            rows.append(np.zeros(1), (i, i))
+        rows.extend(np.zeros((1, 1)), np.array([[i, i]]), np.ones(1), 1000)
         if rows.is_due:
             rows.start_growth(0)
     assert 500 <= len(rows) <= 650
     assert oldest[0] <= rows.targets[:, 0].min() <= oldest[1] < rows.targets[:, 0].max() + 5000
+
+
+def test_rows_reach_the_leaves_that_scikit_learn_gave_them_where_single_floats_are_coarse():
+    """Near 1e7 single floats are 1 apart, so the nearest to a threshold is often above it."""
+    X = 1e7 + np.arange(400)[:, np.newaxis] % 20.0
+    rows = rows_of(X, X[:, 0] - 1e7)
+    forest = Forest.grow(rows, 0, np.arange(1), (10, 1, 1.0), np.random.default_rng(0))
+    # Each of scikit-learn's leaves holds one value, so any other leaf would mix two.
+    assert (forest.quantiles(X[:20], rows, 0) == np.arange(20)[:, np.newaxis]).all()
+
+
+def test_a_booster_that_inherits_splits_follows_a_change_as_a_new_one_does():
+    generator = np.random.default_rng(0)
+    X = generator.uniform(0, 1, (4000, 5))
+    last = Booster.grow(rows_of(X[:2000], X[:2000, 0]), np.arange(5), generator)
+    truth = np.sin(6 * X[:, 1]) - X[:, 0]
+    rows = rows_of(X[:3000], truth[:3000] + generator.normal(0, 0.1, 3000))
+    heir, new = (Booster.grow(rows, np.arange(5), generator, each) for each in (last, None))
+    errors = [np.abs(each.predict(X[3000:]) - truth[3000:]).mean() for each in (heir, new)]
+    assert errors[0] < 2 * errors[1] < 0.1

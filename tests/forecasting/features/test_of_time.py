@@ -1,24 +1,39 @@
+import math
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from streamcp.data.bounds import LabelRange
 from streamcp.data.times import DAY, HOUR, WEEK, YEAR
-from streamcp.forecasting.features.lags import anchor_means
-from streamcp.forecasting.features.surroundings import surroundings
-from streamcp.forecasting.series import LABEL, MIN_ROWS, TIME, Seasons, Series
+from streamcp.forecasting.features.lags import lag_means
+from streamcp.forecasting.features.windows import window_features, window_offsets
+from streamcp.forecasting.panel.histories import MIN_KEPT, TIME, Histories
+from streamcp.forecasting.panel.seasons import seasons_of
+
+FIRST = np.zeros(1, np.int64)
 
 
-def series_of(hours):
-    series = Series()
-    for hour in hours:
-        series.add(np.array([hour * HOUR, hour, np.nan]))
-    return series
+def series_of(hours, batch=7):
+    """Each label is its hour."""
+    histories, hours = Histories(LabelRange(-math.inf, math.inf)), np.fromiter(hours, float)
+    for part in np.array_split(hours, len(hours) // batch):
+        histories.add(np.full(len(part), "a"), part * HOUR, part, np.empty((len(part), 0)))
+    return histories
 
 
-def lags(series, hour):
-    return anchor_means(series.past, np.array([hour * HOUR]), *series.seasons)[0, :, LABEL].tolist()
+def lags(histories, hour):
+    times = np.array([hour * HOUR])
+    queries = SimpleNamespace(
+        histories=histories,
+        times=times,
+        steps=histories.steps(FIRST),
+        stretches=lambda: (histories.starts(FIRST), histories.stops(FIRST, times)),
+    )
+    return lag_means(queries)[0, 0].tolist()
 
 
-def test_anchors_are_the_latest_known_rows_at_the_same_point_of_each_season():
+def test_lags_are_the_latest_known_rows_at_the_same_point_of_each_season():
     series = series_of(range(1000))
     assert lags(series, 1005) == pytest.approx([999, 987.5, 915.5, 981, 909, 837, 585])
     assert lags(series, 1053) == pytest.approx([999, 987.5, 915.5, 981, 909, 885, 633])
@@ -34,8 +49,8 @@ def test_they_step_over_a_gap_and_never_see_a_later_row():
 def test_a_series_keeps_its_latest_rows_in_order_however_they_come():
     hours = np.arange(4000).reshape(-1, 50)
     series = series_of(np.random.default_rng(0).permuted(hours, axis=1).ravel())
-    assert MIN_ROWS <= len(series.past) <= MIN_ROWS + 256
-    assert (series.past[:, TIME] / HOUR).tolist() == list(range(4000 - len(series.past), 4000))
+    (start,), (stop,) = series.starts(FIRST), series.stops(FIRST, np.array([np.inf]))
+    assert (series.table[start:stop, TIME] / HOUR).tolist() == list(range(4000 - MIN_KEPT, 4000))
 
 
 @pytest.mark.parametrize(
@@ -49,12 +64,13 @@ def test_a_series_keeps_its_latest_rows_in_order_however_they_come():
     ],
 )
 def test_seasons_follow_the_step(step, seasons):
-    assert Seasons.of(step)[1:] == seasons
+    assert seasons_of(step) == seasons
 
 
-def test_surroundings_stay_within_a_series_and_skip_gaps():
+def test_window_features_stay_within_a_series_and_skip_gaps():
     X = np.array([[1.0], [2], [6], [11], [np.nan]])
-    found = surroundings(X, np.array([0, 0, 0, 1, 1]), np.array([0.0, 1, 2, 0, 1]))[:, 0]
+    offsets = window_offsets(X, np.array([0, 0, 0, 1, 1]), np.array([0.0, 1, 2, 0, 1]))
+    found = window_features(X, offsets)[:, 0]
     assert found[0].tolist() == [3, -2, 0, 1, -5, 6]
     assert found[2] == pytest.approx([3, 3, -4, 0, 0, np.nan], nan_ok=True)
     assert found[4, 0] == 11

@@ -6,6 +6,8 @@ import pytest
 
 from streamcp.audit import audit, compare
 from streamcp.terminal import main
+from streamcp.terminal.audit.reading import BLOCK
+from tests.slow import slow
 
 RAIN = "rain.csv --target rain --bounds 0 1 --forecast office"
 TOWN = "[red]$town$\x1b"
@@ -15,7 +17,6 @@ TOWN = "[red]$town$\x1b"
 def table(tmp_path, monkeypatch):
     """The office ignores the town, which the app does not. The gauge is read with the label."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("streamcp.terminal.audit.reading.BLOCK", 250)
     random = np.random.default_rng(1)
     office, is_wet = random.uniform(0.25, 0.75, 900).round(2), random.random(900) < 0.5
     app = (office + np.where(is_wet, 0.2, -0.2)).round(2)
@@ -35,12 +36,19 @@ def run(capsys):
     return run
 
 
-def test_json_has_the_librarys_numbers(run, table):
+@pytest.mark.parametrize("spans_blocks", [False, True])
+def test_json_has_the_librarys_numbers(run, table, spans_blocks):
+    if spans_blocks:  # The first block is honest, so the forecasts fail in the second of three.
+        table = table.sample(2 * BLOCK + 100, replace=True, random_state=0, ignore_index=True)
+        honest = np.random.default_rng(0).random(len(table)) < table.office
+        table["rain"] = table.rain.where(table.index >= BLOCK, 1 * honest)
+        table.to_csv("rain.csv", index=False)
     found = json.loads(run(f"{RAIN} --against app --features 3 --lag 1 --level 0.9 --json").out)
     verdict = audit(table.office, table.rain, features=table[[TOWN]], lag=1, confidence_level=0.9)
     result = compare(table.office, table.app, table.rain, confidence_level=0.9, lag=1)
     assert (found["p_value"], found["diagnosis"]) == (verdict.p_value[-1], verdict.diagnosis)
     assert found["failed_at"] == np.argmax(verdict.p_value <= 0.1) + 1
+    assert found["failed_at"] // BLOCK == spans_blocks
     assert (found["lower"], found["upper"]) == (result.lower[-1], result.upper[-1])
     assert found["findings"][0]["features"] == [TOWN]
 
@@ -64,7 +72,7 @@ def test_the_screen_has_the_verdict_the_capital_and_the_calibration(run, monkeyp
 
 
 @pytest.mark.parametrize("options", ["", "--against app", "--quantile 0.5 --against app"])
-@pytest.mark.parametrize("n_rows", [1, 900])
+@pytest.mark.parametrize("n_rows", [slow(1), 900])
 def test_a_figure(run, table, tmp_path, options, n_rows):
     table[:n_rows].to_csv("rain.csv", index=False)
     run(f"{RAIN} {options} --plot audit.svg")

@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from streamcp.files import dumps, load, loads, save
+from streamcp.files.saved.state import State, write_state
+from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.job.ledger import Ledger
 from streamcp.online import AdaptiveConformalRegressor, backtest
-from streamcp.online.ledger import ledger, scorebook
 from streamcp.terminal import main
-from streamcp.terminal.job import settings
 from tests.terminal.job.farms import BOUNDS, DAILY, day, ends, farms, measured, until, weather
 
 FARMS = farms(16)
@@ -155,17 +156,21 @@ def test_a_bad_file_of_labels_changes_nothing(run):
     assert Path("s").read_bytes() == before
 
 
-def test_past_its_memory_a_series_old_rows_are_left_alone(run, monkeypatch):
-    monkeypatch.setattr(ledger, "REMEMBERED_IDS", 100)
-    monkeypatch.setattr(scorebook, "N_UNFILED", 10)
+def test_past_its_memory_a_series_old_rows_are_left_alone(run):
+    model = AdaptiveConformalRegressor((0, 1), time="at", series="farm", forest=False)
+    state = State.new(model, KeyColumns(("at",), "farm"), ledger=Ledger.new(model, True, 100))
+    state.reading = {"target": "power"}
+    write_state(state, Path("s"))
     run("predict", HISTORY, DAILY)
     rows = run("predict", HISTORY)
     assert [bool(row["forecast"]) for row in rows] == [False] * 140 + [True] * 100
     assert load("s").n_labels == 240
 
 
-def test_the_oldest_open_rounds_make_room(run, monkeypatch):
-    monkeypatch.setattr(settings, "OPEN_ROUNDS_WITH_IDS", 60)
+def test_the_oldest_open_rounds_make_room(run):
+    options = {"time": "at", "series": "farm", "forest": False, "max_open_rounds": 60}
+    for path in "st":
+        save(AdaptiveConformalRegressor((0, 1), **options), path)
     run("predict", HISTORY, DAILY)
     run("predict", weather(FARMS[240:312]))
     assert "Expired 12 open rounds" in run.said

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamcp.online.ledger.entries import LEVELS
+from streamcp.job.entries import KEPT_LEVELS as LEVELS
 from tests.terminal.job.farms import BOUNDS, DAILY, day, farms, until, weather
 
 FARMS = farms(30)

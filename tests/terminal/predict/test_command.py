@@ -13,6 +13,7 @@ from streamcp.online import AdaptiveConformalRegressor, DefensiveRegressor
 from streamcp.terminal import main
 from tests.files.saved.specimens import ROWS
 from tests.online.streams import calm
+from tests.slow import slow
 
 SAVED = Path(__file__).parents[2] / "files" / "saved"
 HEADER = "day,hours,form,mark"
@@ -87,7 +88,7 @@ METHODS = [
 
 
 @pytest.mark.parametrize("options", METHODS)
-@pytest.mark.parametrize("cut", [0, 1, 41, 203])
+@pytest.mark.parametrize("cut", [slow(0), slow(1), 41, slow(203)])
 def test_two_runs_give_exactly_the_output_of_one(predict, options, cut):
     whole, _ = predict(LINES, *TARGET, *options)
     first, _ = predict(LINES[:cut], *TARGET, *options, "--state", "state")
@@ -234,7 +235,7 @@ def test_the_plot_is_drawn(predict, n_rows):
 
 
 @posix
-@pytest.mark.parametrize("ending", ["interrupt", "terminate", "close"])
+@pytest.mark.parametrize("ending", ["interrupt", slow("terminate"), slow("close")])
 def test_a_pipe_is_answered_row_by_row_and_can_be_stopped(predict, ending):
     whole, _ = predict(LINES, *TARGET, "--delay", "2")
     command = [*MAIN, "predict", "-", *TARGET, "--delay", "2", "--state", "state"]
@@ -255,6 +256,7 @@ def test_a_pipe_is_answered_row_by_row_and_can_be_stopped(predict, ending):
 
 
 @posix
+@pytest.mark.slow
 def test_an_interrupt_at_full_speed_leaves_a_state_that_matches_the_rows_written(predict):
     Path("long.csv").write_text("\n".join([HEADER, *LINES * 100]))
     command = [*MAIN, "predict", "long.csv", *TARGET, "--state", "state"]

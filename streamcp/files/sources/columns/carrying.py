@@ -65,7 +65,9 @@ def carry_over(
     notation.decimal = notation.decimal or before.decimal
     notation.footnotes |= before.footnotes
     notation.missing |= before.missing
-    if ("," in notation.likely_marks) == ("," in before.likely_marks):  # Else, another program's.
+    # If the tables differ in this, another program wrote this one, and the earlier marks say
+    # nothing.
+    if ("," in notation.likely_marks) == ("," in before.likely_marks):
         notation.marks |= before.marks
 
 

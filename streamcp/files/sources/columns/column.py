@@ -9,14 +9,18 @@ from streamcp.files.sources.numerals import Numeral, without_footnote
 
 Kind = Literal["empty", "number", "text", "date", "label", "dropped", "time", "series", "key"]
 
-UNREAD = "dropped", "time", "series", "key"  # The last three are for `naming` to read.
+# Columns of these kinds are not features. The module `naming` reads the last three.
+UNREAD = "dropped", "time", "series", "key"
 MAX_SPELLINGS = 1000
-MANY_ROWS = 20  # Enough to tell ids and row numbers from chance.
+# This many rows are enough to tell a column of ids or of row numbers from a coincidence.
+MANY_ROWS = 20
 
 
 @dataclass
 class Column(SavedAsArguments):
-    """Its first value decides, so a pipe and a file are read alike.
+    """What is known of one column.
+
+    Its first value decides its kind, so that a pipe and a file are read alike.
 
     The counts and the spellings are kept for columns of text and dates.
     """
@@ -79,5 +83,5 @@ class Column(SavedAsArguments):
 
 
 def _category(text: str) -> str:
-    """What two spellings of one category have in common."""
+    """The text in a form that is the same for all spellings of one category."""
     return text.casefold().removesuffix(".")

@@ -16,7 +16,7 @@ MISSING = frozenset(
 
 @dataclass
 class Notation(SavedAsArguments):
-    """The user's word on it, and what the numbers have shown.
+    """How a table spells its numbers: what the user has said, and what the cells have shown.
 
     Attributes:
         decimal: the decimal mark, if the user named it.
@@ -45,7 +45,8 @@ class Notation(SavedAsArguments):
         self.marks = proven_marks(numeral for column in ahead for numeral in column)
         doubts = ({n.as_thousands is None for n in numerals if n} for numerals in ahead)
         if separator != "," and {True, False} in doubts:
-            self.likely_marks = ""  # Beside 960, that may well be 1234.
+            # In a column that also holds a number such as 960, `1.234` may well mean 1234.
+            self.likely_marks = ""
         elif separator == ";":  # Semicolons are chosen to leave the comma to numbers.
             self.likely_marks = ".,"
 

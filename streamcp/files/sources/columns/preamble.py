@@ -12,7 +12,7 @@ FULL_MARKS = frozenset({"points possible", "max points", "maximum points", "max 
 
 
 def check_preamble(sample: Sequence[Record], names: Iterable[str], notation: Notation) -> None:
-    """Refuse first rows that have words in those of the named columns that go on with numbers."""
+    """Refuse a table whose first rows hold words in columns that go on to hold numbers."""
     evidence = {r.line: reason for r in sample[:MAX_ROWS] if (reason := full_marks_in(r))}
     for name in names:
         cells = [(r.line, *notation.parse(r.cells.get(name, ""))) for r in sample[: 10 * MAX_ROWS]]

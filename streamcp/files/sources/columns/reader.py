@@ -73,17 +73,21 @@ class Columns:
         self.columns |= {table.expect(name): Column("text", declared_text=True) for name in text}
         self.columns |= {table.expect(name): Column("dropped") for name in drop}
         self.columns[self.target] = Column("label")
-        self.row_numbers: dict[str, float] = {}  # Columns that count the rows, at their last value.
+        # For each column that seems to count the rows, this holds its latest value.
+        self.row_numbers: dict[str, float] = {}
         self.notation = Notation(decimal, footnotes)
         self.notation.add_missing(missing)
         ahead = ({r.cells.get(name, "") for r in table.sample} for name in self._undeclared())
         self.notation.look_ahead(ahead, table.separator)
         self._sample = table.sample
-        self.newcomers: Kind | None = "empty"  # What a later column is taken for, unless refused.
+        # A column that first appears in a later row gets this kind. With None, it is refused.
+        self.newcomers: Kind | None = "empty"
 
     def read(self, record: Record, out_of_bounds: OutOfBounds = "error") -> Reading:
         """The row and its label, or an error that names the line, the column and the cause."""
-        if self._sample:  # Only now are the roles of the columns and a state's options known.
+        # This check waits for the first row, when the columns' roles and a state's options are
+        # known.
+        if self._sample:
             check_preamble(self._sample, self._undeclared(), self.notation)
         row, present = self._sort(record)
         marks = self.notation.marks | proven_marks(
@@ -143,7 +147,7 @@ class Columns:
         return columns
 
     def _newcomer(self, name: str, line: int) -> Column:
-        """A key of JSON lines that the first of them lacked."""
+        """The column for a key that the first lines of a JSON Lines file did not have."""
         if self.newcomers is None:
             raise ValueError(
                 f"line {line}: the state has no column {name!r}: leave it out with --drop"
@@ -173,7 +177,8 @@ class Columns:
                 continue
             text, numeral = notation.parse(cell)
             if not text.isprintable() and self.row_numbers.get(name, 0) >= MANY_ROWS:
-                plain[name] = self.row_numbers[name] + 1  # A damaged row number is no loss.
+                # A damaged row number can be restored, since it is one more than the last.
+                plain[name] = self.row_numbers[name] + 1
                 continue
             word = text.casefold()
             is_value = column.declared_text or (column.kind == "label" and word in self.stages)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from streamcp.files.sources.formats import delimited, json_lines, parquet, workbook
-from streamcp.files.sources.layout import Layout
+from streamcp.files.sources.layout import TableLayout
 from streamcp.files.sources.lines import read_lines
 from streamcp.files.sources.source import open_source
 from streamcp.files.sources.table import Grid, Table
 
 
 @contextmanager
-def open_table(path: Path, layout: Layout) -> Iterator[Table]:
+def open_table(path: Path, layout: TableLayout) -> Iterator[Table]:
     with open_source(path) as source:
         table = Table(_read(source.content(), source.name, layout), layout, source)
         if source.is_stored:
@@ -24,7 +24,7 @@ def open_table(path: Path, layout: Layout) -> Iterator[Table]:
         yield table
 
 
-def _read(binary: BinaryIO, name: str, layout: Layout) -> Grid:
+def _read(binary: BinaryIO, name: str, layout: TableLayout) -> Grid:
     start = cast(io.BufferedReader, binary).peek(8)
     if start.startswith(workbook.SIGNATURES):
         return workbook.read(io.BytesIO(binary.read()), name, layout)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from streamcp.files.sources.layout import MAX_TITLE_LINES, Layout
+from streamcp.files.sources.layout import MAX_TITLE_LINES, TableLayout
 from streamcp.files.sources.lines import SAMPLE_BYTES
 from streamcp.files.sources.table import Grid, Rows
 
@@ -25,8 +25,8 @@ def first_lines(lines: Iterator[str], is_stored: bool) -> list[str]:
     return first
 
 
-def read(first: list[str], rest: Iterator[str], layout: Layout) -> Grid:
-    """The header is the line that fits best, and the separator is the one that makes it so."""
+def read(first: list[str], rest: Iterator[str], layout: TableLayout) -> Grid:
+    """Split the lines into cells, by the separator with which some line fits best as the header."""
     if layout.separator == "tabs":
         first, rest = [*map(_single_tabs, first)], map(_single_tabs, rest)
     separators = _checked_separator(layout.separator) if layout.separator else SEPARATORS
@@ -60,7 +60,8 @@ def _lined_up(rows: Rows) -> Rows:
         filled = [position for position, cell in enumerate(cells) if cell.strip()]
         named, width = named or filled, width or len(cells)
         n_lined_up += filled == named
-        # Where single tabs have parted the names and a row of values, a gap is a missing value.
+        # Once the names and a row of values have been separated by single tabs, the tabs are not
+        # there for alignment. An empty cell is then a missing value.
         is_regular = n_lined_up > 1 and len(cells) == width and named[-1] - named[0] < len(named)
         if (
             len(filled) == len(named)
@@ -79,7 +80,7 @@ def _single_tabs(line: str) -> str:
     return re.sub(r"\t[\t ]*", "\t", line.strip("\t \n")) + "\n"
 
 
-def _find_header(lines: list[str], layout: Layout, separators: str) -> tuple[int, str] | None:
+def _find_header(lines: list[str], layout: TableLayout, separators: str) -> tuple[int, str] | None:
     best, most = None, (0, 0)
     for number, _ in islice(_filled(lines), MAX_TITLE_LINES):
         for separator in separators:
@@ -118,7 +119,7 @@ def _cells(lines: list[str], separator: str) -> list[str]:
     try:
         return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
-        return []  # Reported with its line number when the line is read in earnest.
+        return []  # The fault is reported, with its line number, when the table itself is read.
 
 
 def _checked_separator(separator: str) -> str:

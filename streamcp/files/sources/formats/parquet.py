@@ -6,7 +6,9 @@ from typing import Any, BinaryIO
 from streamcp.files.sources.cells import cell_of
 from streamcp.files.sources.table import Grid, Rows
 
-SIGNATURES = b"PAR1\x15", b"PAR1\x26"  # A page or the footer follows; a column's name does not.
+# The last byte starts a page or the footer. It tells Parquet from text whose first column happens
+# to be called PAR1.
+SIGNATURES = b"PAR1\x15", b"PAR1\x26"
 BATCH_ROWS = 4096
 
 
@@ -38,7 +40,8 @@ def _rows(binary: BinaryIO, name: str) -> Rows:
 def _cells(column: Any, name: str) -> list[str]:
     import pyarrow
 
-    if pyarrow.types.is_float32(column.type):  # As the decimal that it shows: 0.3, not 0.30000001.
+    # A narrow float is read as the decimal that it prints as: 0.3, and not 0.30000001.
+    if pyarrow.types.is_float32(column.type):
         column = column.cast(pyarrow.string()).cast(pyarrow.float64())
     elif pyarrow.types.is_timestamp(column.type):  # Python's times end at microseconds.
         column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)

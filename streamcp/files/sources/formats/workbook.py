@@ -5,13 +5,13 @@ from itertools import dropwhile, islice
 from typing import Any, BinaryIO
 
 from streamcp.files.sources.cells import cell_of, fold
-from streamcp.files.sources.layout import MAX_TITLE_LINES, Layout
+from streamcp.files.sources.layout import MAX_TITLE_LINES, TableLayout
 from streamcp.files.sources.table import Grid, Rows
 
 SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def read(binary: BinaryIO, name: str, layout: Layout) -> Grid:
+def read(binary: BinaryIO, name: str, layout: TableLayout) -> Grid:
     """The sheet that was asked for, or else the only one that has the target's column."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -49,12 +49,12 @@ def _chosen(titles: list[str], wanted: str) -> str:
     raise ValueError(f"no sheet is called {wanted!r}: there are {', '.join(map(repr, titles))}")
 
 
-def _header_line(top: list[tuple[int, list[str]]], layout: Layout) -> int | None:
+def _header_line(top: list[tuple[int, list[str]]], layout: TableLayout) -> int | None:
     fits = {line: fit for line, cells in top if (fit := layout.fit_as_header(cells))}
     return max(fits, key=fits.__getitem__, default=None)
 
 
-def _rows(sheet: Iterable[list[Any]], layout: Layout) -> Rows:
+def _rows(sheet: Iterable[list[Any]], layout: TableLayout) -> Rows:
     for line, values in enumerate(sheet, start=1):
         cells = [*map(cell_of, values)]
         if "".join(cells).replace("-", "").strip() and not layout.skips(line, ",".join(cells)):

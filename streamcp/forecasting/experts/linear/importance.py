@@ -1,11 +1,8 @@
 """How much each column matters to the linear expert."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
-from streamcp.data.cells import Category
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.linear import fit
 from streamcp.forecasting.experts.linear.expert import LinearExpert
@@ -44,11 +41,6 @@ def linear_importances(expert: LinearExpert) -> tuple[Floats, float]:
     of_labels = model["memory"] * label_variance * model["weights"][lags].sum() ** 2
     total = variances.sum() + of_labels or 1.0
     return variances / total, float(of_labels / total)
-
-
-def source_of(column: Hashable) -> Hashable:
-    """The user's feature that a column of the encoder comes from."""
-    return column.feature if isinstance(column, Category) else column
 
 
 def _forecasts(expert: LinearExpert, X: Floats) -> Floats:

@@ -10,14 +10,19 @@ import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
-from streamcp._numerics.compiling import compiled
-from streamcp.forecasting.experts.trees.history import TrainingRows, filled
+from streamcp._numerics.compiling import compiled, inlined
+from streamcp.forecasting.experts.trees.training_rows import TrainingRows, filled
 
-MIN_TREES, MAX_TREES, ROWS_PER_TREE = 120, 250, 200  # More rows can bear more trees.
+MIN_TREES, MAX_TREES, ROWS_PER_TREE = 120, 160, 200  # More rows can bear more trees.
 DEPTH, RATE = 8, 0.08
-ROW_SHARE, COLUMN_SHARE = 0.5, 0.3  # For each tree, and for each of its levels.
-LEAF = 30  # The least number of rows in a leaf, and as many of value 0 that shrink it.
+LIFE = 3  # A tree's splits serve for this many growths.
+ROW_SHARE, COLUMN_SHARE = 0.5, 0.45  # For each tree's splits, and for each of its levels.
+MAX_SAMPLE, EDGE_SAMPLE = 8000, 4000  # The most rows that choose a tree's splits, and the bins.
+LEAF = 30  # The least number of sampled rows in a leaf.
+SHRINK = 15  # A leaf's value is shrunk as if it had this many more rows, of value 0.
 N_BINS, N_LEAVES = 64, 2**DEPTH
+# A gradient is packed with a count of 1 in one integer, so that one addition sums both.
+COUNT_BITS, RESOLUTION = 24, 2**14
 
 
 class Booster:
@@ -38,39 +43,46 @@ class Booster:
 
     @classmethod
     def grow(
-        cls, rows: TrainingRows, columns: Integers, generator: np.random.Generator
+        cls,
+        rows: TrainingRows,
+        columns: Integers,
+        generator: np.random.Generator,
+        last: "Booster | None" = None,
     ) -> Self | None:
-        """For the first target."""
+        """For the first target. Most trees take their splits from the `last` booster, if given."""
         (columns, fills), targets = rows.varying(columns), rows.targets[:, 0]
         if not len(columns):
             return None
-        X = filled(rows.features, columns, fills)
-        sample = np.sort(X[generator.permutation(len(X))[:4000]], axis=0)
-        edges = sample[np.arange(1, N_BINS) * len(sample) // N_BINS].T.copy()
-        n_trees = min(max(len(X) // ROWS_PER_TREE, MIN_TREES), MAX_TREES)
+        X, n = filled(rows.features, columns, fills), len(rows)
+        sample = np.sort(X.take(generator.permutation(n)[:EDGE_SAMPLE], axis=1))
+        edges = sample.take(np.arange(1, N_BINS) * sample.shape[1] // N_BINS, axis=1)
+        n_trees = min(max(n // ROWS_PER_TREE, MIN_TREES), MAX_TREES)
         booster = cls(columns, fills, edges, targets.mean().item(), n_trees)
+        heirs = booster._inherit(last) if last and np.array_equal(last.columns, columns) else []
         bins, residuals = _binned(X, edges), targets - booster._mean
-        n_tried = max(int(COLUMN_SHARE * len(columns)), 3)
         orders = np.tile(np.arange(len(columns)), (DEPTH, 1))
-        for t in range(n_trees):
-            chosen = np.flatnonzero(generator.random(len(X)) < ROW_SHARE)
-            tried = generator.permuted(orders, axis=1)[:, :n_tried].copy()
-            tree = (
-                booster._features[t : t + 1],
-                booster._cuts[t : t + 1],
-                booster._values[t : t + 1],
-            )
+        n_tried = max(int(COLUMN_SHARE * len(columns)), 3)
+        trees = zip(booster._features, booster._cuts, booster._values, strict=True)
+        for t, tree in enumerate(trees):
             limit = 2 * np.abs(residuals).mean()
-            gradients = residuals[chosen].clip(-limit, limit).astype(np.float32)
-            features, cuts, values = (part[0] for part in tree)
-            _grow_tree(bins, chosen, gradients, tried, features, cuts, values, booster.importances)
-            residuals -= _predict(bins, *tree)
+            if t not in heirs and limit > 0:
+                chosen = np.flatnonzero(generator.random(n) < min(ROW_SHARE, MAX_SAMPLE / n))
+                gradients = (residuals[chosen] / limit).clip(-1, 1) * RESOLUTION
+                packed = (gradients.astype(np.int64) << COUNT_BITS) + 1
+                tried = generator.permuted(orders, axis=1)[:, :n_tried].copy()
+                gains = np.zeros(len(columns))
+                _choose_splits(bins, chosen.astype(np.uint32), packed, tried, *tree[:2], gains)
+                booster.importances += gains * limit**2
+            _fit_leaves(bins, residuals, limit, *tree)
         booster.importances /= booster.importances.sum() or 1.0
         return booster
 
     def predict(self, features: Floats) -> Floats:
+        """The forecast of the first target, for each row of features."""
         bins = _binned(filled(features, self.columns, self._fills), self._edges)
-        return self._mean + _predict(bins, self._features, self._cuts, self._values)
+        forecasts = np.full(len(features), self._mean)
+        _add_trees(bins, self._features, self._cuts, self._values, forecasts)
+        return forecasts
 
     def to_fields(self) -> Written:
         return {
@@ -98,78 +110,130 @@ class Booster:
             raise ValueError("a tree splits on no feature")
         return booster
 
+    def _inherit(self, last: "Booster") -> list[int]:
+        """Take over the splits of all but one tree in LIFE, and return the trees that have them.
 
-@compiled
+        The trees move up by one place, so that the oldest drop out. A cut goes to the nearest edge.
+        """
+        n = min(len(self._cuts), len(last._cuts) - 1)
+        heirs = np.flatnonzero(np.arange(1, n + 1) % LIFE)
+        features, cuts = last._features[heirs + 1], last._cuts[heirs + 1]
+        nearest = np.abs(last._edges[:, :, np.newaxis] - self._edges[:, np.newaxis]).argmin(axis=2)
+        moved = nearest[features, np.minimum(cuts, N_BINS - 2)]
+        self._features[heirs] = features
+        self._cuts[heirs] = np.where(cuts < N_BINS - 1, moved, cuts)
+        return heirs.tolist()
+
+
 def _binned(X: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """How many of its column's edges each value is above, with a row for each column."""
-    bins = np.empty((X.shape[1], len(X)), np.uint8)
-    for j in range(X.shape[1]):
-        for i in range(len(X)):
-            count = 0
-            for k in range(N_BINS - 1):
-                count += X[i, j] > edges[j, k]
-            bins[j, i] = count
+    """How many of its feature's edges each value is above. Both have a row for each feature."""
+    bins = np.zeros(X.shape, np.uint8)
+    _count_edges(X, edges, bins)
     return bins
 
 
 @compiled
-def _predict(
-    bins: np.ndarray, features: np.ndarray, cuts: np.ndarray, values: np.ndarray
-) -> Floats:
-    """Level by level for all rows, so that no row waits for its own last step."""
-    sums, nodes = np.zeros(bins.shape[1]), np.empty(bins.shape[1], np.uint32)
-    for t in range(len(values)):
-        for i in range(len(nodes)):
-            nodes[i] = 1
-        for _ in range(DEPTH):
-            for i in range(len(nodes)):
-                k = nodes[i]
-                nodes[i] = 2 * k + (bins[features[t, k], i] > cuts[t, k])
-        for i in range(len(nodes)):
-            sums[i] += values[t, nodes[i] - N_LEAVES]
-    return sums
+def _count_edges(X: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
+    for j in range(len(X)):
+        for k in range(N_BINS - 1):
+            edge = edges[j, k]
+            for i in range(X.shape[1]):
+                bins[j, i] += X[j, i] > edge
 
 
 @compiled
-def _grow_tree(
+def _choose_splits(
     bins: np.ndarray,
-    rows: Integers,
-    gradients: np.ndarray,
+    rows: np.ndarray,
+    packed: Integers,
     tried: Integers,
     features: np.ndarray,
     cuts: np.ndarray,
-    values: np.ndarray,
     gains: Floats,
 ) -> None:
-    """Fit one tree to the gradients of these rows, trying at each level the columns in `tried`."""
-    nodes = np.zeros(len(rows), np.uint16)  # Counted from the first of the level.
-    for level in range(DEPTH + 1):
-        width = 1 << level
-        sums, counts, best = np.zeros(width), np.zeros(width), np.zeros(width)
-        for i in range(len(rows)):
-            sums[nodes[i]] += gradients[i]
-            counts[nodes[i]] += 1
-        if level == DEPTH:
-            for k in range(width):
-                values[k] = RATE * sums[k] / (counts[k] + LEAF)
-            break
+    """Split one tree on the gradients of these rows, trying at each level the features in `tried`.
+
+    The rows of a node that is too small to split are dropped from `rows` and `packed`.
+    """
+    nodes, n = np.ones(len(rows), np.uint32), len(rows)
+    totals, best = np.zeros(2 * N_LEAVES, np.int64), np.zeros(N_LEAVES)
+    histograms = np.zeros((N_LEAVES, N_BINS), np.int64)
+    for i in range(n):
+        totals[1] += packed[i]
+    for level in range(DEPTH):
         for j in tried[level]:
-            histograms = np.zeros((width, N_BINS, 2), np.float32)
-            for i in range(len(rows)):
-                k, b = nodes[i], bins[j, np.uint64(rows[i])]
-                histograms[k, b, 0] += gradients[i]
-                histograms[k, b, 1] += np.float32(1)
-            for k in range(width):
-                total, n, left, n_left = sums[k], counts[k], 0.0, 0.0
-                for b in range(N_BINS - 1 if n >= 2 * LEAF else 0):
-                    left, n_left = left + histograms[k, b, 0], n_left + histograms[k, b, 1]
-                    if LEAF <= n_left <= n - LEAF and histograms[k, b, 1]:
-                        gain = left**2 / (n_left + LEAF) + (total - left) ** 2 / (n - n_left + LEAF)
-                        gain -= total**2 / (n + LEAF)
+            column = bins[j]
+            for i in range(n):
+                histograms[nodes[i], column[rows[i]]] += packed[i]
+            for k in range(1 << level, 2 << level):
+                total, left, unsplit = totals[k], 0, _score(totals[k])
+                for b in range(N_BINS if _count(total) >= 2 * LEAF else 0):
+                    left, histograms[k, b] = left + histograms[k, b], 0
+                    if LEAF <= _count(left) <= _count(total) - LEAF:
+                        gain = _score(left) + _score(total - left) - unsplit
                         if gain > best[k]:
-                            best[k], features[width + k], cuts[width + k] = gain, j, b
-        for k in range(width):
-            gains[features[width + k]] += best[k]
-        for i in range(len(rows)):
-            k = width + nodes[i]
-            nodes[i] = 2 * nodes[i] + (bins[features[k], rows[i]] > cuts[k])
+                            best[k], features[k], cuts[k] = gain, j, b
+                            totals[2 * k], totals[2 * k + 1] = left, total - left
+        for k in range(1 << level, 2 << level):
+            gains[features[k]] += best[k]
+            if not best[k]:
+                totals[2 * k] = totals[k]
+        n_before, n = n, 0
+        for i in range(n_before):
+            k = nodes[i]
+            child = 2 * k + (bins[features[k], rows[i]] > cuts[k])
+            nodes[n], rows[n], packed[n] = child, rows[i], packed[i]
+            n += _count(totals[child]) >= 2 * LEAF
+
+
+@inlined
+def _count(packed: int) -> int:
+    return packed & (2**COUNT_BITS - 1)
+
+
+@inlined
+def _score(packed: int) -> float:
+    """By how much a leaf's value lowers the squared error of its gradients."""
+    total = float(packed >> COUNT_BITS)
+    return total * total / (_count(packed) + LEAF)
+
+
+@inlined
+def _leaves(bins: np.ndarray, features: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Each row's leaf. All rows take a step in turn, so that none waits for its own last step."""
+    nodes = np.ones(bins.shape[1], np.uint32)
+    for _ in range(DEPTH):
+        for i in range(len(nodes)):
+            k = nodes[i]
+            nodes[i] = (2 * k + (bins[features[k], i] > cuts[k])) & (N_LEAVES - 1)
+    return nodes
+
+
+@compiled
+def _fit_leaves(
+    bins: np.ndarray,
+    residuals: Floats,
+    limit: float,
+    features: np.ndarray,
+    cuts: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    """Fit a tree's values to all residuals, cut off at the limit, and subtract them."""
+    leaves, sums, counts = _leaves(bins, features, cuts), np.zeros(N_LEAVES), np.zeros(N_LEAVES)
+    for i in range(len(leaves)):
+        sums[leaves[i]] += min(max(residuals[i], -limit), limit)
+        counts[leaves[i]] += 1
+    for k in range(N_LEAVES):
+        values[k] = RATE * sums[k] / (counts[k] + SHRINK)
+    for i in range(len(leaves)):
+        residuals[i] -= values[leaves[i]]
+
+
+@compiled
+def _add_trees(
+    bins: np.ndarray, features: np.ndarray, cuts: np.ndarray, values: np.ndarray, sums: Floats
+) -> None:
+    for t in range(len(values)):
+        leaves = _leaves(bins, features[t], cuts[t])
+        for i in range(len(leaves)):
+            sums[i] += values[t, leaves[i]]

@@ -45,7 +45,7 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Chart:
-    """By default the vertical range is the least that holds the curve and the rules."""
+    """A curve with rules and marks. By default it is just tall enough for the curve and rules."""
 
     x_range: tuple[float, float]
     y_range: tuple[float, float] | None = None

@@ -3,7 +3,7 @@
 from rich.panel import Panel
 from rich.text import Text
 
-from streamcp.experiments.verdict import Verdict
+from streamcp.experiments.verdict import GameVerdict
 from streamcp.terminal.play.verdict import headline, meaning
 from streamcp.terminal.play.view.frames import framed
 from streamcp.terminal.play.view.palette import PREDICTOR, SCEPTIC
@@ -11,7 +11,7 @@ from streamcp.terminal.play.view.scene import Scene
 from streamcp.terminal.reliability import CalibrationPlot
 
 
-def verdict_panel(scene: Scene, verdict: Verdict) -> Panel:
+def verdict_panel(scene: Scene, verdict: GameVerdict) -> Panel:
     colour = SCEPTIC if verdict.winner == "sceptic" else PREDICTOR
     words = Text.assemble(
         (headline(scene.setup, verdict), f"bold {colour}"),

@@ -1,6 +1,8 @@
 """The panels of the rounds of play: the moves, the bet, the capital and the weights."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from rich.panel import Panel
@@ -12,16 +14,15 @@ from streamcp._text import printable
 from streamcp.experiments import Calibrated, Setup
 from streamcp.game import (
     Announcement,
-    BettingFunction,
     Event,
     ForecastMove,
     LabelMove,
     ObjectMove,
-    PolynomialBet,
     Settlement,
     StakeMove,
 )
 from streamcp.game.betting import GRID
+from streamcp.game.players import gain
 from streamcp.terminal.figures import amount, label, named_label
 from streamcp.terminal.play.view.chart import Chart, Curve, Mark, Rule
 from streamcp.terminal.play.view.frames import framed, note, with_log
@@ -106,16 +107,12 @@ def bet_panel(scene: Scene) -> Panel:
         return curve_panel(
             "Betting function S(y)", round.betting, round.forecast, round.label, scene
         )
-    gain = (
-        None
-        if np.isnan(round.stake)
-        else PolynomialBet([-round.stake * round.forecast, round.stake])
-    )
-    return curve_panel("Sceptic's gain, by label", gain, round.forecast, round.label, scene)
+    pays = None if np.isnan(round.stake) else partial(gain, round.stake, round.forecast)
+    return curve_panel("Sceptic's gain, by label", pays, round.forecast, round.label, scene)
 
 
 def curve_panel(
-    title: str, function: BettingFunction | None, forecast: float, truth: float, scene: Scene
+    title: str, function: Callable[[Any], Any] | None, forecast: float, truth: float, scene: Scene
 ) -> Panel:
     """A function of the label, with the forecast and the true label marked once they are known."""
     bounds, marks, legend = scene.setup.bounds, [], []
@@ -190,7 +187,10 @@ def weights_panel(scene: Scene, height: int) -> Panel:
 
 
 def _weight_names(setup: Setup) -> tuple[str, ...]:
-    """The feature map calls its constant "1", and puts it first. A column may be so called too."""
+    """The weights' names, with the constant term spelled out.
+
+    The feature map calls that term "1" and puts it first, but a column may be called "1" too.
+    """
     names = setup.weights
     has_constant = names[:1] == ("1",) and names.count("1") > setup.features.count("1")
     return ("(constant)", *names[1:]) if has_constant else names

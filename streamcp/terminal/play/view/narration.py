@@ -3,7 +3,7 @@
 import math
 
 from streamcp.experiments import Calibrated, SnapshotTaken, Tested
-from streamcp.experiments.protocol import is_root
+from streamcp.experiments.protocol import bets_past_the_end, is_root
 from streamcp.game import Announcement, ForecastMove, LabelMove, ObjectMove, Settlement, StakeMove
 from streamcp.terminal.figures import amount, distance, label, named_label, percent
 from streamcp.terminal.play.view.palette import SNAPSHOT_MARK
@@ -61,7 +61,7 @@ def _forecast(scene: Scene) -> str:
         return f"{said}. Sceptic will see that before it chooses its stake."
     if is_root(betting, forecast):
         return f"{said}, a root of S: the one kind of forecast on which Sceptic stakes nothing."
-    if abs(forecast) == 1 and betting(forecast) * forecast > 0:
+    if bets_past_the_end(betting, forecast):
         side = "higher" if forecast > 0 else "lower"
         return f"{said}, the end of the range. Sceptic bets on a {side} label, and there is none."
     return f"{said}, where S is not 0. That leaves Sceptic a bet that it can win."

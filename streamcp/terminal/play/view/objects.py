@@ -17,7 +17,7 @@ _MAX_NAME, _MAX_VALUE, _GAP = 22, 14, 2
 
 
 class Feature(NamedTuple):
-    """`term` is its name among the weights."""
+    """A feature as it is shown. `term` is its name among the weights."""
 
     name: str
     value: str
@@ -50,7 +50,7 @@ def features(scene: Scene) -> list[Feature]:
 
 
 def strip(scene: Scene, width: int, n_lines: int) -> tuple[Group, bool]:
-    """The lines, and whether they hold all. If not, the features with the largest weights."""
+    """The lines of features, and whether all fit. If not, those with the largest weights show."""
     shown = features(scene)
     is_scaled = scene.setup.shrink is not None and not scene.rows
     lead = Text(" x, scaled:" if is_scaled else " x:", f"bold {NATURE}") if shown else Text()

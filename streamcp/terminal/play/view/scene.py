@@ -26,7 +26,9 @@ N_RECENT = 40
 
 
 class Scene(NamedTuple):
-    """A value: `after(event)` gives the next one, so stepping back is showing an earlier one.
+    """What is on show after an event. `after(event)` gives the next scene and leaves this one.
+
+    Stepping back is therefore just showing an earlier scene.
 
     Attributes:
         event: the last one; None before the first move.

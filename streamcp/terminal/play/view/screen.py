@@ -31,8 +31,9 @@ KEYS = (
     ("q", "quit"),
 )
 _PHASES: dict[type, int] = {SnapshotTaken: 1, Calibrated: 2, Tested: 3}
-_FOUR_PANELS = (70, 22)  # The least columns and lines; a smaller window shows fewer panels.
-_MIN_CHART = 6  # Lines, with its frame.
+# Four panels need this many columns and lines. A smaller window shows fewer panels.
+_FOUR_PANELS = (70, 22)
+_MIN_CHART = 6  # A chart needs this many lines, counting its frame.
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ import numpy as np
 from streamcp.data import Bounds
 from streamcp.experiments import Setup
 from streamcp.game import Round
+from streamcp.game.players import gain_range, safe_stake
 from streamcp.terminal.figures import amount, label, stage_key
 
 MAX_STAKE = 1e6
 
 
 class Question(NamedTuple):
-    """`default` is the answer if nothing is typed."""
+    """What a person is asked. `default` is the answer if nothing is typed."""
 
     text: str
     allowed: Bounds
@@ -52,16 +53,16 @@ class Person:
 
     def stake(self, round: Round) -> float:
         question = "Your stake (above 0 bets on a higher label, below 0 on a lower one):"
-        safe = round.capital / (1 + abs(round.forecast))
+        safe = safe_stake(round)
         hint = f"Up to about {amount(safe)} either way risks no debt." if safe > 0 else ""
         return self.desk.ask(Question(question, Bounds(-MAX_STAKE, MAX_STAKE), hint))
 
     def label(self, round: Round) -> float:
         forecast = label(round.forecast, self.desk.setup.bounds)
-        side, end = ("above", 1.0) if round.stake > 0 else ("below", -1.0)
+        side, (_, best) = "above" if round.stake > 0 else "below", gain_range(round)
         outlook = (
             "No label pays Sceptic."
-            if amount(round._replace(label=end).gain) == "0"
+            if amount(best) == "0"
             else f"Sceptic gains from a label {side} it."
         )
         return self._ask_label("label", f"The forecast is {forecast}. {outlook}")

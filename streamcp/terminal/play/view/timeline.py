@@ -11,7 +11,7 @@ from streamcp.terminal.play.view.scene import Scene
 MAX_SCENES = 3000
 
 
-class Timeline:
+class SceneTimeline:
     """Asks for an event only when it is to be shown. Of old scenes, only the snapshot's is kept.
 
     Attributes:
@@ -19,8 +19,14 @@ class Timeline:
         n_back: how many scenes lie after the one on show.
     """
 
-    def __init__(self, setup: Setup, events: Iterator[Event], rows: Sequence[Cells] = ()) -> None:
-        self._events = events
+    def __init__(
+        self,
+        setup: Setup,
+        events: Iterator[Event],
+        rows: Sequence[Cells] = (),
+        max_scenes: int = MAX_SCENES,
+    ) -> None:
+        self._events, self._max_scenes = events, max_scenes
         self._scenes = deque([Scene.opening(setup, rows)])
         self.at_end = False
         self.n_back = 0
@@ -42,7 +48,7 @@ class Timeline:
             self.at_end = True
             return False
         self._scenes.append(self.latest.after(event))
-        if len(self._scenes) > MAX_SCENES:
+        if len(self._scenes) > self._max_scenes:
             del self._scenes[isinstance(self._scenes[0].event, SnapshotTaken)]
         return True
 

@@ -17,7 +17,7 @@ from streamcp.terminal.play.view.prompt import Prompt
 from streamcp.terminal.play.view.scene import Scene
 from streamcp.terminal.play.view.screen import KEYS, Keys, Screen
 from streamcp.terminal.play.view.seats import Person, Question
-from streamcp.terminal.play.view.timeline import Timeline
+from streamcp.terminal.play.view.timeline import SceneTimeline
 
 SPEEDS = (1, 2, 5, 10, 20, 50, 100, 500, 2000)  # Moves a second.
 FRAME_SECONDS = 0.1  # The longest that moves may go on without a look at the keys.
@@ -36,7 +36,7 @@ class Viewer:
 
     def __init__(
         self,
-        timeline: Timeline,
+        timeline: SceneTimeline,
         keyboard: Keyboard,
         console: Console,
         transcript: Transcript | None = None,
@@ -46,7 +46,9 @@ class Viewer:
         self._speed = SPEEDS.index(10)
         self._due: float | None = None  # When the next move is to be made; None while paused.
         self._drawn: tuple[Scene, object] | None = None
-        self._page_turns = {False: 0, True: 0}  # Of the object: while watching, and when asked.
+        # How often the pages of features were turned, counted apart for watching (False) and for
+        # answering a question (True).
+        self._page_turns = {False: 0, True: 0}
 
     @property
     def setup(self) -> Setup:
@@ -87,7 +89,9 @@ class Viewer:
             else:
                 timeline.n_back = 0
                 if (answer := prompt.press(key)) is not None:
-                    self._due = self._due and time.monotonic()  # Thinking earns no moves.
+                    # The clock restarts, so that the time spent on the answer is not made up with a
+                    # burst of moves.
+                    self._due = self._due and time.monotonic()
                     return answer
 
     def _obey(self, key: str) -> None:
@@ -168,7 +172,7 @@ class Viewer:
         return Text.assemble((news, "bold"), " Press b to look back, or q for the summary.")
 
 
-def watch(timeline: Timeline, person: Person, transcript: Transcript | None) -> None:
+def watch(timeline: SceneTimeline, person: Person, transcript: Transcript | None) -> None:
     """Show the events on the terminal until the user quits."""
     _compile_first()
     with open_keyboard() as keyboard:

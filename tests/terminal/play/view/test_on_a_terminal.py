@@ -95,6 +95,7 @@ def test_it_steps_survives_a_resize_and_quits_with_a_summary(start):
     assert terminal.ends_restored() == 0
 
 
+@pytest.mark.slow
 def test_a_person_plays_nature_within_bounds_and_gets_a_verdict(start):
     terminal = start("--bounds", "0", "20", "--n-train", "2", nature="human")
     terminal.type("e\r")
@@ -114,6 +115,7 @@ def test_no_color_is_honoured_and_a_signal_restores_the_terminal(start):
     assert terminal.ends_restored() == 143
 
 
+@pytest.mark.slow
 def test_a_players_exception_is_reported_on_the_restored_terminal(start):
     terminal = start("--predictor", "own:Broken")
     terminal.type("r")
@@ -123,6 +125,7 @@ def test_a_players_exception_is_reported_on_the_restored_terminal(start):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="opening a terminal adopts it only on Linux")
+@pytest.mark.slow
 def test_control_c_stops_a_player_that_never_returns(start):
     terminal = start("--predictor", "own:Stuck")
     terminal.type("r")

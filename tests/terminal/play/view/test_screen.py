@@ -12,6 +12,7 @@ from streamcp.kernels import Gaussian, Linear, Poly
 from streamcp.terminal.play.view.chart import Chart, Curve, Mark, Rule
 from streamcp.terminal.play.view.scene import Scene
 from streamcp.terminal.play.view.screen import KEYS, Screen
+from tests.slow import slow
 
 MARKS = Examples.from_rows((({"hours": n % 7}, 8 + n % 7) for n in range(16)), (0, 20))
 WIDE = Examples.from_rows(
@@ -120,7 +121,9 @@ def test_each_phase_has_its_panels():
     assert f"{game[24].tally.n_covered} of 2" in test
 
 
-@pytest.mark.parametrize("size", [(80, 24), (160, 50), (50, 24), (80, 12), (20, 6), (3, 2)])
+@pytest.mark.parametrize(
+    "size", [(80, 24), slow((160, 50)), slow((50, 24)), slow((80, 12)), (20, 6), (3, 2)]
+)
 @pytest.mark.parametrize("state", [{}, {"page_turns": 1}, {"is_over": True}])
 def test_a_frame_fills_the_window_exactly(size, state):
     for scene in scenes(COINS if "is_over" in state else WIDE if state else MARKS)[::4]:
@@ -128,6 +131,7 @@ def test_a_frame_fills_the_window_exactly(size, state):
         assert [cell_len(line) for line in lines] == [size[0]] * size[1]
 
 
+@pytest.mark.slow
 def test_the_smallest_full_window_cuts_nothing_and_lists_every_key():
     for scene in scenes():
         frame = draw(Screen(scene))

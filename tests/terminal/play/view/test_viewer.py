@@ -13,7 +13,7 @@ from streamcp.game import ForecastMove, ObjectMove, Settlement
 from streamcp.kernels import Linear
 from streamcp.terminal.play.view.keyboard import Keyboard
 from streamcp.terminal.play.view.seats import Person
-from streamcp.terminal.play.view.timeline import Timeline
+from streamcp.terminal.play.view.timeline import SceneTimeline
 from streamcp.terminal.play.view.viewer import Viewer
 from streamcp.terminal.trace import MAX_POINTS, Trace
 
@@ -42,8 +42,8 @@ class Typist(Keyboard):
         return super().poll()
 
 
-def watch(script, game=None, person=None, transcript=None):
-    timeline, screen = Timeline(*(game or staged())), io.StringIO()
+def watch(script, game=None, person=None, transcript=None, **options):
+    timeline, screen = SceneTimeline(*(game or staged()), **options), io.StringIO()
     console = Console(file=screen, force_terminal=True, color_system=None, width=80, height=24)
     with create_pipe_input() as pipe:
         keyboard = Typist(pipe, screen, [("", script)] if isinstance(script, str) else script)
@@ -137,9 +137,8 @@ def test_a_transcript_cut_short_says_so(tmp_path):
     assert isinstance(timeline.scene.event, ObjectMove)
 
 
-def test_old_scenes_are_dropped_but_the_snapshot_is_kept(monkeypatch):
-    monkeypatch.setattr("streamcp.terminal.play.view.timeline.MAX_SCENES", 4)
-    timeline = watch("esq")
+def test_old_scenes_are_dropped_but_the_snapshot_is_kept():
+    timeline = watch("esq", max_scenes=4)
     assert isinstance(timeline.scene.event, SnapshotTaken)
     assert (timeline.n_back, timeline.back()) == (3, False)
 

@@ -1,0 +1,50 @@
+"""The upgrade from format version 2, in which every open round was an object, to version 3.
+
+It is all plain data. Its constants are those of the two formats, and must not follow the code's.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from streamcp._fields import Written
+from streamcp.files.saved.schema import Tagged, from_plain, to_plain
+from streamcp.files.saved.version_2.job import upgrade_job
+from streamcp.files.saved.version_2.panel import upgrade_panel
+
+_RETAGGED = {"grove": "trees", "naming": "key-columns", "naive-forecaster": "baseline"}
+
+
+def upgrade(body: dict[str, Any]) -> dict[str, Any]:
+    document = from_plain({"map": body}, _component)
+    if "replay" in document:
+        upgrade_job(document)
+    return {name: to_plain(value) for name, value in document.items()}
+
+
+def _component(tag: str, fields: Written) -> Tagged:
+    """The components within its fields have been upgraded already."""
+    match tag:
+        case "open-rounds":
+            fields["columns"] = {}
+        case "mixture":
+            fields = {name: array[None] for name, array in fields.items()}
+            fields["shares"] = np.zeros(1)
+        case "row-stack":
+            fields["trees"] = fields.pop("grove")
+        case "adaptive-regressor" if fields["forecaster"].tag == "ensemble":
+            if fields["forecaster"].fields["stack"].tag == "ahead-stack":
+                upgrade_panel(fields)
+            else:
+                for pending in fields["rounds"].fields["rounds"]:
+                    pending.fields["memo"] = _ensemble_memo(pending.fields["memo"].fields)
+    return Tagged(_RETAGGED.get(tag, tag), fields)
+
+
+def _ensemble_memo(mixed: Written) -> Tagged:
+    staged = mixed.pop("staged").fields
+    stack = Tagged("stack-memo", {name: staged[name] for name in ("features", "linear", "scale")})
+    fields = {"knots": mixed["knots"][None], "debts": np.array([mixed["debts"]])}
+    return Tagged(
+        "ensemble-memo", mixed | fields | {"experts": staged["quantiles"], "stack": stack}
+    )

@@ -1,0 +1,121 @@
+"""The rows that trees are grown from, and when it is time to grow them again."""
+
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, Integers, padded
+from streamcp.uncertainty.errors import GOLDEN_RATIO
+
+FIRST_GROWTH, GROWTH = 20, 0.3
+MAX_MAGNITUDE = 1e30  # Features are single floats.
+
+
+class TrainingRows:
+    """Features, with a target for each forest. Between two growths, rows are only appended.
+
+    Args:
+        capacity: how many rows are kept at a growth.
+        is_sample: keep a sample of the whole stream, and not its latest rows.
+    """
+
+    def __init__(self, capacity: int, is_sample: bool) -> None:
+        self.capacity, self.is_sample = capacity, is_sample
+        # A row for each feature, as trees read them and as they are saved.
+        self._columns, self._targets = np.empty((0, 0), np.float32), np.empty((0, 2))
+        self._n = self._n_offered = self.n_at_growth = 0
+
+    def __len__(self) -> int:
+        return self._n
+
+    @property
+    def features(self) -> np.ndarray:
+        """NaN stands for a missing value, and for a feature that appeared later."""
+        return self._columns[:, : self._n].T
+
+    @property
+    def targets(self) -> Floats:
+        return self._targets[: self._n]
+
+    @property
+    def is_due(self) -> bool:
+        return self._n - self.n_at_growth >= max(FIRST_GROWTH, GROWTH * self.n_at_growth)
+
+    def extend(self, features: Floats, targets: Floats, weights: Floats, n_series: int) -> None:
+        """Offer rows in order. A weight under 1 is the chance that its row is kept.
+
+        A sample takes fewer rows as the stream grows, but at least as many as one series gives.
+
+        Args:
+            features: of shape (n, width). The width may differ from that of earlier rows.
+            targets: of shape (n, 2), with NaN where a forest is not to learn from the row.
+        """
+        counts = self._n_offered + np.arange(1, len(features) + 1)
+        shares = np.maximum(self.capacity / counts, 1 / max(n_series, 1)) if self.is_sample else 1
+        # The multiples of the golden ratio stand in for random draws, and need no state.
+        is_kept = counts * GOLDEN_RATIO % 1 < np.minimum(shares, 1) * weights
+        features, targets = _single(features[is_kept]), targets[is_kept]
+        (n, width), start = features.shape, self._n
+        if start + n > len(self._targets) or width > len(self._columns):
+            self._make_room(n, width)
+        self._columns[:width, start : start + n] = features.T
+        self._targets[start : start + n] = targets
+        self._n, self._n_offered = start + n, self._n_offered + len(counts)
+
+    def start_growth(self, seed: int) -> np.random.Generator:
+        """Cut the rows down to the capacity, and return the generator for this growth."""
+        generator = np.random.default_rng([seed, self._n_offered])
+        if self._n > self.capacity:
+            order = generator.permutation(self._n) if self.is_sample else np.arange(self._n)
+            kept = np.sort(order[-self.capacity :])
+            self._columns, self._targets = self._columns.take(kept, axis=1), self._targets[kept]
+        self._n = self.n_at_growth = min(self._n, self.capacity)
+        return generator
+
+    def varying(self, columns: Integers) -> tuple[Integers, np.ndarray]:
+        """Those of the columns that vary, and their medians, which stand in for missing values."""
+        columns = columns[columns < len(self._columns)]
+        table = self._columns[columns, : self._n]
+        varies = np.fmin.reduce(table, axis=1) < np.fmax.reduce(table, axis=1)
+        table = table[varies]
+        table.sort(axis=1)  # NaN goes last.
+        n_known, each = self._n - np.isnan(table).sum(axis=1), np.arange(len(table))
+        return columns[varies], (table[each, (n_known - 1) // 2] + table[each, n_known // 2]) / 2
+
+    def to_fields(self) -> Written:
+        return {
+            "capacity": self.capacity,
+            "is_sample": self.is_sample,
+            "features": self.features.T,
+            "targets": self.targets,
+            "n_offered": self._n_offered,
+            "n_at_growth": self.n_at_growth,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        rows = cls(max(fields.count("capacity"), 1), fields.get("is_sample", bool))
+        rows._targets = fields.array("targets", None, 2)
+        rows._n, rows._n_offered = len(rows._targets), fields.count("n_offered")
+        rows._columns = fields.array("features", None, rows._n, dtype=np.float32)
+        rows.n_at_growth = fields.count("n_at_growth")
+        return rows
+
+    def _make_room(self, n_more: int, width: int) -> None:
+        room, old_width = self._n + n_more + self._n // 3, len(self._columns)
+        columns = np.full((max(width, old_width), room), np.nan, np.float32)
+        columns[:old_width, : self._n] = self.features.T
+        self._columns, self._targets = columns, padded(self.targets, room, 2)
+
+
+def filled(features: np.ndarray, columns: Integers, fills: np.ndarray) -> np.ndarray:
+    """These columns of the rows as single floats with no gaps, with a row for each column."""
+    table = _single(features.T[np.minimum(columns, features.shape[1] - 1)])
+    is_missing = np.isnan(table) | (columns >= features.shape[1])[:, np.newaxis]
+    np.copyto(table, fills[:, np.newaxis], where=is_missing)
+    return table
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum(values, -MAX_MAGNITUDE), MAX_MAGNITUDE).astype(np.float32, "C")

@@ -1,0 +1,1 @@
+"""The one engine for rows that have a time or a series. It works on whole batches, in columns."""

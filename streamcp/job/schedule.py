@@ -1,0 +1,51 @@
+"""When a row is forecast, and when its label comes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp.data.times import Duration
+
+
+class Schedule(NamedTuple):
+    """A period's rows are forecast as it starts, and their labels come `delay` after it ends.
+
+    Without `every`, each time is a period, which ends as the next begins. For a model without a
+    time, the clock counts rows, and each of them stands for a second.
+    """
+
+    every: Duration | None = None
+    delay: Duration = Duration()
+
+    @classmethod
+    def of(cls, every: Any, delay: Any) -> "Schedule":
+        period = None if every is None else Duration.of(every)
+        if period is not None and not any(period):
+            raise ValueError(f"every must be longer than {every!r}")
+        return cls(period, Duration.of(delay or "0s"))
+
+    @classmethod
+    def in_rows(cls, every: int, delay: int) -> "Schedule":
+        return cls(Duration(0, float(every)), Duration(0, float(delay)))
+
+    def starts(self, times: Any) -> Any:
+        return times if self.every is None else self.every.floor(times)
+
+    def arrivals(self, starts: Any, next_starts: Any) -> Any:
+        return self.delay.after(next_starts if self.every is None else self.every.after(starts))
+
+    def periods(self, times: Floats) -> list[tuple[float, Integers]]:
+        """The start of each period that has rows, and their positions, in the order of time."""
+        starts = self.starts(times)
+        order = starts.argsort(kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(starts[order])) + 1) if len(order) else []
+        return [(starts.item(rows[0]), rows) for rows in groups]
+
+    def most_open(self, times: Floats) -> int:
+        """The greatest number of these rows that would wait for their labels at once."""
+        starts = np.sort(self.starts(times))
+        distinct = np.unique(starts)
+        following = np.append(distinct[1:], distinct[-1:] + 1)[distinct.searchsorted(starts)]
+        n_arrived = np.sort(self.arrivals(starts, following)).searchsorted(starts, side="right")
+        return int((np.arange(1, len(starts) + 1) - n_arrived).max(initial=0))

@@ -1,1 +1,0 @@
-"""Rows that come with their labels, given to a model as if those came later."""

@@ -1,0 +1,151 @@
+"""Predictions that come from quantiles at LEVELS, which are called their knots.
+
+Their intervals follow the same rule as those along a window of scores. The scores are then the
+distribution's own quantiles at even levels, as many as there could have been errors. So an interval
+is the whole range until enough labels have come for its level.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import compiled, inlined
+from streamcp.data.bounds import LabelRange
+from streamcp.uncertainty.batch import PredictionBatch
+from streamcp.uncertainty.discrete import DiscreteLabels
+from streamcp.uncertainty.distributions import N_LEVELS, Knots, interpolate, quantile_at
+from streamcp.uncertainty.errors import window_capacity
+from streamcp.uncertainty.prediction import Prediction, as_levels
+from streamcp.uncertainty.tails import Tails, end_rank, ends, tail_miss_rate
+
+MEDIAN = N_LEVELS // 2
+
+
+@dataclass(frozen=True, eq=False)
+class KnotPredictions(PredictionBatch):
+    """A batch of them. A `Prediction` is made only for a row that is asked for.
+
+    Attributes:
+        knots: a row of rising quantiles for each prediction. The median is its forecast.
+        debts: those of each prediction's lower and upper end.
+        n_labels: how many labels had been learned.
+    """
+
+    knots: Floats
+    debts: Floats
+    n_labels: int
+    confidence_level: float
+    bounds: LabelRange
+    discrete: DiscreteLabels
+
+    def __len__(self) -> int:
+        return len(self.knots)
+
+    def part(self, which: Any) -> "KnotPredictions":
+        return replace(self, knots=self.knots[which].copy(), debts=self.debts[which].copy())
+
+    def one(self, i: int) -> Prediction:
+        return self.with_ends(i, *self._ends[i].tolist())
+
+    def with_ends(self, i: int, lower: float, upper: float) -> Prediction:
+        """The prediction of a row whose interval is known already."""
+        knots = Knots(self.knots[i], self.bounds, self.discrete)
+        tails = _KnotTails(self, i)
+        forecast = self.knots.item(i, MEDIAN)
+        return Prediction(forecast, lower, upper, self.confidence_level, self.bounds, tails, knots)
+
+    @property
+    def forecast(self) -> Floats:
+        return self.knots[:, MEDIAN].copy()
+
+    @property
+    def n_scores(self) -> int:
+        return min(self.n_labels, window_capacity(tail_miss_rate(self.confidence_level)))
+
+    def interval(self, confidence_level: float | None = None) -> Floats:
+        return self._ends.copy() if confidence_level is None else self._ends_at(confidence_level)
+
+    def quantile(self, level: Any) -> Floats:
+        levels = as_levels(level)
+        wanted = levels.ravel()
+        is_inner = (wanted > 0) & (wanted < 1)
+        found = interpolate(self.knots, np.where(is_inner, wanted, 0.5), *self.bounds)
+        outer = np.where(wanted > 0, self.bounds.high, self.bounds.low)
+        quantiles = np.where(is_inner, self.discrete.nearest_many(found), outer)
+        return quantiles.reshape(len(self), *levels.shape)
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return self._ends_at(self.confidence_level)
+
+    def _ends_at(self, confidence_level: float) -> Floats:
+        rate = tail_miss_rate(confidence_level)
+        found = _ends(self.knots, self.debts, self.n_scores, rate, *self.bounds)
+        if self.discrete.in_use:  # An end is rounded, but not past the forecast.
+            found, forecast = self.discrete.nearest_many(found), self.knots[:, MEDIAN]
+            np.minimum(found[:, 0], forecast, out=found[:, 0])
+            np.maximum(found[:, 1], forecast, out=found[:, 1])
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class _KnotTails:
+    """The intervals and the p-values of one row of a batch."""
+
+    batch: KnotPredictions
+    position: int
+
+    def interval(self, confidence_level: float) -> tuple[float, float]:
+        lower, upper = self.batch.part([self.position]).interval(confidence_level)[0].tolist()
+        return lower, upper
+
+    def p_value(self, label: float) -> float:
+        return self._tails.p_value(label)
+
+    @cached_property
+    def _tails(self) -> Tails:
+        batch, knots, m = self.batch, self.batch.knots[self.position], self.batch.n_scores
+        forecast, scale = knots.item(MEDIAN), float(_scale(knots))
+        ordered, levels = np.empty((2, m)), np.arange(1, m + 1) / (m + 1)
+        ordered[1] = (interpolate(knots[None], levels, -np.inf, np.inf)[0] - forecast) / scale
+        ordered[0] = -ordered[1, ::-1]
+        below, above = batch.debts[self.position].tolist()
+        return Tails(
+            forecast, ordered, (scale, scale), (below, above), batch.bounds, batch.discrete
+        )
+
+
+def on_bounds(knots: Floats, bounds: LabelRange) -> Floats:
+    """A quantile that only rounding keeps off a bound is put on it, as the labels there are."""
+    margin = 1e-12 * (knots[:, -1:] - knots[:, :1])
+    knots[knots <= bounds.low + margin] = bounds.low
+    knots[knots >= bounds.high - margin] = bounds.high
+    return knots
+
+
+@inlined
+def _scale(knots: Floats) -> float:
+    return max((knots[-1] - knots[0]) / 6, 1e-9 * abs(knots[MEDIAN]), 1e-100)
+
+
+@compiled
+def _ends(knots: Floats, debts: Floats, m: int, rate: float, low: float, high: float) -> Floats:
+    """Of the m scores of each side, only the one that the end needs is worked out."""
+    if knots.shape[1] != N_LEVELS or debts.shape != (len(knots), 2):
+        raise ValueError("expected a quantile for each of the levels, and two debts")
+    found, below, above = np.empty((len(knots), 2)), np.empty(m), np.empty(m)
+    for i in range(len(knots)):
+        row = knots[i]
+        forecast, scale = row[MEDIAN], _scale(row)
+        if m:
+            k = end_rank(rate, debts[i, 0], m)
+            below[k - 1] = (forecast - quantile_at(row, (m + 1 - k) / (m + 1))) / scale
+            k = end_rank(rate, debts[i, 1], m)
+            above[k - 1] = (quantile_at(row, k / (m + 1)) - forecast) / scale
+        found[i, 0], found[i, 1] = ends(
+            forecast, below, above, (scale, scale), (debts[i, 0], debts[i, 1]), rate, (low, high)
+        )
+    return found

@@ -1,0 +1,41 @@
+"""The states of a daily job and of a key in Spark that release 2191016 saved go on in this one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from streamcp.files import dumps, load, loads
+from tests.files.saved.jobs import job_sequel, key_sequel
+
+KEPT = Path(__file__).parent / "models-v2"
+RELEASED = json.loads((KEPT / "jobs.json").read_text())
+# A sequel has only 160 or 320 labels, and other trees move its error by a few percent. So this
+# finds a model that the upgrade has damaged, but not a slight loss.
+LEEWAY = 1.05
+
+
+def leaves(plain, place=()):
+    if not isinstance(plain, dict | list):
+        return {place: plain}
+    parts = plain.items() if isinstance(plain, dict) else enumerate(plain)
+    return {at: leaf for key, part in parts for at, leaf in leaves(part, (*place, key)).items()}
+
+
+@pytest.mark.parametrize("name", ["job", "undated"])
+def test_a_jobs_state_opens_whole_and_learns_on(name, tmp_path):
+    state = shutil.copy(KEPT / f"{name}.state", tmp_path / "state")
+    found, released = job_sequel(state), RELEASED[name]
+    assert leaves(found["report"]) == pytest.approx(leaves(released["report"]), abs=1e-10)
+    assert found["judged"] == released["judged"]
+    assert found["n_labels"] == released["n_labels"]
+    assert found["error"] < LEEWAY * released["error"]
+
+
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_a_keys_state_keeps_its_open_rounds_and_learns_on(is_saved_again):
+    model, released = load(KEPT / "key.state"), RELEASED["key"]
+    found = key_sequel(loads(dumps(model)) if is_saved_again else model)
+    assert (found["open"], found["n_unmatched"]) == (released["open"], released["n_unmatched"])
+    assert found["error"] < LEEWAY * released["error"]

@@ -1,0 +1,96 @@
+"""The histories beside a plain dict of lists, and a panel with more series than its cap."""
+
+import math
+
+import numpy as np
+import pytest
+
+from streamcp.data.bounds import LabelRange
+from streamcp.data.cells import read_cells
+from streamcp.data.roles import Roles
+from streamcp.data.rows import Rows, objects
+from streamcp.data.times import DAY, HOUR, as_datetime
+from streamcp.files import dumps, loads
+from streamcp.forecasting.assembly import new_forecaster
+from streamcp.forecasting.panel.histories import LABEL, MIN_KEPT, N_LEADING, TIME, Histories
+
+BOUNDS = LabelRange(0, math.inf)
+
+
+def kept(histories, key):
+    codes = histories.codes(objects([key]))
+    (start,), (stop,) = histories.starts(codes), histories.stops(codes, np.array([math.inf]))
+    return histories.table[start:stop]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_observations_in_any_order_are_kept_as_a_dict_of_lists_keeps_them(seed):
+    generator, histories, plain = np.random.default_rng(seed), Histories(BOUNDS, 5), {}
+    keys = objects([None, 1, "1", ("a", 2), "b", "c", "d"])
+    for turn in range(60):
+        n = generator.integers(25)
+        series = keys[generator.integers(min(2 + turn // 5, len(keys)), size=n)]
+        times, labels = HOUR * generator.integers(80, size=n), 1.0 * generator.integers(3, size=n)
+        numbers = np.repeat((times + labels)[:, np.newaxis], 1 + turn // 20, axis=1)
+        places = histories.add(series, times, labels, numbers)
+        for key, time, label, place in zip(series, times, labels, places, strict=True):
+            if key not in plain and len(plain) == 5:
+                assert place == -1
+                continue
+            assert histories.table[place, [TIME, LABEL]].tolist() == [time, label]
+            if [time, label] not in plain.setdefault(key, []):
+                plain[key] = sorted([*plain[key], [time, label]], key=lambda pair: pair[0])
+
+        histories = loads(dumps(histories)) if turn % 25 == 24 else histories
+        asked = HOUR * generator.integers(80, size=len(keys))
+        origins = histories.origins(histories.codes(keys), asked)
+        for key, time, origin in zip(keys, asked, origins, strict=True):
+            table, pairs = kept(histories, key), plain.get(key, [])
+            assert table[:, [TIME, LABEL]].tolist() == pairs
+            assert table[:, N_LEADING].tolist() == list(map(sum, pairs))
+            latest = max((t for t, _ in pairs if t < time), default=math.nan)
+            assert origin == pytest.approx(latest, nan_ok=True)
+    assert len(histories) == 5
+
+
+def test_without_times_a_series_labels_are_a_day_apart_even_if_they_are_equal():
+    histories = Histories(BOUNDS)
+    for _ in range(2):
+        histories.add(objects("aba"), np.full(3, np.nan), np.ones(3), np.empty((3, 0)))
+    assert (kept(histories, "a")[:, TIME] / DAY).tolist() == [0, 1, 2, 3]
+    assert (kept(histories, "b")[:, TIME] / DAY).tolist() == [0, 1]
+
+
+def test_the_oldest_observations_are_dropped_and_the_table_stops_growing():
+    histories = Histories(BOUNDS)
+    for hours in np.arange(10.0 * MIN_KEPT).reshape(-1, 100):
+        histories.add(objects("a" * 100), HOUR * hours, hours, np.empty((100, 0)))
+    assert kept(histories, "a")[:, LABEL].tolist() == list(range(9 * MIN_KEPT, 10 * MIN_KEPT))
+    assert len(histories.table) < 2 * MIN_KEPT
+
+
+def test_one_wild_label_or_date_sets_neither_the_units_nor_the_step():
+    histories, hours = Histories(BOUNDS), np.arange(20.0)
+    times, labels = np.append(HOUR * hours, -1e9), np.append(hours, 1e12)
+    histories.add(objects("a" * 21), times, labels, np.empty((21, 0)))
+    units = histories.units(codes := histories.codes(objects("a")))
+    ((low, high),) = units.labels(np.array([[0.0, 1.0]]))
+    assert 0 <= low <= 1 < 19 <= high < 100
+    assert histories.steps(codes).tolist() == [HOUR]
+
+
+@pytest.mark.parametrize("forest", [False, True])
+def test_a_series_past_the_cap_is_forecast_as_new_and_counts_only_towards_the_whole(forest):
+    roles, generator = Roles("at", "shop", None, ()), np.random.default_rng(0)
+    panel = new_forecaster(BOUNDS, 0.9, roles, forest=forest, max_series=2)
+    for hour in range(200):
+        for shops in ("abc", "d"):
+            rows = [{"at": as_datetime(HOUR * hour), "shop": shop} for shop in shops]
+            forecasts = panel.forecast(Rows.of(rows, list(map(read_cells, rows)), roles))
+            is_past = [shop in "cd" for shop in shops]
+            assert hour == 0 or forecasts.issued["is_new"].tolist() == is_past
+            labels = generator.normal(10, 1, len(rows)) + 1000 * np.array(is_past)
+            panel.learn(forecasts, labels, np.ones(len(rows)))
+    assert 8 < forecasts.issued["forecast"].item() < 12
+    assert (len(panel.histories), list(panel.accounts.coverage_by("shop"))) == (2, ["a", "b"])
+    assert panel.accounts.overall.n_labels == 800
