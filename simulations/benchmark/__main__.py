@@ -12,6 +12,7 @@ import alarms
 import cyclopts
 import job
 import late
+import releases
 import series
 import sharpness
 import speed
@@ -28,6 +29,7 @@ Part = Literal[
     "stress",
     "late",
     "speed",
+    "release",
     "series",
     "job",
     "growth",
@@ -65,7 +67,7 @@ def benchmark(
             it, and it gives `ahead` more tasks.
         cache: A folder that keeps the peers' results and times between runs, but never ours. It
             holds pickles, so use only your own. Empty it when a peer or the machine changes.
-        released: A checkout of an older streamcp, whose step `speed` times beside ours.
+        released: A checkout of an older streamcp, which `release` measures beside this one.
         keys: The sizes of the fleets that `spark` times. It needs the `spark` extra too.
     """
     kept = Cache(cache)
@@ -74,7 +76,8 @@ def benchmark(
         "sharpness": partial(sharpness.table, data, kept),
         "stress": partial(stress.table, kept),
         "late": partial(late.table, data, kept),
-        "speed": partial(speed.ratios, released),
+        "speed": speed.ratios,
+        "release": partial(releases.table, released),
         "series": series.table,
         "job": job.table,
         "growth": speed.growth,
@@ -93,6 +96,10 @@ def benchmark(
     for part in ("sharpness", "late"):
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
+    if not released:
+        del tables["release"]
+        if "release" in parts:
+            raise SystemExit("release needs --released PATH, a checkout of an older streamcp")
     for part in parts or tables:
         print(f"## {part}\n")
         show(tables[part]())

@@ -1,5 +1,6 @@
 """The daily job's commands on synthetic shops, each in a process of its own. It needs Linux."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -27,11 +28,12 @@ backtest(model, frame, "sales", every="1d", delay="1d", quantiles=[0.1, 0.5, 0.9
 """
 
 
-def run(program: str, arguments: str) -> tuple[float, float]:
+def run(program: str, arguments: str, **variables: str) -> tuple[float, float]:
     """The seconds from start to exit, and the peak of memory in megabytes."""
     command, start = [sys.executable, "-c", program, *arguments.split()], time.perf_counter()
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    result = subprocess.run(command, check=True, cwd=Path(__file__).parent, **pipes)
+    folder, environment = Path(__file__).parent, os.environ | variables
+    result = subprocess.run(command, check=True, cwd=folder, env=environment, **pipes)
     return time.perf_counter() - start, float(result.stderr.split()[-1])
 
 

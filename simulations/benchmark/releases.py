@@ -1,42 +1,152 @@
-"""The default step of two checkouts, in turns. A process can import only one, so each has its own.
+"""This checkout beside an older one, in turns. A process can import only one, so each has its own.
 
-As a script it is such a process: for each seed that it reads, it times a turn.
+As a script it is such a process: for each name of a job that it reads, it prints what that cost.
 """
 
+import compileall
+import math
 import os
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from job import COMMAND, DAILY, QUANTILES, run
+from series import days
 from timing import BOUNDS, seconds, steps, synthetic
 
 import streamcp
-from streamcp.online import AdaptiveConformalRegressor
+from streamcp.files import save
+from streamcp.online import AdaptiveConformalRegressor, backtest
 
-TURN, WIDTH = 1000, 8
 CURRENT = Path(streamcp.__file__).resolve().parents[1]
+N_SERIES, N_DAYS, N_TIMED_DAYS, N_OPEN_DAYS = 10, 365, 5, 75
+# Each job's unit, how many turns it takes, and which figure of them is shown.
+JOBS = {
+    "A step, 8 features": ("µs", 100, lambda costs: min(costs[3:])),  # First the windows fill.
+    "A step with trees": ("µs", 8, lambda costs: np.mean(costs[1:])),
+    "A step with a time and a series": ("µs", 10, lambda costs: min(costs[3:])),
+    "`backtest` of half a year, with trees": ("s", 3, min),
+    "`backtest` of half a year, without": ("s", 3, min),
+    "A saved open round": ("bytes", 1, min),
+}
+
+
+def table(released: Path) -> Iterator[list[str]]:
+    yield ["Job", "streamcp", "The older release", "Ratio"]
+    checkouts = CURRENT, released.resolve()
+    for checkout in checkouts:  # As installing a package does.
+        compileall.compile_dir(checkout / "streamcp", quiet=1)
+    with ExitStack() as stack:
+        workers = [stack.enter_context(_worker(checkout)) for checkout in checkouts]
+        for name, (unit, n_turns, summary) in JOBS.items():
+            turns = [[worker(name) for worker in workers] for _ in range(n_turns)]
+            yield _compared(name, unit, *map(summary, zip(*turns, strict=True)))
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _commands(checkouts, Path(folder))
+
+
+def _commands(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]]:
+    frames, rows = _shops(N_DAYS + N_TIMED_DAYS), folder / "rows.csv"
+
+    def timed(name: str, frame: pd.DataFrame, options: str, is_cold: bool = False) -> list[float]:
+        """`options` may have a place for the number of the checkout."""
+        frame.to_csv(rows, index=False)
+        times = []
+        for k, checkout in enumerate(checkouts):
+            cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if is_cold else {}
+            arguments = f"{name} {rows} {QUANTILES} {options.format(k)}"
+            times.append(run(COMMAND, arguments, PYTHONPATH=str(checkout), **cache)[0])
+        return times
+
+    few = pd.concat(frames[:4]).iloc[::24]
+    turns = [timed("predict", few, DAILY, is_cold=True) for _ in range(2)]
+    yield _compared(f"The first `predict`, of {len(few)} rows", "s", *np.min(turns, axis=0))
+
+    state = f"--state {folder}/{{}}.state"
+    timed("predict", pd.concat(frames[:N_DAYS]), f"{DAILY} {state}")
+    lacking = {"predict": "sales", "learn": "price"}
+    turns = [
+        [timed(name, frame.drop(columns=column), state) for name, column in lacking.items()]
+        for frame in frames[N_DAYS:]
+    ]
+    for name, times in zip(lacking, np.median(turns, axis=0), strict=True):
+        yield _compared(f"A day's `{name}` on a year's state", "s", *times)
+
+
+def _compared(job: str, unit: str, ours: float, theirs: float) -> list[str]:
+    costs = (f"{cost:,.{0 if cost >= 100 else 1}f} {unit}" for cost in (ours, theirs))
+    return [job, *costs, f"{ours / theirs:.2f}"]
 
 
 @contextmanager
-def turns_of(checkout: Path) -> Iterator[Callable[[int], float]]:
+def _worker(checkout: Path) -> Iterator[Callable[[str], float]]:
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, __file__], env=environment, **pipes) as child:
-        if child.stdout.readline().strip() != str(checkout.resolve()):
+        if child.stdout.readline().strip() != str(checkout):
             raise SystemExit(f"streamcp could not be imported from {checkout}")
 
-        def turn(seed: int) -> float:
-            print(seed, file=child.stdin, flush=True)
+        def turn(name: str) -> float:
+            print(name, file=child.stdin, flush=True)
             return float(child.stdout.readline())
 
         yield turn
 
 
+def _shops(n_days: int) -> list[pd.DataFrame]:
+    return [frame.assign(sales=labels.round(3)) for frame, labels in days(N_SERIES, n_days)]
+
+
+def _of_shops(**options: object) -> AdaptiveConformalRegressor:
+    return AdaptiveConformalRegressor((0, math.inf), time="at", series="shop", **options)
+
+
+def _steps(forest: bool) -> Iterator[float]:
+    model = AdaptiveConformalRegressor(BOUNDS, forest=forest)
+    for seed in count():
+        yield seconds(partial(steps, model, synthetic(1000, 8, seed))) * 1e3
+
+
+def _steps_with_a_time() -> Iterator[float]:
+    model = _of_shops()
+    for frame, labels in days(N_SERIES, N_DAYS):
+        pairs = list(zip(frame.to_dict("records"), labels.tolist(), strict=True))
+        yield seconds(partial(steps, model, pairs)) / len(pairs) * 1e6
+
+
+def _backtests(forest: bool) -> Iterator[float]:
+    history = pd.concat(_shops(N_DAYS // 2), ignore_index=True)
+    replay = partial(backtest, labels="sales", every="1d", quantiles=[0.1, 0.9])
+    replay(_of_shops(forest=forest), history[:2400])  # So that compiling is not timed.
+    while True:
+        yield seconds(partial(replay, _of_shops(forest=forest), history), time.process_time)
+
+
+def _open_rounds() -> Iterator[float]:
+    frames, sizes = _shops(10 + N_OPEN_DAYS), []
+    past, ahead = pd.concat(frames[:10]), pd.concat(frames[10:]).drop(columns="sales")
+    model = _of_shops(forest=True, max_open_rounds=len(ahead))
+    model.learn_many(past.drop(columns="sales"), past["sales"])
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(2):
+            save(model, path := Path(folder, "model"))
+            sizes.append(path.stat().st_size)
+            model.predict_distribution_many(ahead, ids=range(len(ahead)))
+    yield (sizes[1] - sizes[0]) / len(ahead)
+
+
 if __name__ == "__main__":
     print(CURRENT, flush=True)
-    model = AdaptiveConformalRegressor(BOUNDS)
+    stepping = _steps(False), _steps(True), _steps_with_a_time()
+    costs = (*stepping, _backtests(True), _backtests(False), _open_rounds())
+    jobs = dict(zip(JOBS, costs, strict=True))
     for line in sys.stdin:
-        print(seconds(partial(steps, model, synthetic(TURN, WIDTH, int(line)))), flush=True)
+        print(next(jobs[line.strip()]), flush=True)

@@ -1,4 +1,4 @@
-"""Time against river and against an older release, and time and size over a million rows.
+"""Time against river, and time and size over a million rows.
 
 Contenders take turns on the same rows and each keeps its best turn, so a busy machine slows
 them alike.
@@ -8,12 +8,10 @@ import pickle
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import footprint
 import numpy as np
 import pandas as pd
-import releases
 from river import conf, forest
 from timing import BOUNDS, learning, linear_jackknife, pipeline, seconds, steps, synthetic
 
@@ -26,11 +24,9 @@ N_FILLING = 3  # The first turns are left out: our windows are still filling, wh
 N_TURNS_WITH_TREES = 6
 
 
-def ratios(released: Path | None) -> Iterator[list[str]]:
+def ratios() -> Iterator[list[str]]:
     yield ["Job", "streamcp", "river, unless named", "Ratio"]
     yield from map(_step, (2, 8, 30, 100, 1000))
-    if released:
-        yield _step_beside(released)
     yield _step_with_trees()
     yield from map(_learn_many, (2000, 20_000))
     yield from footprint.rows()
@@ -42,13 +38,6 @@ def _step(width: int) -> list[str]:
     turns = (synthetic(turn, width, seed) for seed in range(N_TURNS))
     times = [[seconds(partial(steps, model, pairs)) for model in models] for pairs in turns]
     return _compared(f"A step, {width:,} features", np.min(times[N_FILLING:], axis=0) / turn)
-
-
-def _step_beside(released: Path) -> list[str]:
-    with releases.turns_of(releases.CURRENT) as ours, releases.turns_of(released) as theirs:
-        times = [[ours(seed), theirs(seed)] for seed in range(5 * N_TURNS)]
-    job = f"A step, {releases.WIDTH} features, beside the older release"
-    return _compared(job, np.min(times[N_FILLING:], axis=0) / releases.TURN)
 
 
 def _step_with_trees() -> list[str]:
