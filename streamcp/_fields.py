@@ -56,14 +56,15 @@ class Fields:
             raise ValueError(f"the field {name!r} has the wrong shape or type")
         return array
 
-    def records(self, name: Any, dtype: np.dtype[Any], length: int | None = None) -> np.ndarray:
+    def records(self, name: Any, dtype: np.dtype[Any], length: Any = None) -> np.ndarray:
         """What `record_fields` wrote. Fields of 64-bit integers are counts."""
         columns, names = Fields(self.get(name, dict)), dtype.names or ()
-        records = np.zeros(len(columns[names[0]]) if length is None else length, dtype)
+        shape = len(columns[names[0]]) if length is None else length
+        records = np.zeros(shape, dtype)
         for field in names:
             values = records[field]
             if values.dtype.names:
-                values[...] = columns.records(field, values.dtype, len(records))
+                values[...] = columns.records(field, values.dtype, values.shape)
                 continue
             values[...] = columns.array(field, *values.shape, dtype=values.dtype)
             if values.dtype == np.int64 and not ((values >= 0) & (values <= MAX_COUNT)).all():

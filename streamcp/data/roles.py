@@ -17,21 +17,31 @@ class Roles(NamedTuple):
 
     Attributes:
         forecasts: the features that hold somebody else's forecasts.
+        parts: the features that make a series' key together, if it has several. `series` is then
+            only a name for them all.
     """
 
     time: Hashable = None
     series: Hashable = None
     group_by: Hashable = None
     forecasts: tuple[Hashable, ...] = ()
+    parts: tuple[Hashable, ...] = ()
+
+    @property
+    def key_columns(self) -> tuple[Hashable, ...]:
+        return self.parts or (self.series,) * (self.series is not None)
 
     @property
     def by_feature(self) -> dict[Hashable, str]:
         """Each named feature, with the argument that names it."""
         named: dict[Hashable, str] = dict.fromkeys(self.forecasts, "forecasts")
-        named |= {self.group_by: "group_by", self.series: "series", self.time: "time"}
+        named |= {self.group_by: "group_by"} | dict.fromkeys(self.key_columns, "series")
+        named[self.time] = "time"
         return {feature: role for feature, role in named.items() if feature is not None}
 
     def series_of(self, row: Row) -> Hashable:
+        if self.parts:
+            return plain_key(tuple(map(row.get, self.parts)))
         return None if self.series is None else plain_key(row.get(self.series))
 
     def group_of(self, row: Row) -> Hashable:

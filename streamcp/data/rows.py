@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, factorised
 from streamcp.data.cells import Cells, Row, row_of, source_of
 from streamcp.data.roles import Roles
 from streamcp.data.times import as_datetime
@@ -48,6 +48,14 @@ class Rows:
         series, groups = objects(map(roles.series_of, rows)), objects(map(roles.group_of, rows))
         return cls(series, groups, times, offsets, keys, values)
 
+    @classmethod
+    def placed(cls, series: np.ndarray, times: Floats, features: "Rows | None") -> "Rows":
+        """Rows with no group and no zone, which take any features from these others."""
+        n = len(times)
+        keys, values = np.empty((n, 0), object), np.empty((n, 0))
+        cells = (features.keys, features.values) if features else (keys, values)
+        return cls(series, np.full(n, None), times, np.full(n, np.nan), *cells)
+
     def __len__(self) -> int:
         return len(self.times)
 
@@ -63,10 +71,21 @@ class Rows:
         found = np.where(self.keys == objects([feature]), self.values, np.nan)
         return np.fmax.reduce(found, axis=1, initial=np.nan)
 
+    def has(self, feature: Hashable) -> np.ndarray:
+        """Whether each row has a number or a text for this feature."""
+        keys, codes = factorised(self.keys.ravel().tolist())
+        is_its = np.array([source_of(key) == feature for key in keys], np.bool_)[codes]
+        return (
+            np.count_nonzero(is_its.reshape(self.keys.shape) & ~np.isnan(self.values), axis=1) > 0
+        )
+
     def row(self, i: int, roles: Roles) -> dict[Hashable, Any]:
         """A dict row that would be read as this one was."""
         row: dict[Hashable, Any] = {**row_of(self.cells(i))}
-        for feature, key in ((roles.group_by, self.groups[i]), (roles.series, self.series[i])):
+        named = zip(
+            roles.key_columns, self.series[i] if roles.parts else [self.series[i]], strict=False
+        )
+        for feature, key in ((roles.group_by, self.groups[i]), *named):
             if feature is not None and key is not None:
                 row[feature] = key
         if roles.time is not None:

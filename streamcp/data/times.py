@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from streamcp.data.cells import EPOCH, is_missing, is_pandas
 
 HOUR, DAY, WEEK, YEAR = 3600.0, 86_400.0, 604_800.0, 365.2425 * 86_400
 FIRST_MONDAY = 4 * DAY
+MAX_STEP = 100_000
 
 _SECONDS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": WEEK}
 _MONTHS = {"mo month": 1, "q quarter": 3, "y year": 12}
@@ -21,30 +23,42 @@ def read_time(value: Any) -> tuple[float, float]:
     """What a clock showed in the value's own zone, and how far that zone is ahead of UTC.
 
     Both are in seconds, and the second is NaN for a value without a zone. The wall clock is the one
-    that counts for forecasts, since habits follow it across a clock change.
+    that counts for forecasts, since habits follow it across a clock change. A whole number of
+    steps stands for so many days.
 
     >>> read_time("1970-01-02T01:00+09:00"), read_time(dt.datetime(1970, 1, 2, 1))
     ((90000.0, 32400.0), (90000.0, nan))
     """
     if type(value) is dt.datetime and value.tzinfo is None:
         return (value - EPOCH).total_seconds(), math.nan
+    if is_step(value):
+        return float(value) * DAY, math.nan
     moment = value.start_time if is_pandas(value, "Period") else value
     if isinstance(moment, np.datetime64):
         moment = moment.astype("M8[us]").item()
     elif isinstance(moment, str):
         text = moment.strip()
+        if period := re.fullmatch(r"(\d{4})(?:[- ]?[Qq]([1-4]))?", text):
+            text = f"{period[1]}-{3 * int(period[2] or 1) - 2:02}"
         try:
             moment = dt.datetime.fromisoformat(re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text))
         except ValueError:
             moment = None
     if not isinstance(moment, dt.date) or is_missing(moment):
         raise ValueError(
-            f"a time is a date, a datetime or ISO text such as 2030-05-01T10:00, not {value!r:.60}"
+            "a time is a date, a datetime, ISO text such as 2030-05-01T10:00, or a whole number of "
+            f"steps under {MAX_STEP:,}, not {value!r:.60}"
         )
     if not isinstance(moment, dt.datetime):
         moment = dt.datetime.combine(moment, dt.time())
     seconds = (dt.datetime.combine(moment.date(), moment.time()) - EPOCH).total_seconds()
     return seconds, math.nan if (offset := moment.utcoffset()) is None else offset.total_seconds()
+
+
+def is_step(value: Any) -> bool:
+    """Whether it is a whole number that counts steps. A greater one is more likely a date."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
+    return is_number and abs(value) < MAX_STEP and value % 1 == 0
 
 
 def as_datetime(seconds: float) -> dt.datetime:
@@ -63,6 +77,8 @@ class Duration(NamedTuple):
 
     @classmethod
     def of(cls, value: Any) -> "Duration":
+        if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] in "YM":
+            value = f"{value.astype('m8[M]').astype(np.int64)}mo"
         if isinstance(value, np.timedelta64):
             value = value.astype("m8[us]").item()
         if isinstance(value, dt.timedelta) and value.total_seconds() >= 0:

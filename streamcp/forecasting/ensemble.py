@@ -1,6 +1,5 @@
 """The row-by-row model with several experts: our own stack and any outside ones, in one mixture."""
 
-import copy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from streamcp._numerics.arrays import Floats
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.outside import ask_for_row
 from streamcp.forecasting.experts.row_stack import RowStack, StackMemo
-from streamcp.forecasting.forecaster import MixingForecaster
+from streamcp.forecasting.forecaster import ONE_BUCKET, MixingForecaster
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.distributions import N_LEVELS
@@ -18,7 +17,6 @@ from streamcp.uncertainty.errors import MAX_ERROR
 from streamcp.uncertainty.knots import MEDIAN
 from streamcp.uncertainty.recalibration import as_curves, normal_scores
 
-_ONE_BUCKET = np.zeros(1, np.int64)
 _AROUND_A_POINT = np.array([-1.0, 1.0])
 
 
@@ -27,14 +25,13 @@ class EnsembleMemo(NamedTuple):
 
     Attributes:
         experts: a row of quantiles for each expert, with NaN for one that sat out.
-        knots, debts: what the round's distribution and its interval were made from.
+        debts: those that the round's interval answered for.
         curves: for each outside expert that gave a forecast, its normal scores and its labels.
         memos: each outside expert's own.
     """
 
     experts: Floats
     stack: StackMemo
-    knots: Floats
     debts: Floats
     curves: list[Floats | None]
     memos: list[Any]
@@ -47,7 +44,6 @@ class EnsembleMemo(NamedTuple):
         return cls(
             fields.array("experts", None, N_LEVELS),
             fields.get("stack", StackMemo),
-            fields.array("knots", 1, N_LEVELS),
             fields.array("debts", 1, 2),
             fields.get("curves", list),
             fields.get("memos", list),
@@ -73,11 +69,14 @@ class Ensemble(MixingForecaster):
         experts = np.minimum(np.maximum(experts, self._bounds.low), self._bounds.high)
 
         below, above, counts = self.accounts.standing(context.row)
-        mixed = self._mixture.quantiles(experts[np.newaxis], _ONE_BUCKET)
-        said = self._predictions(mixed, np.array([[below, above]]), self._discrete)
+        mixed = self._mixture.quantiles(experts[np.newaxis], ONE_BUCKET)
+        knots = self._defended(mixed, ONE_BUCKET)
+        said = self._predictions(knots, np.array([[below, above]]))
         ((lower, upper),), n_labels = said.interval().tolist(), self.accounts.overall.n_labels
-        kept = EnsembleMemo(experts, stack_memo, said.knots, said.debts, curves, memos)
-        return PendingRound(said.knots.item(MEDIAN), lower, upper, n_labels, context, kept, counts)
+        kept = EnsembleMemo(experts, stack_memo, said.debts, curves, memos)
+        return PendingRound(
+            knots.item(MEDIAN), lower, upper, n_labels, context, kept, counts, knots
+        )
 
     def update(self, issued: PendingRound, context: Context, label: float) -> None:
         memo: EnsembleMemo = issued.memo
@@ -89,8 +88,8 @@ class Ensemble(MixingForecaster):
         delay, labels = self.accounts.overall.usual_delay, np.array([label])
         if context.weight:
             self._n_taught += 1
-            stretches, weights = self._discrete.stretches(labels), np.array([context.weight])
-            self._mixture.update(memo.experts[np.newaxis], _ONE_BUCKET, stretches, weights, delay)
+            weights = np.array([context.weight])
+            self._mixture.update(memo.experts[np.newaxis], ONE_BUCKET, labels, weights, delay)
             for recalibration, curve in zip(self._recalibrations, memo.curves, strict=True):
                 if curve is not None:
                     recalibration.update(curve[1:], labels, curve[0])
@@ -100,10 +99,10 @@ class Ensemble(MixingForecaster):
         return min(abs(label - issued.forecast), MAX_ERROR), self.stack.linear.errors.resolution
 
     def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
-        discrete = copy.copy(self._discrete)
         return [
-            self._predictions(p.memo.knots, p.memo.debts, discrete).with_ends(0, p.lower, p.upper)
+            self._predictions(p.knots, p.memo.debts).with_ends(0, p.lower, p.upper)
             for p in issued
+            if p.knots is not None
         ]
 
     @classmethod

@@ -1,18 +1,18 @@
 """What the adaptive models share: from a row to its interval, and from its label back."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.bounds import LabelRange
 from streamcp.data.encoder import Encoder
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.columns import ColumnExpert
-from streamcp.forecasting.experts.stack import Stack
 from streamcp.forecasting.mixture import Mixture
 from streamcp.forecasting.open_rounds import OpenRounds
 from streamcp.forecasting.rounds import PendingRound
@@ -21,15 +21,20 @@ from streamcp.uncertainty.accounts import Accounts
 from streamcp.uncertainty.discrete import DiscreteLabels
 from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.knots import KnotPredictions, on_bounds
+from streamcp.uncertainty.quantile_accounts import QuantileAccounts
 from streamcp.uncertainty.recalibration import Recalibration
 from streamcp.uncertainty.tails import tail_miss_rate
+
+ONE_BUCKET = np.zeros(1, np.int64)
 
 
 class Forecaster(ABC):
     """Issues intervals at a level, learns their labels in any order, and keeps the accounts."""
 
-    def __init__(self, bounds: LabelRange, level: float, accounts: Accounts) -> None:
-        self.accounts = accounts
+    def __init__(
+        self, bounds: LabelRange, level: float, accounts: Accounts, n_buckets: int = 1
+    ) -> None:
+        self.accounts, self.quantile_accounts = accounts, QuantileAccounts(n_buckets)
         self._bounds, self._level, self._rate = bounds, level, tail_miss_rate(level)
         self._encoder, self._discrete = Encoder(), DiscreteLabels()
 
@@ -71,6 +76,7 @@ class Forecaster(ABC):
             "bounds": self._bounds,
             "level": self._level,
             "accounts": self.accounts,
+            "quantile_accounts": self.quantile_accounts,
             "encoder": self._encoder,
             "discrete": self._discrete,
         }
@@ -79,6 +85,7 @@ class Forecaster(ABC):
     def from_fields(cls, fields: Fields) -> Self:
         model, bounds = cls.__new__(cls), fields.get("bounds", LabelRange)
         Forecaster.__init__(model, bounds, fields["level"], fields.get("accounts", Accounts))
+        model.quantile_accounts = fields.get("quantile_accounts", QuantileAccounts)
         model._encoder = fields.get("encoder", Encoder)
         model._discrete = fields.get("discrete", DiscreteLabels)
         return model
@@ -90,8 +97,21 @@ class Forecaster(ABC):
             groups = accounts.of_groups(context.row)
             for account, n_then in zip(groups, issued.group_counts, strict=True):
                 account.settle(too_low, too_high, self._rate, n_then)
+        if issued.knots is not None:
+            labels, delay = (
+                self._discrete.stretches(np.array([label])),
+                accounts.overall.usual_delay,
+            )
+            self.quantile_accounts.settle(issued.knots, ONE_BUCKET, labels, delay)
         if self._discrete.is_counting:
             self._discrete.learn(label)
+
+
+class OwnExperts(Protocol):
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    def importances(self, weights: Floats) -> dict[Hashable, float]: ...
 
 
 class MixingForecaster(Forecaster):
@@ -107,11 +127,11 @@ class MixingForecaster(Forecaster):
         bounds: LabelRange,
         level: float,
         accounts: Accounts,
-        stack: Stack,
+        stack: OwnExperts,
         n_outside: int,
         n_buckets: int = 1,
     ) -> None:
-        super().__init__(bounds, level, accounts)
+        super().__init__(bounds, level, accounts, n_buckets)
         self.stack, self._n_taught = stack, 0
         self.outside: dict[str, Any] = {}
         self._recalibrations = [Recalibration() for _ in range(n_outside)]
@@ -149,12 +169,14 @@ class MixingForecaster(Forecaster):
         model._mixture, model._n_taught = fields.get("mixture", Mixture), fields.count("n_taught")
         return model
 
-    def _predictions(
-        self, knots: Floats, debts: Floats, discrete: DiscreteLabels
-    ) -> KnotPredictions:
+    def _defended(self, mixed: Floats, buckets: Integers) -> Floats:
         """Before the first label, the quantiles spread evenly over the bounds, if they can."""
         low, high = bounds = self._bounds
         if not self._n_taught and bounds.is_finite:
-            knots[:] = low + LEVELS * (high - low)
-        knots = on_bounds(np.ascontiguousarray(knots), bounds)
-        return KnotPredictions(knots, debts, self._n_taught, self._level, bounds, discrete)
+            mixed[:] = low + LEVELS * (high - low)
+        knots = self.quantile_accounts.defended(np.ascontiguousarray(mixed), buckets, bounds)
+        return on_bounds(knots, bounds)
+
+    def _predictions(self, knots: Floats, debts: Floats) -> KnotPredictions:
+        discrete = copy.copy(self._discrete)
+        return KnotPredictions(knots, debts, self._n_taught, self._level, self._bounds, discrete)

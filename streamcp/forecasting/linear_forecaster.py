@@ -15,7 +15,7 @@ from streamcp.forecasting.experts.linear.expert import MAX_SLOTS, LinearExpert
 from streamcp.forecasting.experts.linear.importance import PAST_LABELS, linear_importances
 from streamcp.forecasting.experts.linear.scaled import ScaledLinear
 from streamcp.forecasting.experts.outside import WrappedRegressor
-from streamcp.forecasting.forecaster import Forecaster
+from streamcp.forecasting.forecaster import ONE_BUCKET, Forecaster
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import Accounts
@@ -93,7 +93,9 @@ class LinearForecaster(Forecaster):
         for pending in issued:
             memo, forecast, ends = pending.memo, pending.forecast, (pending.lower, pending.upper)
             tails = Tails(forecast, ordered, linear.scales(memo), linear.debts(memo), *limits)
-            knots = Knots(linear.quantiles(memo, forecast), *limits)
+            quantiles = linear.quantiles(memo, forecast)[None]
+            pending.knots = self.quantile_accounts.defended(quantiles, ONE_BUCKET, self._bounds)
+            knots = Knots(pending.knots[0], *limits)
             predictions.append(Prediction(forecast, *ends, self._level, self._bounds, tails, knots))
         return predictions
 

@@ -1,8 +1,8 @@
-"""The mixture: a weighted mean of the experts' quantiles, read at levels that track its misses.
+"""The mixture: a weighted mean of the experts' quantiles.
 
 The weights are ML-Poly's (Gaillard, Stoltz and van Erven 2014) on the gradient of the pinball loss.
 They need no learning rate and no unit, and can find a blend that beats every expert. A late label
-is judged under today's weights and levels, so that a batch of them cannot overshoot.
+is judged under today's weights, so that a batch of them cannot overshoot.
 """
 
 import math
@@ -13,18 +13,13 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
-from streamcp._numerics.window import count_below
-from streamcp.uncertainty.distributions import LEVELS, N_LEVELS, quantile_at
+from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
 
-FORGETTING = 0.002
-LEVEL_STEP = 0.002
-# Late labels miss in runs, which would push a level far off. So with a delay, each level is also
-# drawn back towards its nominal value.
-LEVEL_LEAK = 0.5
-# Past these delays, each label counts for less, so that a memory spans several of them.
-WEIGHT_DELAY, LEVEL_DELAY = 3.0, 6.4
-MAX_MOVE = 0.06  # The step of a level, summed over the labels of one delay.
-MAX_REGRET = 10.0  # In widths of the first expert's distribution.
+FORGETTING = 0.0007
+WEIGHT_DELAY = 3.0  # Past this delay, each label counts for less, so that a memory spans many.
+MAX_REGRET = 10.0  # In widths of the first expert's distribution, which a wild label spares.
+MAX_SCALED_REGRET = 2.0  # In a row's scale, if it has one.
+MIN_LABELS = 10  # A bucket of horizons that has had fewer borrows the weights of a shorter one.
 SHARE_MEMORY = 100.0  # Over how many delays the buckets' shares of the labels are taken.
 _WIDTHS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 
@@ -40,50 +35,77 @@ def horizon_buckets(horizons: Floats) -> Integers:
 
 
 class Mixture:
-    """Experts give their quantiles at LEVELS, or NaN to sit a row out. The first never does.
+    """Experts give their quantiles at LEVELS, or NaN to sit a row out, though never all of them.
 
-    Each bucket of horizons has weights and levels of its own.
-
-    Attributes:
-        levels: where each bucket's mixture is read, for each of LEVELS.
+    Each bucket of horizons has weights of its own.
     """
 
     def __init__(self, n_experts: int, n_buckets: int = 1) -> None:
-        self.levels = np.tile(LEVELS, (n_buckets, 1))
         self._regrets = np.zeros((n_buckets, 2, n_experts))  # The sums, and the sums of squares.
         self._shares = np.zeros(n_buckets)  # Of the recent labels, up to a common factor.
+        self._counts = np.zeros(n_buckets)
 
     @property
     def weights(self) -> Floats:
-        """Among the experts that have ever been judged, averaged over the recent labels."""
+        """Averaged over the recent labels."""
+        return np.average(self.weights_by_bucket, axis=0, weights=self._shares + 1e-300)
+
+    @property
+    def weights_by_bucket(self) -> Floats:
+        """Among the experts that have ever been judged, if any has."""
         found = np.empty_like(self._regrets[:, 0])
-        for regrets, weights in zip(self._regrets, found, strict=True):
-            _write_weights(regrets, (regrets[1] > 0) | (np.arange(len(weights)) == 0), weights)
-        return np.average(found, axis=0, weights=self._shares + 1e-300)
+        for regrets, weights in zip(self._regrets[self.lenders], found, strict=True):
+            _write_weights(regrets, (regrets[1] > 0) | ~regrets[1].any(), weights)
+        return found
+
+    @property
+    def lenders(self) -> Integers:
+        """For each bucket, the one whose weights it uses."""
+        own = np.arange(len(self._counts))
+        return np.maximum.accumulate(own * (self._counts >= MIN_LABELS))
+
+    def favour(self, experts: list[int], regret: float) -> None:
+        """Start as if these experts had shown this regret, and the others its opposite."""
+        self._regrets[:, 0], self._regrets[:, 1] = -regret, regret
+        self._regrets[:, 0, experts] = regret
+
+    def is_untried(self, buckets: Integers) -> np.ndarray:
+        """Whether neither each bucket nor the one before it has had enough labels."""
+        is_tried = self._counts >= MIN_LABELS
+        return ~(is_tried[buckets] | is_tried[np.maximum(buckets - 1, 0)])
 
     def quantiles(self, experts: Floats, buckets: Integers) -> Floats:
         """From an array of (rows, experts, levels), one of (rows, levels)."""
         self._check(experts, buckets)
-        return _quantiles(
-            self._regrets, np.sort(self.levels), np.ascontiguousarray(experts), buckets
-        )
+        lenders = self.lenders[buckets] if len(self._counts) > 1 else buckets
+        return _quantiles(self._regrets, np.ascontiguousarray(experts), lenders)
 
     def update(
-        self, experts: Floats, buckets: Integers, labels: Floats, weights: Floats, delay: float
+        self,
+        experts: Floats,
+        buckets: Integers,
+        labels: Floats,
+        weights: Floats,
+        delay: float,
+        scales: Floats | None = None,
     ) -> None:
-        """Each label comes between the least and the greatest value that would be rounded to it."""
+        """Each row's loss is measured in its scale. Without any, the first expert must be awake."""
         self._check(experts, buckets)
-        experts, labels, weights = map(np.ascontiguousarray, (experts, labels, weights))
-        _update(self._regrets, self.levels, self._shares, experts, buckets, labels, weights, delay)
+        rows = np.array([labels, weights, labels * np.nan if scales is None else scales])
+        _update(
+            self._regrets, self._shares, np.ascontiguousarray(experts), buckets, rows, float(delay)
+        )
+        self._counts += np.bincount(buckets, minlength=len(self._counts))
 
     def to_fields(self) -> Written:
-        return {"levels": self.levels, "regrets": self._regrets, "shares": self._shares}
+        return {"regrets": self._regrets, "shares": self._shares, "counts": self._counts}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        mixture, shares = cls(0), fields.array("shares", None)
-        mixture.levels, mixture._shares = fields.array("levels", len(shares), N_LEVELS), shares
-        mixture._regrets = fields.array("regrets", len(shares), 2, None)
+        mixture = cls(0)
+        mixture._shares = fields.array("shares", None)
+        mixture._counts = fields.array("counts", len(mixture._shares))
+        mixture._regrets = fields.array("regrets", len(mixture._shares), 2, None)
         return mixture
 
     def _check(self, experts: Floats, buckets: Integers) -> None:
@@ -110,44 +132,39 @@ def _write_weights(regrets: Floats, is_awake: np.ndarray, weights: Floats) -> No
         weights[k] /= total
 
 
-@compiled
-def _blend(regrets: Floats, experts: Floats) -> Floats:
-    is_awake, weights = np.empty(len(experts), np.bool_), np.empty(len(experts))
+@inlined
+def _blend(regrets: Floats, experts: Floats, mixed: Floats) -> None:
+    is_awake, weights, lead = np.empty(len(experts), np.bool_), np.empty(len(experts)), 0
     for k in range(len(experts)):
         is_awake[k] = not math.isnan(experts[k, 0])
     _write_weights(regrets, is_awake, weights)
-    mixed = np.empty(N_LEVELS)
+    for k in range(len(experts)):
+        lead = k if weights[k] > weights[lead] else lead
     for i in range(N_LEVELS):
-        mixed[i] = experts[0, i]  # As offsets from the first, so that experts who agree stay exact.
-        for k in range(1, len(experts)):
-            mixed[i] += weights[k] * (experts[k, i] - experts[0, i]) if is_awake[k] else 0.0
+        mixed[i] = experts[lead, i]  # As offsets from one, so that experts who agree stay exact.
+        for k in range(len(experts)):
+            mixed[i] += weights[k] * (experts[k, i] - experts[lead, i]) if weights[k] else 0.0
         mixed[i] = max(mixed[i], mixed[max(i - 1, 0)])
-    return mixed
 
 
 @compiled
-def _quantiles(regrets: Floats, levels: Floats, experts: Floats, buckets: Integers) -> Floats:
+def _quantiles(regrets: Floats, experts: Floats, buckets: Integers) -> Floats:
     quantiles = np.empty((len(experts), N_LEVELS))
     for row in range(len(experts)):
-        mixed = _blend(regrets[buckets[row]], experts[row])
-        for i in range(N_LEVELS):
-            level = min(max(levels[buckets[row], i], LEVELS[0]), LEVELS[-1])
-            quantiles[row, i] = quantile_at(mixed, level)
+        _blend(regrets[buckets[row]], experts[row], quantiles[row])
     return quantiles
 
 
 @compiled
 def _update(
     regrets: Floats,
-    levels: Floats,
     shares: Floats,
     experts: Floats,
     buckets: Integers,
-    labels: Floats,
-    weights: Floats,
+    rows: Floats,
     delay: float,
 ) -> None:
-    kept = 1 - 1 / (SHARE_MEMORY * (delay + 1))
+    kept, mixed = 1 - 1 / (SHARE_MEMORY * (delay + 1)), np.empty(N_LEVELS)
     for row in range(len(experts)):
         bucket, total = buckets[row], 1.0
         for b in range(len(shares)):
@@ -155,49 +172,27 @@ def _update(
             total += shares[b]
         shares[bucket] += 1
         own_delay = delay * shares[bucket] / total  # The labels in flight that are this bucket's.
-        mixed = _blend(regrets[bucket], experts[row])
-        _add_regrets(regrets[bucket], mixed, experts[row], labels[row, 1], weights[row], own_delay)
-        _move_levels(levels[bucket], mixed, labels[row, 0], labels[row, 2], own_delay)
+        _blend(regrets[bucket], experts[row], mixed)
+        _add_regrets(regrets[bucket], mixed, experts[row], rows[:, row], own_delay)
 
 
 @inlined
 def _add_regrets(
-    regrets: Floats, mixed: Floats, experts: Floats, label: float, weight: float, delay: float
+    regrets: Floats, mixed: Floats, experts: Floats, row: Floats, delay: float
 ) -> None:
+    label, weight, scale, width = row[0], row[1], row[2], mixed[-1] - mixed[0]
     kept = 1 - FORGETTING * WEIGHT_DELAY / max(delay, WEIGHT_DELAY)
     limit = MAX_REGRET * (experts[0, -1] - experts[0, 0]) or math.inf
+    if not math.isnan(scale):  # One that is small beside the forecast's width is not believed.
+        scale = max(scale, width / 20, 1e-100)
+        limit, weight = MAX_SCALED_REGRET * scale, weight / scale
     for k in range(len(experts)):
         regret = 0.0
         for i in range(N_LEVELS):
-            regret += ((label < mixed[i]) - LEVELS[i]) * _WIDTHS[i] * (mixed[i] - experts[k, i])
+            # A label that ties is below the quantile as soon as that moves up towards the expert's.
+            is_below = label < mixed[i] or (label == mixed[i] and label < experts[k, i])
+            regret += (is_below - LEVELS[i]) * _WIDTHS[i] * (mixed[i] - experts[k, i])
         if not math.isnan(regret):
             regret = weight * min(max(regret, -limit), limit)
             regrets[0, k] = kept * regrets[0, k] + regret
             regrets[1, k] = kept * regrets[1, k] + regret * regret
-
-
-@inlined
-def _move_levels(
-    levels: Floats, mixed: Floats, least: float, greatest: float, delay: float
-) -> None:
-    """A label that ties takes up a stretch of levels, and is below each of them in proportion."""
-    margin = 1e-6 * (mixed[-1] - mixed[0]) + 1e-300
-    step = min(
-        LEVEL_STEP * math.sqrt(LEVEL_DELAY / max(delay, LEVEL_DELAY)), MAX_MOVE / (delay + 1)
-    )
-    start, stop = _level_of(mixed, least - margin), _level_of(mixed, greatest + margin)
-    if mixed[0] < mixed[-1]:
-        for i in range(N_LEVELS):
-            below = min(max((levels[i] - start) / (stop - start + 1e-12), 0.0), 1.0)
-            move = LEVELS[i] - below + LEVEL_LEAK * delay / (delay + 2) * (LEVELS[i] - levels[i])
-            levels[i] = min(max(levels[i] + step * move, 1e-4), 1 - 1e-4)
-
-
-@inlined
-def _level_of(mixed: Floats, label: float) -> float:
-    k = count_below(mixed, label)
-    if not 0 < k < N_LEVELS:
-        return 1.0 if k else 0.0
-    return LEVELS[k - 1] + (label - mixed[k - 1]) / (mixed[k] - mixed[k - 1]) * (
-        LEVELS[k] - LEVELS[k - 1]
-    )

@@ -16,7 +16,7 @@ from streamcp.forecasting.rounds import PendingRound
 
 Columns = dict[str, np.ndarray]
 
-_COUNTS = "n_closed", "n_unmatched", "n_evicted", "n_replaced"
+_COUNTS = "n_closed", "n_unmatched", "n_evicted", "n_replaced", "n_skipped"
 
 
 class OpenRounds:
@@ -34,12 +34,13 @@ class OpenRounds:
         n_unmatched: labels that found no open round.
         n_evicted: rounds that were pushed out, oldest first, because the table was full.
         n_replaced: rounds that were forecast again after other labels had come, or by a job.
+        n_skipped: rows that came to be learned without a label.
         warns: whether to warn when the first round is replaced.
     """
 
     def __init__(self, capacity: int) -> None:
         self.capacity, self.warns = capacity, True
-        self.n_closed = self.n_unmatched = self.n_evicted = self.n_replaced = 0
+        self.n_closed = self.n_unmatched = self.n_evicted = self.n_replaced = self.n_skipped = 0
         self.lone: PendingRound | None = None
         self.slots: OrderedDict[Hashable, int] = OrderedDict()
         self.columns: Columns = {}

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats
 from streamcp.data.cells import Row, row_of
 from streamcp.data.keys import plain_key
 from streamcp.forecasting.expert import Context
+from streamcp.uncertainty.distributions import N_LEVELS
 
 
 @dataclass(slots=True)
@@ -21,6 +23,7 @@ class PendingRound:
         context: the row.
         memo: what the model needs back with the label.
         group_counts: how many labels each of the row's groups had been given.
+        knots: the quantiles at LEVELS, as one row, if a model for single rows has issued any.
     """
 
     forecast: float
@@ -30,6 +33,7 @@ class PendingRound:
     context: Context = field(repr=False)
     memo: Any = field(repr=False, compare=False)
     group_counts: tuple[int, ...] = field(default=(), repr=False)
+    knots: Floats | None = field(default=None, repr=False, compare=False)
 
     def to_fields(self) -> Written:
         context = self.context
@@ -44,6 +48,7 @@ class PendingRound:
             "features": context.features,
             "memo": self.memo,
             "group_counts": list(self.group_counts),
+            "knots": self.knots,
         }
 
     @classmethod
@@ -54,7 +59,8 @@ class PendingRound:
         )
         forecast, lower, upper = (fields.get(n, float) for n in ("forecast", "lower", "upper"))
         n_labels, counts = fields.count("n_labels"), tuple(fields.each("group_counts", int))
-        return cls(forecast, lower, upper, n_labels, context, fields["memo"], counts)
+        knots = None if fields["knots"] is None else fields.array("knots", 1, N_LEVELS)
+        return cls(forecast, lower, upper, n_labels, context, fields["memo"], counts, knots)
 
 
 @dataclass(slots=True)

@@ -18,11 +18,16 @@ def measure(numbers: Floats, labels: Floats) -> Floats:
     """The MEASURES of each kept forecast. They are NaN where it is unknown or infinite."""
     point, lower, upper = numbers[:, :3].T
     with np.errstate(invalid="ignore", over="ignore"):
-        gaps = labels[:, np.newaxis] - numbers[:, 3:]
-        pinball = np.maximum(gaps * KEPT_LEVELS, gaps * np.subtract(KEPT_LEVELS, 1)).mean(axis=1)
+        loss = pinball(numbers[:, 3:], labels, np.array(KEPT_LEVELS))
         covered = np.where(np.isnan(lower), np.nan, (lower <= labels) & (labels <= upper))
-        values = np.column_stack([covered, upper - lower, pinball, np.abs(labels - point)])
+        values = np.column_stack([covered, upper - lower, loss, np.abs(labels - point)])
     return np.where(np.isfinite(values), values, np.nan)
+
+
+def pinball(quantiles: Floats, labels: Floats, levels: Floats) -> Floats:
+    """Each row's loss, as a mean over its quantiles."""
+    gaps = labels[:, np.newaxis] - quantiles
+    return np.maximum(gaps * levels, gaps * (levels - 1)).mean(axis=1)
 
 
 def terms(ours: Floats, baseline: Floats) -> Floats:

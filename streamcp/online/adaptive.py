@@ -9,20 +9,19 @@ from river import base
 from streamcp._fields import Fields, Written
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
-from streamcp.data.roles import Roles
 from streamcp.forecasting import Context, Expert, PanelExpert, PendingRound
 from streamcp.forecasting.assembly import named_experts, new_forecaster
 from streamcp.forecasting.experts.columns import column_experts
 from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.arguments import as_bounds, one_feature
+from streamcp.online.arguments import as_bounds, one_feature, series_roles
 from streamcp.online.batches import BatchRegressor
 from streamcp.online.panel_batches import PanelBatches
 from streamcp.online.regressor import MAX_OPEN_ROUNDS
 from streamcp.online.row_batches import RowBatches
 from streamcp.online.wrapped import RiverExpert
 from streamcp.uncertainty import Prediction
-from streamcp.uncertainty.accounts import Accounts
+from streamcp.uncertainty.accounts import HORIZON, Accounts
 
 MAX_OPEN_ROUNDS_AHEAD = 200_000
 
@@ -33,7 +32,8 @@ class AdaptiveConformalRegressor(BatchRegressor):
     On any sequence, even one chosen with the intervals in view, n labels have at most
     γ n + 38 + 3.4 d misses, where γ = 1 - confidence_level and at most d other labels arrive while
     a round is open. The same holds within each group and series, counting only its own labels.
-    Every label must find its open round. Quantiles, other levels and p-values carry no guarantee.
+    Every label must find its open round. Its quantiles come true at their levels in the long run
+    too, by docs/guarantees.md. Other levels of the interval, and p-values, carry no guarantee.
 
     >>> from river import datasets
     >>> model = AdaptiveConformalRegressor(bounds=(0, 100))
@@ -50,8 +50,8 @@ class AdaptiveConformalRegressor(BatchRegressor):
         confidence_level: the share of labels that the intervals should hold.
         group_by: a feature whose every value gets that share too, up to 1,000 values.
         time: the feature that holds the moment that the row is about.
-        series: the feature that says whose row it is. Each of up to 10,000 series has its own
-            lags, size, coverage and alarm.
+        series: the feature, or a list of the features, that say whose row it is. Each of up to
+            10,000 series has its own lags, size, coverage and alarm.
         forest: whether to grow trees; by default, when `time` is given.
         forecasts: features that hold somebody's forecasts, to calibrate and combine with ours: a
             list of names, or a mapping from names to the levels of their quantiles.
@@ -84,7 +84,7 @@ class AdaptiveConformalRegressor(BatchRegressor):
         confidence_level: float = 0.9,
         group_by: Hashable = None,
         time: Hashable = None,
-        series: Hashable = None,
+        series: Hashable | list[Hashable] = None,
         forest: bool | None = None,
         forecasts: Any = None,
         experts: Sequence[Expert | PanelExpert] | None = None,
@@ -92,20 +92,19 @@ class AdaptiveConformalRegressor(BatchRegressor):
         max_open_rounds: int | None = None,
         seed: int = 0,
     ) -> None:
-        self._is_panel = time is not None or series is not None
+        self._is_panel = time is not None or series not in (None, [])
         if max_open_rounds is None:
             max_open_rounds = MAX_OPEN_ROUNDS_AHEAD if self._is_panel else MAX_OPEN_ROUNDS
         super().__init__(bounds, as_bounds(bounds, LabelRange), clip_labels, max_open_rounds, seed)
-        self.time, self.series = one_feature(time, "time"), one_feature(series, "series")
-        if time is not None and time == series:
-            raise ValueError(f"time and series cannot both be the feature {time!r}")
+        self.time, self.series = one_feature(time, "time"), series
+        placing = series_roles(time, series)
         if forest not in (None, True, False):
             raise TypeError(f"forest is True, False or None, not {forest!r:.60}")
         self.forest, self.forecasts, self.experts = forest, forecasts, experts
 
         columns = column_experts(forecasts)
         names = tuple(name for expert in columns for name in expert.levels)
-        roles = Roles(time, series, one_feature(group_by, "group_by"), names)
+        roles = placing._replace(group_by=one_feature(group_by, "group_by"), forecasts=names)
         self._watch(regressor, confidence_level, roles)
         self._numbered_group, has_regressor = group_by, regressor is not None
         self._outside = named_experts(
@@ -154,7 +153,13 @@ class AdaptiveConformalRegressor(BatchRegressor):
     def coverage_by_series(self) -> dict[Hashable, float]:
         """The coverage of each series, with None for the rows that name none."""
         with self.lock:
-            return self.accounts.coverage_by(self.series)
+            return self.accounts.coverage_by(self.roles.series)
+
+    @property
+    def coverage_by_horizon(self) -> dict[Any, float]:
+        """By the steps that a row lay past its series' last label, with 0 if that had none."""
+        with self.lock:
+            return dict(sorted(self.accounts.coverage_by(HORIZON).items()))
 
     @property
     def expert_weights(self) -> dict[str, float]:

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from streamcp.data.bounds import LabelRange
+from streamcp.data.roles import Roles
 
 MAX_KEPT_SCORES = 10_000
 
@@ -36,6 +37,17 @@ def one_feature(name: Any, role: str) -> Hashable:
     if not isinstance(name, Hashable):
         raise TypeError(f"{role} names one feature, not {name!r:.60}")
     return name
+
+
+def series_roles(time: Hashable, series: Any) -> Roles:
+    """`series` is one feature, or a list of several."""
+    given = series if isinstance(series, list) else [series]
+    names = list(dict.fromkeys(one_feature(name, "series") for name in given))
+    if time is not None and time in names:
+        raise ValueError(f"time and series cannot both be the feature {time!r}")
+    if len(names) > 1:
+        return Roles(time, tuple(names), parts=tuple(names))
+    return Roles(time, names[0] if names else None)
 
 
 def as_weight(w: Any) -> float:

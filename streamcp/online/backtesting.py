@@ -1,8 +1,8 @@
 """History, replayed as it would have happened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from streamcp.online.batches import BatchRegressor
 from streamcp.online.frames import as_frame, read_frame, read_labels
 from streamcp.uncertainty.batch import column_names
 from streamcp.uncertainty.prediction import as_levels
+
+Step = TypeVar("Step")
 
 
 def backtest(
@@ -42,16 +44,12 @@ def backtest(
     Returns:
         A frame like the given one, with the columns `forecast`, `lower` and `upper`.
     """
-    from rich.console import Console
-    from rich.progress import track
-
     levels, schedule = as_levels(quantiles).ravel(), _schedule(model, every, delay)
     table = read_frame(frame, model.roles.time)
     if isinstance(labels, str):
         table, labels = table.drop(labels), table[labels].to_numpy()
     checked = read_labels(labels, len(table), model.label_range, model.clip_labels, may_lack=True)
-    values, console = np.empty((len(table), 3 + len(levels))), Console(stderr=True)
-    is_shown = console.is_terminal or console.is_jupyter if progress is None else progress
+    values = np.empty((len(table), 3 + len(levels)))
 
     with model.lock:
         batches = model.batches
@@ -63,11 +61,21 @@ def backtest(
             )
         periods = schedule.periods(times)
         replay = replay_history(batches, rows, checked, periods, schedule)
-        for positions, predictions in track(
-            replay, "Backtest", len(periods), console=console, transient=True, disable=not is_shown
-        ):
+        for positions, predictions in with_progress(replay, "Backtest", len(periods), progress):
             values[positions] = predictions.table(levels)
     return as_frame(dict(zip(column_names(levels), values.T, strict=True)), table)
+
+
+def with_progress(
+    steps: Iterable[Step], title: str, total: int, is_shown: bool | None
+) -> Iterable[Step]:
+    """The steps under a bar, which with None shows only on a terminal or in a notebook."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    is_shown = console.is_terminal or console.is_jupyter if is_shown is None else is_shown
+    return track(steps, title, total, console=console, transient=True, disable=not is_shown)
 
 
 def _schedule(model: BatchRegressor, every: Any, delay: Any) -> Schedule:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from river import base
 
 from streamcp.data.bounds import LabelRange
@@ -50,12 +51,23 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
     def learn_many(
         self, X: Any, y: Any, *, ids: Iterable[Hashable] | None = None, w: Any = None
     ) -> None:
-        """`learn_one` for each row of a frame. With ids, X may lack features, or be None."""
+        """`learn_one` for each row of a frame. With ids, X may lack features, or be None.
+
+        A model with a time skips a row whose label is missing, and leaves its round open.
+        """
         frame = None if X is None else read_frame(X, self.roles.time)
         n_rows = len(y if frame is None else frame)
-        labels = read_labels(y, n_rows, self._bounds, self.clip_labels)
+        may_lack = self.roles.time is not None
+        labels = read_labels(y, n_rows, self._bounds, self.clip_labels, may_lack=may_lack)
+        keys, weights = read_ids(ids, n_rows), read_weights(w, n_rows)
         with self.lock:
-            self.batches.learn(frame, labels, read_ids(ids, n_rows), read_weights(w, n_rows))
+            if len(kept := np.flatnonzero(~np.isnan(labels))) < n_rows:
+                if frame is not None and ids is None:
+                    self.batches.read(frame)  # So that a bad row is named by its own position.
+                frame = None if frame is None else frame[kept]
+                labels, keys, weights = labels[kept], [keys[i] for i in kept], weights[kept]
+            self.batches.learn(frame, labels, keys, weights)
+            self._rounds.n_skipped += n_rows - len(kept)
 
     def open_rounds(self, rows: Sequence[Row], ids: Sequence[Hashable]) -> list[PendingRound]:
         """`open_round` for dict rows that are forecast together."""
@@ -87,6 +99,11 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
         """Raise what `close_rounds` would. It changes nothing."""
         with self.lock:
             self._match(batch)
+
+    @property
+    def n_skipped(self) -> int:
+        """Rows that came to `learn_many` without a label."""
+        return self._rounds.n_skipped
 
     @property
     def label_range(self) -> LabelRange:

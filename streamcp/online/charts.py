@@ -1,16 +1,20 @@
 """Pictures of a frame of predictions, as `backtest` and `to_frame` give. They need matplotlib."""
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp.online.frames import read_column, read_frame
+from streamcp.uncertainty.batch import PredictionBatch
 from streamcp.uncertainty.plotting import COLOUR, axes_or_new
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+FAN = (0.05, 0.15, 0.25, 0.35, 0.65, 0.75, 0.85, 0.95)
 
 
 def fan_chart(
@@ -65,6 +69,17 @@ def draw_fan(
     ax.margins(x=0)
 
 
+def draw_outlook(
+    ax: "Axes", past: np.ndarray, labels: Floats, ahead: np.ndarray, predictions: PredictionBatch
+) -> None:
+    """A series' labels, and the fan of its next steps, which opens from the last of them."""
+    table = predictions.table(np.array(FAN))
+    table = np.vstack([np.full(table.shape[1], labels[-1]), table])
+    ax.plot(past, labels, "k.-", lw=0.8, markersize=3, label="history")
+    quantiles = dict(zip(FAN, table[:, 3:].T, strict=True))
+    draw_fan(ax, np.append(past[-1:], ahead), table[:, :3], quantiles, None)
+
+
 def calibration_plot(table: Any, labels: Any, *, ax: "Axes | None" = None) -> "Axes":
     """For each quantile, the share of the labels below it, which should be its level.
 
@@ -96,11 +111,15 @@ def calibration_plot(table: Any, labels: Any, *, ax: "Axes | None" = None) -> "A
     return ax
 
 
+def quantile_columns(names: Iterable[Any]) -> dict[str, float]:
+    """Those that are named as quantiles are, with their levels in rising order."""
+    found = {n: float(n[1:]) for n in names if re.fullmatch(r"q(0\.\d+|\de-\d+)", str(n))}
+    return dict(sorted(found.items(), key=lambda item: item[1]))
+
+
 def _quantiles(frame: Any) -> dict[float, Floats]:
-    names = [name for name in frame.columns if re.fullmatch(r"q(0\.\d+|\de-\d+)", str(name))]
     return {
-        float(name[1:]): frame[name].to_numpy()
-        for name in sorted(names, key=lambda n: float(n[1:]))
+        level: frame[name].to_numpy() for name, level in quantile_columns(frame.columns).items()
     }
 
 

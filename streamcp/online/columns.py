@@ -38,13 +38,18 @@ def read_columns(frame: Any, roles: Roles, needs_time: Any = True) -> Rows:
         if name in keys:
             keys[name] = objects(map(plain_key, values))[codes]
 
+    if roles.parts:
+        parts = (frame[n].to_list() if n in frame.columns else [None] * n_rows for n in roles.parts)
+        values, codes = factorised(list(zip(*parts, strict=True)))
+        keys[roles.series] = objects(map(plain_key, values))[codes]
+
     names, numbers = np.empty((n_rows, len(cells)), object), np.empty((n_rows, len(cells)))
     for j, (own_names, own_numbers) in enumerate(cells):
         names[:, j], numbers[:, j] = own_names, own_numbers
     times, offsets = np.full((2, n_rows), np.nan)
     if roles.time is not None:
         if roles.time in frame.columns:
-            times, offsets = _times(frame.get_column(roles.time))
+            times[:], offsets[:] = read_times(frame.get_column(roles.time))
         for i in np.flatnonzero(np.isnan(times) & needs_time).tolist():
             with naming_row(i):
                 times[i], offsets[i] = roles.time_of(
@@ -86,16 +91,20 @@ def _cells(
         yield objects(keys)[codes], np.array(numbers, np.float64)[codes]
 
 
-def _times(column: Any) -> tuple[Floats, Floats]:
+def read_times(column: Any) -> tuple[Floats, Floats]:
     """As `read_time` gives them, with NaN for a value that is no time."""
     if column.dtype not in (nw.Datetime, nw.Date):
-        read = np.full((len(column), 2), np.nan)
-        for i, value in enumerate(column.to_list()):
+        values = column.to_list()
+        # Equal instants in two zones are not the same time, so only text and numbers are merged.
+        is_plain = column.dtype.is_numeric() or column.dtype == nw.String
+        values, codes = _distinct(values) if is_plain else (values, np.arange(len(values)))
+        read = np.full((len(values), 2), np.nan)
+        for i, value in enumerate(values):
             with suppress(ValueError):
                 read[i] = read_time(value)
-        return read[:, 0].copy(), read[:, 1].copy()
+        return read[codes, 0], read[codes, 1]
     if getattr(column.dtype, "time_zone", None) is None:
-        return _seconds(column), np.full(len(column), np.nan)
+        return _seconds(column), np.broadcast_to(np.nan, len(column))
     times = _seconds(column.dt.replace_time_zone(None))
     return times, np.round(
         times - _seconds(column.dt.convert_time_zone("UTC").dt.replace_time_zone(None))

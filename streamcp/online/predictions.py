@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp.online.charts import FAN, fan_chart
 from streamcp.online.frames import as_frame
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.batch import PredictionBatch, PredictionList, column_names
@@ -13,8 +14,6 @@ from streamcp.uncertainty.prediction import as_levels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-FAN = (0.05, 0.15, 0.25, 0.35, 0.65, 0.75, 0.85, 0.95)
 
 
 class Predictions(PredictionBatch):
@@ -38,12 +37,8 @@ class Predictions(PredictionBatch):
         return self._batch.forecast
 
     @property
-    def lower(self) -> Floats:
-        return self.interval()[:, 0]
-
-    @property
-    def upper(self) -> Floats:
-        return self.interval()[:, 1]
+    def mean(self) -> Floats:
+        return self._batch.mean
 
     def interval(self, confidence_level: float | None = None) -> Floats:
         """With shape (rows, 2)."""
@@ -66,8 +61,6 @@ class Predictions(PredictionBatch):
 
     def plot(self, labels: Any = None, *, times: Any = None, ax: "Axes | None" = None) -> "Axes":
         """A fan chart, over the labels if they are given. It needs the `plot` extra."""
-        from streamcp.online.charts import fan_chart
-
         return fan_chart(self.to_frame(FAN), labels, times=times, ax=ax)
 
     def __repr__(self) -> str:

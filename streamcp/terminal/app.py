@@ -19,6 +19,7 @@ from streamcp import __version__
 from streamcp.terminal.console import cause_of, complain, warn
 
 _COMMANDS = {
+    "forecast": "Forecast the next steps of each series in a table, from its history.",
     "play": "Watch or step through a game, its snapshot and its prediction sets.",
     "study": "Run the paper's experiment over repeated random splits.",
     "tournament": "Play Natures against Predictors against Sceptics, over several seeds.",

@@ -55,7 +55,7 @@ class TableOptions:
     Args:
         target: The label's column, by name or by position from 1.
         bounds: The least and the greatest label possible, as in `--bounds 0 20`. For
-            `predict` and `audit`, they may be `-inf` or `inf`.
+            `forecast`, `predict` and `audit`, they may be `-inf` or `inf`.
         stages: For a label that is text, its values in order. They count as 0, 1, 2 and so on.
         drop: Columns to leave out. Repeat the option, or separate names by commas.
         text: Columns to read as categories, whatever they hold.

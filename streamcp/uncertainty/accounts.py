@@ -22,6 +22,7 @@ from streamcp.data.cells import Row
 from streamcp.data.keys import plain_key
 
 MAX_GROUPS = 1000
+HORIZON = ("streamcp", "horizon")  # It groups rows as a feature does, under a name that none has.
 MAX_CREDIT = 4.0  # Labels that sit on a bound never miss, and would build up credit for ever.
 MAX_EXCESS, EXCESS_PER_DELAY = 37.0, 2.4
 HARMLESS_DELAY = 5.0
@@ -117,13 +118,19 @@ class Accounts:
         return (math.inf, math.inf, counts) if is_overdrawn else (below, above, counts)
 
     def standing_many(self, keys: Keys, n_rows: int) -> tuple[Floats, Integers]:
-        """`standing` for a batch. The counts start with that of all labels."""
+        """`standing` for a batch. The counts start with that of all labels.
+
+        A horizon's debts are a part of those of all rows, so the two are averaged and not added.
+        """
         found = [_standing([self.overall])[np.zeros(n_rows, np.int64)]]
         for feature, accounts in self.groups.items():
             distinct, codes = factorised(keys[feature])
             found.append(_standing([accounts.get(key) or Account() for key in distinct])[codes])
         table = np.stack(found, axis=1)
         debts = table[..., :2].sum(axis=1)
+        if HORIZON in self.groups:
+            own = table[:, 1 + list(self.groups).index(HORIZON)]
+            debts -= (own[:, 3:] > 0) * (own[:, :2] + table[:, 0, :2]) / 2
         debts[table[..., 2].any(axis=1)] = math.inf
         return debts, table[..., 3].astype(np.int64)
 

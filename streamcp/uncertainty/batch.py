@@ -32,6 +32,18 @@ class PredictionBatch(Sequence[Prediction]):
     def forecast(self) -> Floats:
         return np.array([p.forecast for p in self])
 
+    @property
+    def mean(self) -> Floats:
+        return self.quantile(np.arange(0.5, 1000) / 1000).mean(axis=1)
+
+    @property
+    def lower(self) -> Floats:
+        return self.interval()[:, 0]
+
+    @property
+    def upper(self) -> Floats:
+        return self.interval()[:, 1]
+
     def interval(self, confidence_level: float | None = None) -> Floats:
         """With shape (rows, 2)."""
         return np.reshape([p.interval(confidence_level) for p in self], (len(self), 2))

@@ -85,3 +85,27 @@ class DiscreteLabels:
         n_values, self._n_labels = len(self._values), n_labels
         self.is_counting = n_values <= MAX_VALUES
         self.in_use = self.is_counting and 0 < n_values * MIN_REPEATS <= n_labels
+
+
+class _WholeNumbers(DiscreteLabels):
+    """Rounds to any whole number, seen or not. A half goes up."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.in_use, self.is_counting = True, False
+
+    def nearest(self, value: float) -> float:
+        return float(np.floor(value + 0.5))
+
+    def threshold(self, label: float, forecast: float) -> float:
+        return float(np.ceil(label) - 0.5 if label > forecast else np.floor(label) + 0.5)
+
+    def nearest_many(self, values: Floats) -> Floats:
+        return np.floor(values + 0.5)
+
+    def stretches(self, labels: Floats) -> Floats:
+        greatest = np.nextafter(np.floor(labels) + 0.5, -np.inf)
+        return np.column_stack([np.ceil(labels) - 0.5, labels, greatest])
+
+
+WHOLE = _WholeNumbers()

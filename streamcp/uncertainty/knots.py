@@ -15,13 +15,18 @@ from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp.data.bounds import LabelRange
 from streamcp.uncertainty.batch import PredictionBatch
-from streamcp.uncertainty.discrete import DiscreteLabels
-from streamcp.uncertainty.distributions import N_LEVELS, Knots, interpolate, quantile_at
+from streamcp.uncertainty.discrete import WHOLE, DiscreteLabels
+from streamcp.uncertainty.distributions import LEVELS, N_LEVELS, Knots, interpolate, quantile_at
 from streamcp.uncertainty.errors import window_capacity
 from streamcp.uncertainty.prediction import Prediction, as_levels
 from streamcp.uncertainty.tails import Tails, end_rank, ends, tail_miss_rate
 
 MEDIAN = N_LEVELS // 2
+# The mean is taken over even levels within each straight piece, and each exponential tail.
+_PIECES = np.r_[0, LEVELS, 1]
+_MEAN_LEVELS = (_PIECES[:-1] + np.diff(_PIECES) * np.arange(0.5, 6)[:, None] / 6).ravel()
+_MEAN_WEIGHTS = np.tile(np.diff(_PIECES), 6) / 6
+_MEAN_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,7 @@ class KnotPredictions(PredictionBatch):
         knots: a row of rising quantiles for each prediction. The median is its forecast.
         debts: those of each prediction's lower and upper end.
         n_labels: how many labels had been learned.
+        is_whole: for each prediction, whether it is rounded to whole numbers. None says no.
     """
 
     knots: Floats
@@ -40,26 +46,40 @@ class KnotPredictions(PredictionBatch):
     confidence_level: float
     bounds: LabelRange
     discrete: DiscreteLabels
+    is_whole: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.knots)
 
     def part(self, which: Any) -> "KnotPredictions":
-        return replace(self, knots=self.knots[which].copy(), debts=self.debts[which].copy())
+        knots, debts = self.knots[which].copy(), self.debts[which].copy()
+        is_whole = None if self.is_whole is None else self.is_whole[which]
+        return replace(self, knots=knots, debts=debts, is_whole=is_whole)
 
     def one(self, i: int) -> Prediction:
         return self.with_ends(i, *self._ends[i].tolist())
 
     def with_ends(self, i: int, lower: float, upper: float) -> Prediction:
         """The prediction of a row whose interval is known already."""
-        knots = Knots(self.knots[i], self.bounds, self.discrete)
+        knots = Knots(self.knots[i], self.bounds, self.rounding(i))
         tails = _KnotTails(self, i)
         forecast = self.knots.item(i, MEDIAN)
+        forecast = WHOLE.nearest(forecast) if self.rounding(i) is WHOLE else forecast
         return Prediction(forecast, lower, upper, self.confidence_level, self.bounds, tails, knots)
 
     @property
     def forecast(self) -> Floats:
-        return self.knots[:, MEDIAN].copy()
+        return self._rounded(self.knots[:, MEDIAN, np.newaxis].copy())[:, 0]
+
+    @property
+    def mean(self) -> Floats:
+        starts = range(0, max(len(self), 1), _MEAN_BLOCK)
+        parts = (self.part(slice(start, start + _MEAN_BLOCK)) for start in starts)
+        means = np.concatenate([part.quantile(_MEAN_LEVELS) @ _MEAN_WEIGHTS for part in parts])
+        return np.where(self.knots[:, 0] < self.knots[:, -1], means, self.forecast)
+
+    def rounding(self, i: int) -> DiscreteLabels:
+        return WHOLE if self.is_whole is not None and self.is_whole[i] else self.discrete
 
     @property
     def n_scores(self) -> int:
@@ -74,7 +94,7 @@ class KnotPredictions(PredictionBatch):
         is_inner = (wanted > 0) & (wanted < 1)
         found = interpolate(self.knots, np.where(is_inner, wanted, 0.5), *self.bounds)
         outer = np.where(wanted > 0, self.bounds.high, self.bounds.low)
-        quantiles = np.where(is_inner, self.discrete.nearest_many(found), outer)
+        quantiles = np.where(is_inner, self._rounded(self.discrete.nearest_many(found)), outer)
         return quantiles.reshape(len(self), *levels.shape)
 
     @cached_property
@@ -88,7 +108,13 @@ class KnotPredictions(PredictionBatch):
             found, forecast = self.discrete.nearest_many(found), self.knots[:, MEDIAN]
             np.minimum(found[:, 0], forecast, out=found[:, 0])
             np.maximum(found[:, 1], forecast, out=found[:, 1])
-        return found
+        return self._rounded(found)
+
+    def _rounded(self, values: Floats) -> Floats:
+        if self.is_whole is None:
+            return values
+        whole = WHOLE.nearest_many(values).clip(*self.bounds)
+        return np.where(self.is_whole[:, np.newaxis], whole, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +139,8 @@ class _KnotTails:
         ordered[1] = (interpolate(knots[None], levels, -np.inf, np.inf)[0] - forecast) / scale
         ordered[0] = -ordered[1, ::-1]
         below, above = batch.debts[self.position].tolist()
-        return Tails(
-            forecast, ordered, (scale, scale), (below, above), batch.bounds, batch.discrete
-        )
+        rounding = batch.rounding(self.position)
+        return Tails(forecast, ordered, (scale, scale), (below, above), batch.bounds, rounding)
 
 
 def on_bounds(knots: Floats, bounds: LabelRange) -> Floats:

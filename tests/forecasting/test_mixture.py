@@ -9,7 +9,7 @@ NORMAL = norm.ppf(LEVELS)
 
 
 def teach(mixture, experts, bucket=0, unit=1.0):
-    labels = unit * np.random.default_rng(0).normal(size=(4000, 1)).repeat(3, axis=1)
+    labels = unit * np.random.default_rng(0).normal(size=4000)
     experts, buckets = unit * np.array([experts] * 4000), np.full(4000, bucket)
     mixture.update(experts, buckets, labels, np.ones(4000), 0.0)
     return mixture.quantiles(experts, buckets)[0] / unit
@@ -31,8 +31,10 @@ def test_it_finds_a_blend_that_beats_both():
     assert mixed([NORMAL - 1, NORMAL + 3])[0].weights == pytest.approx([0.75, 0.25], abs=0.05)
 
 
-def test_the_levels_mend_an_expert_that_is_too_wide():
-    assert mixed([1.5 * NORMAL + 0.3])[1][4:-4] == pytest.approx(NORMAL[4:-4], abs=0.25)
+def test_a_bucket_that_has_had_no_label_borrows_the_weights_of_a_shorter_one():
+    mixture = Mixture(2, 3)
+    teach(mixture, [NORMAL, NORMAL + 2], bucket=1)
+    assert mixture.weights_by_bucket[:, 0] == pytest.approx([0.5, 1, 1], abs=0.05)
 
 
 def test_each_bucket_of_horizons_has_its_own_best_expert():

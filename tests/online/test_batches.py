@@ -1,5 +1,6 @@
 """Frames in and out, the backtest, and its pictures."""
 
+import copy
 import math
 import pickle
 
@@ -50,7 +51,7 @@ def test_without_time_a_batch_gives_what_its_rows_give(make, library):
             (50, 2),
             2,
         )
-        assert many.predict_many(X, ids=ids).to_list() == ps.forecast.tolist()
+        assert copy.deepcopy(many).predict_many(X, ids=ids).to_list() == ps.forecast.tolist()
         many.learn_many(X if start else None, labels, ids=ids)
         for (x, y), i in zip(part, ids, strict=True):
             one.learn_one(x, y, id=i)

@@ -140,7 +140,7 @@ def test_a_bad_answer_names_its_expert(answer):
         ({"experts": [Oracle]}, "an object with predict and update"),
         ({"forest": 100}, "True, False or None"),
         ({"time": "a", "series": "a"}, "both"),
-        ({"series": ["a", "b"]}, "one feature"),
+        ({"series": [["a"], "b"]}, "one feature"),
     ],
 )
 def test_bad_arguments_are_named(options, named):

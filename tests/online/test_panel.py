@@ -92,7 +92,7 @@ def test_an_expert_earns_weight_only_if_it_is_good(forest):
 def test_an_expert_that_sits_out_changes_no_forecast():
     model = ahead(Spy())
     assert backtest(model, FRAME, SALES, "1d").equals(backtest(ahead(), FRAME, SALES, "1d"))
-    assert model.expert_weights == {"linear": 1, "Spy": 0}
+    assert model.expert_weights["Spy"] == 0
 
 
 def test_an_expert_may_give_quantiles_and_sit_out_some_rows():

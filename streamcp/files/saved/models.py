@@ -22,7 +22,7 @@ Built = TypeVar("Built")
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a snapshot, an `InductiveConformal`, one of our regressors, an alarm or an audit.
+    """Write a snapshot, an `InductiveConformal`, a regressor, a forecaster, an alarm or an audit.
 
     The file is replaced in one step, so a crash leaves the old one. A model that holds someone
     else's regressor, expert, Sceptic or function is refused: use pickle for it.

@@ -7,10 +7,12 @@ from typing import Any, cast
 
 from streamcp._fields import Fields
 from streamcp.data.times import Duration
+from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.files.saved.models import Document, document_bytes, read_document
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.job.horizons.job import HorizonJob
 from streamcp.job.intake import Intake
 from streamcp.job.ledger import Ledger
 from streamcp.job.replay import Period
@@ -65,11 +67,23 @@ class State:
         return cls(Intake(ledger, schedule), key_columns)
 
 
-def read_state(path: Path) -> State:
+def read_any_state(path: Path) -> State | HorizonState:
     state = read_document(path, _state)
-    if not isinstance(state, State):
+    if not isinstance(state, State | HorizonState):
         kind = type(state).__name__
         raise ValueError(f"{path} holds a {kind}, but a state needs a conformal regressor")
+    return state
+
+
+def read_state(path: Path) -> State:
+    if not isinstance(state := read_any_state(path), State):
+        raise ValueError(f"{path} is a state of `streamcp forecast`, which also learns its labels")
+    return state
+
+
+def read_horizon_state(path: Path) -> HorizonState:
+    if not isinstance(state := read_any_state(path), HorizonState):
+        raise ValueError(f"{path} is a state of `streamcp predict`: give `forecast` one of its own")
     return state
 
 
@@ -116,6 +130,8 @@ class Saver:
 def _state(document: Document) -> Any:
     """Or whatever else the file holds."""
     fields, model = Fields(document), document["model"]
+    if isinstance(getattr(model, "job", None), HorizonJob):  # Its class is slow to import.
+        return HorizonState.of(document)
     if not isinstance(model, BatchRegressor):
         return model
     if "replay" not in document:

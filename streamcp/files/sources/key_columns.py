@@ -66,9 +66,9 @@ class KeyColumns(SavedAsArguments):
             if name in columns.columns
         }
         if self.series is not None and kinds.get(self.series) == "series":
-            row = row | {self.series: self._series(record.cells.get(self.series, ""), columns)}
+            row = row | {self.series: self.series_of(record, columns)}
         if self.time and kinds.get(self.time[0]) == "time":
-            row = row | {self.time[0]: self._moment(record, table)}
+            row = row | {self.time[0]: self.moment_of(record, table)}
         if not self.id_columns:
             dates = (
                 _key(text)
@@ -89,8 +89,9 @@ class KeyColumns(SavedAsArguments):
                     raise ValueError(f"line {record.line}, column {name!r}: the id is empty")
         return parts[0] if len(parts) == 1 else tuple(parts)
 
-    def _series(self, cell: str, columns: Columns) -> Hashable:
-        key, column = _key(text := tidy(cell)), columns.columns[str(self.series)]
+    def series_of(self, record: Record, columns: Columns) -> Hashable:
+        text = tidy(record.cells.get(str(self.series), ""))
+        key, column = _key(text), columns.columns[str(self.series)]
         if not isinstance(key, str):
             return text if isinstance(key, dt.datetime) else key
         if column.declared_text:
@@ -98,7 +99,7 @@ class KeyColumns(SavedAsArguments):
         column.note_spelling(key)
         return column.spelling(key)
 
-    def _moment(self, record: Record, table: Table) -> dt.datetime:
+    def moment_of(self, record: Record, table: Table) -> dt.datetime:
         readings = self._readings(record)
         if None in readings:
             return readings[None]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from streamcp.data.encoder import MAX_COLUMNS
 from streamcp.files.sources.cells import fold
 
 MAX_TITLE_LINES = 50
@@ -30,6 +31,7 @@ class TableLayout:
     skip_lines: Sequence[str] = ()
     skipped: list[str] = field(default_factory=list)
     known: Sequence[str] = ()
+    most_columns: int = MAX_COLUMNS + 1
 
     def __post_init__(self) -> None:
         self._ranges = [_line_range(text) for text in self.skip_lines]

@@ -8,7 +8,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from streamcp._text import warn_caller
-from streamcp.data.encoder import MAX_COLUMNS
 from streamcp.files.sources.cells import fold, looks_like_date, tidy
 from streamcp.files.sources.layout import TableLayout, filled_width
 from streamcp.files.sources.lines import SAMPLE_BYTES
@@ -62,7 +61,8 @@ class Table:
         rows = grid.rows if has_header else chain([(line, cells)], grid.rows)
         ahead, self._rows = _look_ahead(rows, SAMPLE_BYTES if source.is_stored else 0)
         titles = [tidy(cell) if has_header else "" for cell in grid.keys or cells]
-        self.names = _names(titles, line)
+        self._most_columns = layout.most_columns
+        self.names = _names(titles, line, self._most_columns)
         self._n_named = filled_width(titles) or len(cells)
         self.sample = [Record(n, dict(zip(self.names, row, strict=False))) for n, row in ahead]
 
@@ -129,7 +129,7 @@ class Table:
     def _add_names(self, keys: list[str], line: int) -> None:
         if keys:
             names = [self.target if fold(key) == fold(self.target) else tidy(key) for key in keys]
-            self.names = _names([*self.names, *names], line)
+            self.names = _names([*self.names, *names], line, self._most_columns)
 
     def _is_short(self, cells: list[str]) -> bool:
         """Whether the row lacks cells. A time on its own does not count: loggers mark a gap so."""
@@ -150,9 +150,9 @@ class Table:
         )
 
 
-def _names(titles: list[str], line: int) -> list[str]:
-    if len(titles) > MAX_COLUMNS + 1:
-        raise ValueError(f"line {line} is over the limit of {MAX_COLUMNS + 1:,} columns")
+def _names(titles: list[str], line: int, most: int) -> list[str]:
+    if len(titles) > most:
+        raise ValueError(f"line {line} is over the limit of {most:,} columns")
     names = [
         title or (f"column {position}" if str(position) in titles else str(position))
         for position, title in enumerate(titles, start=1)

@@ -1,4 +1,4 @@
-"""The regression on features and lags, which is the panel's first expert.
+"""The regression on features and lags, which is one of the panel's experts.
 
 A booster without lags feeds the linear expert, and both feed a booster with lags. The label forest
 builds on the first booster, so it too has no lags: they hurt where the features say it all. The
@@ -24,8 +24,9 @@ from streamcp.forecasting.experts.trees.training_rows import TrainingRows
 from streamcp.forecasting.experts.trees.trees import Shape, Trees
 from streamcp.forecasting.features.description import GREATEST, LEAST, Description
 from streamcp.forecasting.features.layout import Use
-from streamcp.forecasting.panel.histories import RESIDUAL
 from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.summaries import RESIDUAL
+from streamcp.forecasting.panel.units import Units
 from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
 from streamcp.uncertainty.errors import ErrorModel
 
@@ -44,25 +45,41 @@ class Regression(Stack):
     _point = POINT
 
     def __init__(
-        self, linear: ScaledLinear, trees: Trees | None, roles: Roles, columns: list[Hashable]
+        self,
+        linear: ScaledLinear,
+        trees: Trees | None,
+        roles: Roles,
+        columns: list[Hashable],
+        has_windows: bool,
     ) -> None:
         super().__init__(linear, trees)
         self.roles, add = roles, self._layout.add
         add([None], Use.LINEAR | Use.BOOSTER | Use.LABEL_FOREST)
         add([None], Use.BOOSTER)
         add([None] * 3, Use.ERROR_FOREST)
-        self._description = Description(self._layout, roles)
+        self._description = Description(self._layout, roles, has_windows)
         self._lay_out(columns)
 
     @classmethod
-    def new(cls, roles: Roles, rate: float, forest: bool, seed: int) -> Self:
+    def new(cls, roles: Roles, rate: float, forest: bool, seed: int, has_windows: bool) -> Self:
+        """Window features need a row's neighbours in time to be in its batch."""
         reach = LabelRange(-math.inf, math.inf)
         # Changes since a lag say little on their own, so all columns weigh about the same.
         expert = LinearExpert(reach, memory=False, seed=seed, least_relevance=1.0)
         trees = Trees(TrainingRows(CAPACITY, True), seed) if forest else None
-        regression = cls(ScaledLinear(expert, ErrorModel(reach, rate)), trees, roles, [])
+        regression = cls(
+            ScaledLinear(expert, ErrorModel(reach, rate)), trees, roles, [], has_windows
+        )
         regression.widen([])
         return regression
+
+    @property
+    def n_numbers(self) -> int:
+        return len(self._description.numeric)
+
+    @property
+    def n_labels(self) -> int:
+        return len(self._trees.rows) if self._trees else 0
 
     def forecast(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         quantiles, memos = self._run_stages(queries)
@@ -74,19 +91,26 @@ class Regression(Stack):
         return queries.units.labels(quantiles), memos
 
     def learn(
-        self, queries: Queries, memos: np.ndarray, labels: Floats, places: Integers, delay: float
+        self,
+        queries: Queries,
+        memos: np.ndarray,
+        labels: Floats,
+        places: Integers | None,
+        delay: float,
     ) -> None:
-        """A row with a memo of NaN is forecast again. `places` are the labels' in the histories."""
+        """A row with a memo of NaN is forecast again. Its residual goes to its place, if given."""
         memos = widened(memos, (len(memos), _WINDOWS.start + self._description.n_windows))
         if (is_blank := np.isnan(memos[:, LINEAR])).any():
             memos[is_blank] = self._run_stages(queries[is_blank])[1]
-        features = self._description.of(queries, self._measured(queries), memos[:, _WINDOWS])
+        X = self._measured(queries.features, queries.units)
+        features = self._description.of(queries, X, memos[:, _WINDOWS])
         features[:, :BOOSTER_GAP] = memos[:, :BOOSTER_GAP]
         _write_gaps(features)
 
         values = queries.units.measure(labels)
-        residuals = (values - features[:, WITHOUT_LAGS]) * queries.units.span
-        queries.histories.table[places, RESIDUAL] = residuals
+        if places is not None:
+            residuals = (values - features[:, WITHOUT_LAGS]) * queries.units.span
+            queries.histories.table[places, RESIDUAL] = residuals
         values, weights = values.clip(LEAST, GREATEST), queries.weights
         self.linear.update_many(
             features[:, self._for_linear], memos[:, _LINEAR_MEMO], values, weights, delay
@@ -102,21 +126,23 @@ class Regression(Stack):
         self._lay_out(columns)
         self.linear.widen(len(self._for_linear))
 
-    def numbers(self, queries: Queries) -> Floats:
+    def numbers(self, X: Floats, units: Units) -> Floats:
         """The features that an observation must keep, so that their changes can be found."""
-        return self._measured(queries)[:, self._description.numeric]
+        return self._measured(X, units)[:, self._description.numeric]
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"roles": self.roles._asdict(), "columns": self._columns}
+        own = {"roles": self.roles._asdict(), "columns": self._columns}
+        return super().to_fields() | own | {"has_windows": self._description.has_windows}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         linear, trees = fields.get("linear", ScaledLinear), fields.optional("trees", Trees)
-        return cls(linear, trees, Roles(**fields["roles"]), fields.get("columns", list))
+        roles, columns = Roles(**fields["roles"]), fields.get("columns", list)
+        return cls(linear, trees, roles, columns, fields.get("has_windows", bool))
 
     def _run_stages(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         """The quantiles in the series' units, and the memos."""
-        X = self._measured(queries)
+        X = self._measured(queries.features, queries.units)
         windows = self._description.windows(queries, X)
         features = self._description.of(queries, X, windows)
         first, second = self._trees.boosters if self._trees else (None, None)
@@ -137,11 +163,11 @@ class Regression(Stack):
         )
         return quantiles.clip(*REACH), memos
 
-    def _measured(self, queries: Queries) -> Floats:
+    def _measured(self, X: Floats, units: Units) -> Floats:
         """The encoded rows, with others' forecasts measured as the label is."""
-        X = queries.features.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        X = X.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         if self._forecasts:
-            X[:, self._forecasts] = queries.units.measure(X[:, self._forecasts])
+            X[:, self._forecasts] = units.measure(X[:, self._forecasts])
         return X
 
     def _lay_out(self, columns: list[Hashable]) -> None:

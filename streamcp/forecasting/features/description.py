@@ -30,8 +30,9 @@ class Description:
         numeric: which of the row's columns have window features, and changes since each lag.
     """
 
-    def __init__(self, layout: Layout, roles: Roles) -> None:
+    def __init__(self, layout: Layout, roles: Roles, has_windows: bool = True) -> None:
         self._layout, self._has_clock, add = layout, roles.time is not None, layout.add
+        self.has_windows = has_windows and self._has_clock
         n_flags = 0 if roles.series is None else N_SERIES_FLAGS
         self._flags = add([roles.series] * n_flags, Use.LINEAR | BOOSTERS | FORESTS)
         # Within its first year, the day of the year only tells how old a row is.
@@ -49,7 +50,7 @@ class Description:
 
     @property
     def n_windows(self) -> int:
-        return self._windows.size if self._has_clock else 0
+        return self._windows.size if self.has_windows else 0
 
     def widen(self, columns: list[Hashable]) -> None:
         add = self._layout.add

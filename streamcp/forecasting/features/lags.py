@@ -6,9 +6,11 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
-from streamcp.forecasting.panel.histories import STABILISED, TIME, first_from
+from streamcp.data.steps import MONTH
+from streamcp.data.times import WEEK
+from streamcp.forecasting.panel.histories import first_from
 from streamcp.forecasting.panel.queries import Queries
-from streamcp.forecasting.panel.seasons import seasons_of
+from streamcp.forecasting.panel.summaries import STABILISED, TIME
 
 # Each lag is a set of observations: the last; those of the last short and long season; the latest
 # at the same point of the short season, and the latest 7 such; and so for the long season, with 4.
@@ -23,36 +25,39 @@ def lag_means(queries: Queries) -> Floats:
     The shape is (queries, 2 + features, N_LAGS), and the labels are the stabilised ones.
     """
     starts, stops = queries.stretches()
-    times, order = np.ascontiguousarray(queries.times), stops.argsort()
-    return _lag_means(queries.histories.table, starts, stops, times, queries.steps, order)
+    times, steps = queries.times, queries.steps
+    # A month's last day is looked up as its first, if that is how the series has its dates.
+    in_step = queries.origins + queries.horizons * steps
+    times = np.where((steps >= MONTH) & (np.abs(in_step - times) > WEEK), in_step, times)
+    paces = np.column_stack([steps, queries.histories.seasons(queries.codes)])
+    return _lag_means(queries.histories.table, starts, stops, times, paces, stops.argsort())
 
 
 @compiled
 def _lag_means(
-    table: Floats, starts: Integers, stops: Integers, times: Floats, steps: Floats, order: Integers
+    table: Floats, starts: Integers, stops: Integers, times: Floats, paces: Floats, order: Integers
 ) -> Floats:
     """In `order`, queries of one origin follow each other, and share the lags that end there."""
     width = table.shape[1] - STABILISED
     means, members, before = np.empty((len(times), width, N_LAGS)), np.empty(N_SHORT, np.int64), -1
     for i in order:
-        start, stop, step = starts[i], stops[i], steps[i]
+        start, stop, step = starts[i], stops[i], paces[i, 0]
         if stop == start:
             for c in range(width):
                 for lag in range(N_LAGS):
                     means[i, c, lag] = math.nan
             continue
-        (short, long), last = seasons_of(step), table[stop - 1, TIME]
+        short, long, last = paces[i, 1], paces[i, 2], table[stop - 1, TIME]
         for lag in range(SHORT):
             reach = 0.0 if lag == LAST else max(short, 3 * step) if lag == SHORT_MEAN else long
             is_shared = before >= 0 and stops[before] == stop
             first = stop if is_shared else first_from(table, start, stop, last - reach + step / 2)
+            first = min(first, stop - 1 - (stop - start > 1 and _is_wild(table, stop - 1)))
             for c in range(width):
                 if is_shared:
                     means[i, c, lag] = means[before, c, lag]
                 else:
-                    means[i, c, lag] = _mean(
-                        table, range(min(first, stop - 1), stop), STABILISED + c
-                    )
+                    means[i, c, lag] = _mean(table, range(first, stop), STABILISED + c)
         before = i
 
         for lag in range(SHORT, N_LAGS, 2):
@@ -61,7 +66,7 @@ def _lag_means(
             while found < wanted and back < 2 * wanted:  # It looks twice as far, to step over gaps.
                 time = times[i] - (nearest + back) * season
                 members[found] = j = first_from(table, start, stop, time - step / 2)
-                found += j < stop and table[j, TIME] < time + step / 2
+                found += j < stop and table[j, TIME] < time + step / 2 and not _is_wild(table, j)
                 back += 1
             for c in range(width):
                 if found:
@@ -73,6 +78,11 @@ def _lag_means(
                         means[i, c, lag - 1],
                     )
     return means
+
+
+@inlined
+def _is_wild(table: Floats, row: int) -> bool:
+    return math.isnan(table[row, STABILISED])
 
 
 @inlined

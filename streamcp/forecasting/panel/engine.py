@@ -4,7 +4,6 @@ rows -> queries -> experts -> calibration -> mixture -> intervals -> forecasts
 forecasts and labels -> accounts, mixture, histories, experts
 """
 
-import copy
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -12,25 +11,37 @@ from typing import Any, Self
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.arrays import Floats, Integers, widened
+from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
 from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.outside import as_panel_expert, ask_for_batch
-from streamcp.forecasting.experts.regression import Regression
+from streamcp.forecasting.experts.team import Team
 from streamcp.forecasting.forecaster import MixingForecaster
 from streamcp.forecasting.mixture import N_BUCKETS, horizon_buckets
-from streamcp.forecasting.panel.forecasts import ISSUED, Forecasts, OpenForecasts, pack, unpack
+from streamcp.forecasting.panel.forecasts import (
+    COARSE,
+    FINE,
+    ISSUED,
+    Forecasts,
+    OpenForecasts,
+    pack,
+    unpack,
+)
 from streamcp.forecasting.panel.histories import MAX_SERIES, Histories
 from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.summaries import LABEL, STABILISED
 from streamcp.forecasting.panel.units import Units
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
-from streamcp.uncertainty.accounts import Accounts, Keys
+from streamcp.uncertainty.accounts import HORIZON, MAX_GROUPS, Accounts, Keys
 from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.errors import MAX_ERROR
+from streamcp.uncertainty.knots import MEDIAN, on_bounds
+from streamcp.uncertainty.quantile_accounts import MAX_QUANTILE
 from streamcp.uncertainty.recalibration import COMMON_SCORES, as_curves
 
 _CENTRAL = LEVELS.searchsorted([0.15, 0.85])
@@ -38,29 +49,37 @@ _ERRORS_IN_CENTRAL = 2.6  # How many mean absolute errors lie between those leve
 
 
 class Panel(MixingForecaster):
-    """Forecasts many series with one set of experts, which are mixed in each series' own units.
+    """Forecasts many series with one set of experts, weighed by their loss on each series' scale.
 
     `forecast` and `learn` do the work, a whole batch in each call. The methods of a `Forecaster`
     play a single round as a batch of one.
     """
 
-    stack: Regression
+    stack: Team
 
     def __init__(
         self,
         bounds: LabelRange,
         level: float,
-        accounts: Accounts,
-        regression: Regression,
-        n_outside: int,
+        team: Team,
+        n_outside: int = 0,
         max_series: int = MAX_SERIES,
     ) -> None:
-        super().__init__(bounds, level, accounts, regression, n_outside, N_BUCKETS)
+        roles = team.regression.roles
+        caps = [(roles.group_by, MAX_GROUPS), (roles.series, max_series), (HORIZON, MAX_GROUPS)]
+        super().__init__(bounds, level, Accounts(caps), team, n_outside, N_BUCKETS)
         self.histories = Histories(bounds, max_series)
 
     @property
     def roles(self) -> Roles:
-        return self.stack.roles
+        return self.stack.regression.roles
+
+    def weights_by_horizon(self, horizons: Sequence[int]) -> dict[int, dict[str, float]]:
+        names, weights = [*self.stack.names, *self.outside], self._mixture.weights_by_bucket
+        rows = weights[horizon_buckets(np.array(horizons, np.float64))].tolist()
+        return {
+            h: dict(zip(names, row, strict=True)) for h, row in zip(horizons, rows, strict=True)
+        }
 
     def seat(self, experts: Mapping[str, Any]) -> None:
         super().seat({name: as_panel_expert(name, expert) for name, expert in experts.items()})
@@ -74,25 +93,24 @@ class Panel(MixingForecaster):
         """It changes nothing. An expert that takes one row at a time needs the contexts."""
         queries = self._queries(rows, contexts, np.ones(len(rows)))
         queries.is_issued, units = is_issued, queries.units
-        own, own_memos = self.stack.forecast(queries)
-        experts, memos = self._within_bounds(units.measure(own), units), {0: own_memos}
-        for position, (name, expert) in enumerate(self.outside.items(), 1):
-            quantiles, memo = ask_for_batch(name, expert, queries)
-            scales = np.diff(experts[:, 0, _CENTRAL])[:, 0] / _ERRORS_IN_CENTRAL
-            curves = as_curves(units.measure(quantiles.clip(*self._bounds)), COMMON_SCORES, scales)
-            experts = np.concatenate([experts, curves[:, np.newaxis]], axis=1)
-            memos |= {} if memo is None else {position: memo}
-
+        experts, scales, memos = self._ask_experts(queries)
         buckets = horizon_buckets(queries.horizons)
-        mixed = self._mixture.quantiles(self._calibrated(experts, units), buckets)
-        debts, counts = self.accounts.standing_many(self._keys(rows), len(rows))
-        predictions = self._predictions(units.labels(mixed), debts, copy.copy(self._discrete))
+        mixed = self._mixture.quantiles(self._calibrated(experts), buckets)
+        if (is_far := self._mixture.is_untried(buckets)).any():
+            smoothed = experts[is_far, self.stack.smoothing]
+            smoothed = np.where(np.isnan(smoothed), mixed[is_far], smoothed)
+            has_more = queries.columns or self.outside
+            mixed[is_far] = _spanning(mixed[is_far] if has_more else smoothed, smoothed)
+        knots = pack(self._defended(mixed, buckets), FINE)
+        keys = self._keys(rows.series, rows.groups, queries.horizons)
+        debts, counts = self.accounts.standing_many(keys, len(rows))
+        predictions = self._predictions(on_bounds(unpack(knots), self._bounds), debts)
         issued = np.empty(len(rows), ISSUED)
-        issued["origin"], issued["is_new"] = queries.origins, queries.codes < 0
-        issued["low"], issued["span"] = units.low, units.span
-        issued["forecast"] = predictions.forecast
+        issued["origin"], issued["horizon"] = queries.origins, queries.horizons
+        issued["low"], issued["span"], issued["is_new"] = units.low, units.span, queries.codes < 0
+        issued["scale"], issued["forecast"] = scales, predictions.forecast
         issued["lower"], issued["upper"] = predictions.interval().T
-        return Forecasts(rows, issued, counts, pack(experts), memos, predictions)
+        return Forecasts(rows, issued, counts, knots, pack(experts, COARSE), memos, predictions)
 
     def learn(
         self,
@@ -107,8 +125,10 @@ class Panel(MixingForecaster):
         for position, expert in enumerate(self.outside.values(), 1):
             if hasattr(expert, "learn"):  # They go first, since only another's code may raise.
                 expert.learn(queries, forecasts.memos.get(position), labels)
-        misses = labels < issued["lower"], labels > issued["upper"]
-        self.accounts.settle_many(self._keys(rows), *misses, self._rate, forecasts.counts)
+        keys = self._keys(rows.series, rows.groups, issued["horizon"])
+        self._judge(
+            issued, forecasts.knots, forecasts.counts, keys, self._discrete.stretches(labels)
+        )
         for label in labels.tolist() if self._discrete.is_counting else ():
             self._discrete.learn(label)
 
@@ -116,7 +136,12 @@ class Panel(MixingForecaster):
             forecasts, queries, labels = forecasts[is_taught], queries[is_taught], labels[is_taught]
         if len(labels):
             self._n_taught += len(labels)
-            self._weigh(forecasts, queries, labels)
+            # A forecast in borrowed units says little of the experts, so it is left out.
+            own = ~forecasts.issued["is_new"]
+            parts = forecasts.issued[own], unpack(forecasts.quantiles[own]), labels[own]
+            self._weigh(*parts, queries.weights[own], self.accounts.overall.usual_delay)
+            if not own.all():
+                queries = self._catch_up(queries, ~own, labels)
             self._teach(forecasts, queries, labels)
 
     def alarm_scores(self, forecasts: Forecasts, labels: Floats) -> tuple[Floats, float]:
@@ -125,7 +150,7 @@ class Panel(MixingForecaster):
         units = Units(self._bounds, issued["low"], issued["span"])
         with np.errstate(over="ignore"):
             sizes = np.abs(units.measure(labels) - units.measure(issued["forecast"]))
-        return np.fmin(sizes, MAX_ERROR), self.stack.linear.errors.resolution
+        return np.fmin(sizes, MAX_ERROR), self.stack.regression.linear.errors.resolution
 
     def rows_of(self, contexts: Sequence[Context]) -> Rows:
         return Rows.of([c.row for c in contexts], [c.cells for c in contexts], self.roles)
@@ -153,7 +178,7 @@ class Panel(MixingForecaster):
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         panel = super().from_fields(fields)
-        panel.stack = fields.get("stack", Regression)
+        panel.stack = fields.get("stack", Team)
         panel.histories = fields.get("histories", Histories)
         return panel
 
@@ -164,7 +189,7 @@ class Panel(MixingForecaster):
         weights: Floats,
         issued: np.ndarray | None = None,
     ) -> Queries:
-        """As they are now or, given what was issued for them, as they were then."""
+        """As they are now or, given their origins and their units, as they were then."""
         histories, codes = self.histories, self.histories.codes(rows.series)
         if issued is None:
             origins, units = self._origins(rows, codes), histories.units(codes)
@@ -173,8 +198,7 @@ class Panel(MixingForecaster):
             units = Units(self._bounds, issued["low"], issued["span"])
         return Queries(
             rows,
-            self._times(rows, origins),
-            origins,
+            *self._timing(rows, codes, origins),
             self._encoder.encode_many(rows),
             self._encoder.columns,
             weights,
@@ -185,55 +209,111 @@ class Panel(MixingForecaster):
         )
 
     def _origins(self, rows: Rows, codes: Integers) -> Floats:
-        has_clock = self.roles.time is not None
-        return self.histories.origins(codes, np.where(has_clock, rows.times, np.inf))
+        return self.histories.origins(codes, np.where(np.isnan(rows.times), np.inf, rows.times))
 
-    def _times(self, rows: Rows, origins: Floats) -> Floats:
-        return np.nan_to_num(origins + DAY) if self.roles.time is None else rows.times
+    def _timing(
+        self, rows: Rows, codes: Integers, origins: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The times, the origins and the horizons. A row with no time follows its origin."""
+        times = rows.times
+        if (is_untimed := np.isnan(times)).any():
+            times = np.where(is_untimed, np.nan_to_num(origins + DAY), times)
+        return times, origins, self.histories.horizons(codes, origins, times)
 
-    def _keys(self, rows: Rows) -> Keys:
-        columns: dict[Hashable, np.ndarray] = {
-            self.roles.group_by: rows.groups,
-            self.roles.series: rows.series,
-        }
+    def _keys(self, series: np.ndarray, groups: np.ndarray, horizons: Floats) -> Keys:
+        """The horizon of a series' first forecast is not known, and counts as 0."""
+        steps = np.where(horizons > 0, np.floor(np.minimum(horizons, 1e9) + 0.5).clip(1), 0)
+        columns: dict[Hashable, np.ndarray] = {self.roles.group_by: groups}
+        columns |= {self.roles.series: series, HORIZON: steps.astype(np.int64)}
         return {feature: columns[feature].tolist() for feature in self.accounts.groups}
 
-    def _within_bounds(self, quantiles: Floats, units: Units) -> Floats:
-        limits = units.measure(np.array([[*self._bounds]]))[:, np.newaxis]
-        return np.minimum(np.maximum(quantiles, limits[..., :1]), limits[..., 1:])
+    def _ask_experts(self, queries: Queries) -> tuple[Floats, Floats, dict[int, np.ndarray]]:
+        """Their quantiles before any calibration, the size of each series' changes, and memos."""
+        own, scales, own_memos = self.stack.forecast(queries)
+        experts, memos = self._within_bounds(own), {0: own_memos}
+        for position, (name, expert) in enumerate(self.outside.items(), 1):
+            quantiles, memo = ask_for_batch(name, expert, queries)
+            widths = np.diff(experts[:, : len(self.stack.names), _CENTRAL])[..., 0]
+            widths = np.where(np.isnan(widths[:, 0]), np.fmax.reduce(widths, 1), widths[:, 0])
+            errors = widths / _ERRORS_IN_CENTRAL
+            curves = as_curves(self._within_bounds(quantiles), COMMON_SCORES, errors)
+            experts = np.concatenate([experts, curves[:, np.newaxis]], axis=1)
+            memos |= {} if memo is None else {position: memo}
+        return experts, scales, memos
 
-    def _calibrated(self, experts: Floats, units: Units) -> Floats:
+    def _judge(
+        self, issued: np.ndarray, knots: np.ndarray, counts: Integers, keys: Keys, labels: Floats
+    ) -> None:
+        """Each label comes between the least and the greatest value that would be rounded to it."""
+        misses = labels[:, 1] < issued["lower"], labels[:, 1] > issued["upper"]
+        self.accounts.settle_many(keys, *misses, self._rate, counts)
+        quantiles, delay = on_bounds(unpack(knots), self._bounds), self.accounts.overall.usual_delay
+        self.quantile_accounts.settle(quantiles, horizon_buckets(issued["horizon"]), labels, delay)
+
+    def _within_bounds(self, quantiles: Floats) -> Floats:
+        low, high = max(self._bounds.low, -MAX_QUANTILE), min(self._bounds.high, MAX_QUANTILE)
+        return np.minimum(np.maximum(quantiles, low), high)
+
+    def _calibrated(self, experts: Floats) -> Floats:
         """The same, with each outside expert's curve read where its labels have fallen."""
         if not self._recalibrations:
             return experts
         calibrated = experts.copy()
         for k, recalibration in enumerate(self._recalibrations, len(self.stack.names)):
             calibrated[:, k] = recalibration.quantiles(experts[:, k])
-        return self._within_bounds(calibrated, units)
+        return self._within_bounds(calibrated)
 
-    def _weigh(self, forecasts: Forecasts, queries: Queries, labels: Floats) -> None:
-        """A forecast in borrowed units says little of the experts, so it is left out."""
-        packed = forecasts.quantiles
-        if (is_new := forecasts.issued["is_new"]).any():
-            packed, queries, labels = packed[~is_new], queries[~is_new], labels[~is_new]
-        experts, values = unpack(packed), queries.units.measure(self._discrete.stretches(labels))
-        calibrated = self._calibrated(experts, queries.units)
-        buckets, delay = horizon_buckets(queries.horizons), self.accounts.overall.usual_delay
-        self._mixture.update(calibrated, buckets, values, queries.weights, delay)
+    def _weigh(
+        self, issued: np.ndarray, experts: Floats, labels: Floats, weights: Floats, delay: float
+    ) -> None:
+        calibrated, buckets = self._calibrated(experts), horizon_buckets(issued["horizon"])
+        self._mixture.update(
+            calibrated, buckets, labels, weights, delay, np.fmax(issued["scale"], 0)
+        )
         for k, recalibration in enumerate(self._recalibrations, len(self.stack.names)):
-            recalibration.update(experts[:, k], values[:, 1])
+            recalibration.update(experts[:, k], labels)
+
+    def _observe(self, codes: Integers, times: Floats, labels: Floats, numbers: Floats) -> Integers:
+        """Add observations to the histories. Returns their places, or -1 for those not to teach."""
+        places, table = self.histories.add(codes, times, labels, numbers), self.histories.table
+        if len(table) and (is_wild := np.isnan(table[places, STABILISED]) & (places >= 0)).any():
+            first = is_wild.argmax()
+            series = self.histories.series[codes[first]]
+            warn_caller(
+                f"the label {table[places[first], LABEL]:g}"
+                + f" of the series {series!r:.60}" * (series is not None)
+                + " lies wildly far from the others, so forecasts ignore it unless the next bears "
+                "it out" + f". {is_wild.sum():,} labels are like that" * bool(is_wild.sum() > 1)
+            )
+            places[is_wild] = -1
+        return places
+
+    def _catch_up(self, queries: Queries, is_new: np.ndarray, labels: Floats) -> Queries:
+        """A series that was new may have a past by now. Our own experts are weighed from there."""
+        rows, codes = queries.rows, queries.codes
+        origins = np.where(is_new, self._origins(rows, codes), queries.origins)
+        times, _, horizons = self._timing(rows, codes, origins)
+        queries = replace(queries, times=times, origins=origins, horizons=horizons)
+        if (is_known := is_new & (horizons > 0)).any():
+            known = replace(queries[is_known], units=self.histories.units(codes[is_known]))
+            own, scales, _ = self.stack.forecast(known)
+            experts = widened(own, (len(own), own.shape[1] + len(self.outside), own.shape[2]))
+            issued = np.zeros(len(known), ISSUED)
+            issued["horizon"], issued["scale"] = known.horizons, scales
+            parts = self._within_bounds(experts), labels[is_known], known.weights
+            self._weigh(issued, *parts, self.accounts.overall.usual_delay)
+        return queries
 
     def _teach(self, forecasts: Forecasts, queries: Queries, labels: Floats) -> None:
-        """Add the observations to the histories, and let the regression learn from them."""
+        """Add the observations to the histories, and let our own experts learn from them."""
         rows, histories, encoder = queries.rows, self.histories, self._encoder
-        if (is_new := forecasts.issued["is_new"]).any():  # Its series may have a past by now.
-            origins = np.where(is_new, self._origins(rows, queries.codes), queries.origins)
-            queries = replace(queries, origins=origins, times=self._times(rows, origins))
+        regression, is_new = self.stack.regression, forecasts.issued["is_new"]
         if encoder.learn_many(rows):
             queries = replace(queries, features=encoder.encode_many(rows), columns=encoder.columns)
-            self.stack.widen(encoder.columns)
-        places = histories.add(rows.series, rows.times, labels, self.stack.numbers(queries))
-        queries.codes, memos = histories.codes(rows.series), forecasts.memos[0]
+            regression.widen(encoder.columns)
+        queries.codes, memos = histories.register(rows.series.tolist()), forecasts.memos[0]
+        numbers = regression.numbers(queries.features, queries.units)
+        places = self._observe(queries.codes, rows.times, labels, numbers)
 
         # While a series is young, one label can change its size out of recognition. A forecast
         # from before such a change is made again in today's units, to be learned from.
@@ -243,8 +323,18 @@ class Panel(MixingForecaster):
             low, span = np.where(is_stale, [now.low, now.span], [then.low, then.span])
             queries.units, memos = Units(self._bounds, low, span), memos.copy()
             memos[is_stale] = np.nan
-        if (is_kept := places >= 0).all():
-            self.stack.learn(queries, memos, labels, places, self.accounts.overall.usual_delay)
-        elif is_kept.any():
-            parts = queries[is_kept], memos[is_kept], labels[is_kept], places[is_kept]
-            self.stack.learn(*parts, self.accounts.overall.usual_delay)
+        if not (is_kept := places >= 0).all():
+            queries, memos, labels = queries[is_kept], memos[is_kept], labels[is_kept]
+        if len(labels):
+            delay = self.accounts.overall.usual_delay
+            regression.learn(queries, memos, labels, places[is_kept], delay)
+            if not queries.columns:  # With features, the regression's trees do as well for less.
+                self.stack.teach_global_model(queries, labels)
+
+
+def _spanning(quantiles: Floats, others: Floats) -> Floats:
+    """For a horizon at which no expert has been weighed: the first median, and the wider tails."""
+    wide = quantiles.copy()
+    wide[:, :MEDIAN] = np.minimum(quantiles, others)[:, :MEDIAN]
+    wide[:, MEDIAN + 1 :] = np.maximum(quantiles, others)[:, MEDIAN + 1 :]
+    return wide

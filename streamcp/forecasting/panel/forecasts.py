@@ -18,11 +18,14 @@ from streamcp.uncertainty.distributions import N_LEVELS
 from streamcp.uncertainty.knots import KnotPredictions
 
 # `low` and `span` are the series' units at the time. `is_new` says that they were borrowed.
-ISSUED = records("origin", "forecast", "lower", "upper", "low", "span", is_new=np.bool_)
+# `scale` is the usual size of its changes.
+ISSUED = records(
+    "origin", "horizon", "forecast", "lower", "upper", "low", "span", "scale", is_new=np.bool_
+)
 # Rising quantiles as shares of the way between the outer two, which stay exact, since a label may
-# tie with a quantile that sits on a bound.
-PACKED = records("least", "greatest", shares=(np.uint16, N_LEVELS))
-_WHOLE = np.iinfo(np.uint16).max
+# tie with a quantile that sits on a bound. The coarse form is enough to weigh an expert by.
+FINE, COARSE = (records("least", "greatest", shares=(n, N_LEVELS)) for n in (np.uint16, np.uint8))
+_OWN_COLUMNS = "issued", "counts", "knots", "quantiles"
 _ROW_COLUMNS = [field.name for field in fields(Rows)]
 
 
@@ -32,7 +35,8 @@ class Forecasts:
 
     Attributes:
         counts: how many labels there had been, overall and in each of the row's groups.
-        quantiles: each expert's, in the series' units and before any calibration, as PACKED.
+        knots: the quantiles that were issued, as FINE.
+        quantiles: each expert's, before any calibration, as COARSE.
         memos: what each expert wants back with the label, under its position.
         predictions: the whole distributions, which an open forecast does not keep.
     """
@@ -40,6 +44,7 @@ class Forecasts:
     rows: Rows
     issued: np.ndarray
     counts: Integers
+    knots: np.ndarray
     quantiles: np.ndarray
     memos: dict[int, np.ndarray]
     predictions: KnotPredictions | None = None
@@ -48,13 +53,13 @@ class Forecasts:
         return len(self.issued)
 
     def __getitem__(self, which: Any) -> "Forecasts":
-        arrays = self.issued[which], self.counts[which], self.quantiles[which]
+        arrays = self.issued[which], self.counts[which], self.knots[which], self.quantiles[which]
         memos = {position: memos[which] for position, memos in self.memos.items()}
         predictions = None if self.predictions is None else self.predictions.part(which)
         return Forecasts(self.rows[which], *arrays, memos, predictions)
 
     def columns(self) -> Columns:
-        own = {"issued": self.issued, "counts": self.counts, "quantiles": self.quantiles}
+        own = {name: getattr(self, name) for name in _OWN_COLUMNS}
         memos = {f"memos {position}": memos for position, memos in self.memos.items()}
         return {name: getattr(self.rows, name) for name in _ROW_COLUMNS} | own | memos
 
@@ -62,7 +67,7 @@ class Forecasts:
     def of(cls, columns: Columns) -> "Forecasts":
         rows = Rows(*(columns[name] for name in _ROW_COLUMNS))
         memos = {int(n[6:]): column for n, column in columns.items() if n.startswith("memos ")}
-        return cls(rows, columns["issued"], columns["counts"], columns["quantiles"], memos)
+        return cls(rows, **{name: columns[name] for name in _OWN_COLUMNS}, memos=memos)  # type: ignore[arg-type]
 
     @classmethod
     def interleaved(
@@ -83,19 +88,20 @@ class Forecasts:
         return PendingRound(forecast, lower, upper, n_labels, context, memo, tuple(group_counts))
 
 
-def pack(quantiles: Floats) -> np.ndarray:
-    packed = np.empty(quantiles.shape[:-1], PACKED)
+def pack(quantiles: Floats, form: np.dtype[Any]) -> np.ndarray:
+    packed, whole = np.empty(quantiles.shape[:-1], form), 256 ** form["shares"].base.itemsize - 1
     least, greatest = quantiles[..., :1], quantiles[..., -1:]
     packed["least"], packed["greatest"] = least[..., 0], greatest[..., 0]
     with np.errstate(all="ignore"):
-        shares = (quantiles - least) * (_WHOLE / (greatest - least)) + 0.5
-        packed["shares"] = np.fmin(np.fmax(shares, 0), _WHOLE)
+        shares = (quantiles - least) * (whole / (greatest - least)) + 0.5
+        packed["shares"] = np.fmin(np.fmax(shares, 0), whole)
     return packed
 
 
 def unpack(packed: np.ndarray) -> Floats:
     least, greatest = packed["least"][..., np.newaxis], packed["greatest"][..., np.newaxis]
-    return least + (greatest - least) * (packed["shares"] / _WHOLE)
+    shares = packed["shares"] / (256 ** packed["shares"].itemsize - 1)
+    return np.where(shares < 1, least + (greatest - least) * shares, greatest)
 
 
 class OpenForecasts(OpenRounds):
@@ -153,7 +159,8 @@ def _check(forecasts: Forecasts) -> None:
     rows = forecasts.rows
     kinds = [
         (forecasts.issued, ISSUED, 1),
-        (forecasts.quantiles, PACKED, 2),
+        (forecasts.knots, FINE, 1),
+        (forecasts.quantiles, COARSE, 2),
         (forecasts.counts, np.int64, 2),
         (rows.values, np.float64, 2),
         (rows.times, np.float64, 1),

@@ -8,8 +8,21 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.rows import Rows
-from streamcp.forecasting.panel.histories import LABEL, TIME, Histories
+from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.summaries import LABEL, TIME
 from streamcp.forecasting.panel.units import Units
+
+_BY_ROW = (
+    "rows",
+    "times",
+    "origins",
+    "horizons",
+    "features",
+    "weights",
+    "codes",
+    "units",
+    "contexts",
+)
 
 
 @dataclass(slots=True)
@@ -19,6 +32,7 @@ class Queries:
     Attributes:
         times: in seconds on the wall clock. Without a time, a series' rows are a day apart.
         origins: the latest earlier time at which the row's series had a label, or NaN.
+        horizons: how many steps each row lies past its origin.
         features: the rows as vectors, with NaN for a missing number. Later ones may be wider.
         columns: what each column of `features` holds: a feature's name, or one of its categories.
         weights: how much each label counts, once it has come. It may be 0.
@@ -27,6 +41,7 @@ class Queries:
     rows: Rows
     times: Floats
     origins: Floats
+    horizons: Floats
     features: Floats
     columns: list[Hashable]
     weights: Floats
@@ -41,8 +56,7 @@ class Queries:
         return len(self.times)
 
     def __getitem__(self, which: Any) -> "Queries":
-        names = "rows", "times", "origins", "features", "weights", "codes", "units", "contexts"
-        return replace(self, **{name: getattr(self, name)[which] for name in names})
+        return replace(self, **{name: getattr(self, name)[which] for name in _BY_ROW})
 
     @property
     def series(self) -> np.ndarray:
@@ -53,11 +67,6 @@ class Queries:
     def steps(self) -> Floats:
         """The usual gap between the times of each row's series, in seconds; NaN for a new one."""
         return self.histories.steps(self.codes)
-
-    @property
-    def horizons(self) -> Floats:
-        """How many steps each row lies past its origin."""
-        return (self.times - self.origins) / self.steps
 
     def feature(self, name: Hashable) -> Floats:
         """Each row's value of a numeric feature, or NaN where it has none."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import inlined
 from streamcp.data.bounds import LabelRange
 from streamcp.data.scaler import MAX_MAGNITUDE
 
@@ -19,6 +20,17 @@ def stabilised(labels: Floats, bounds: LabelRange) -> Floats:
     if _is_rooted(bounds):
         return np.sqrt(np.maximum(labels - bounds.low, 0))
     return np.minimum(np.maximum(labels, -MAX_MAGNITUDE), MAX_MAGNITUDE)
+
+
+@inlined
+def stabilised_one(label: float, root: float) -> float:
+    """The same in compiled code, which is given the `root_of` the bounds."""
+    cut = min(max(label, -MAX_MAGNITUDE), MAX_MAGNITUDE)
+    return cut if math.isnan(root) else math.sqrt(max(label - root, 0.0))
+
+
+def root_of(bounds: LabelRange) -> float:
+    return bounds.low if _is_rooted(bounds) else math.nan
 
 
 @dataclass(slots=True)
@@ -36,7 +48,8 @@ class Units:
         return Units(self.bounds, self.low[which], self.span[which])
 
     def measure(self, labels: Floats) -> Floats:
-        return ((stabilised(labels, self.bounds).T - self.low) / self.span).T
+        with np.errstate(over="ignore"):
+            return ((stabilised(labels, self.bounds).T - self.low) / self.span).T
 
     def labels(self, values: Floats) -> Floats:
         """The inverse of `measure`."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.files.saved.state import State
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.columns import Columns, OutOfBounds, Reading
@@ -18,7 +19,7 @@ from streamcp.terminal.job.settings import check_agreement, new_state, read_sett
 from streamcp.terminal.options import TableOptions
 
 # What `Columns` does not remember of the options for a table.
-_REMEMBERED = ("stages", "out_of_bounds", "no_header", "separator", "encoding")
+REMEMBERED = ("stages", "out_of_bounds", "no_header", "separator", "encoding")
 
 
 class Feed:
@@ -60,7 +61,7 @@ def open_feed(
     labels_only: bool = False,
 ) -> Iterator[Feed]:
     """Nothing has been written yet. A table of labels leaves the state's way of reading alone."""
-    options, earlier = _completed(options, saved), saved and saved.columns
+    options, earlier = completed(options, saved), saved and saved.columns
     layout = options.layout(
         _known_names(saved, options), saved.reading.get("skipped", []) if saved else []
     )
@@ -83,7 +84,7 @@ def open_feed(
         if labels_only:
             state.reading = state.reading or {"target": columns.target}
         else:
-            reading = {name: getattr(options, name) for name in _REMEMBERED}
+            reading = {name: getattr(options, name) for name in REMEMBERED}
             # A later part of a file may lack the header without the next file's lacking it too.
             reading["no_header"] = state.reading.get("no_header", options.no_header)
             state.columns, state.reading = columns, reading | {"skipped": layout.skipped}
@@ -93,11 +94,11 @@ def open_feed(
         yield Feed(table, columns, key_columns, state, options.out_of_bounds)
 
 
-def _completed(options: TableOptions, saved: State | None) -> TableOptions:
+def completed(options: TableOptions, saved: State | HorizonState | None) -> TableOptions:
     """The options, with the state's in place of those that were left out."""
     if saved is None:
         return options
-    remembered = {name: saved.reading[name] for name in _REMEMBERED if name in saved.reading}
+    remembered = {name: saved.reading[name] for name in REMEMBERED if name in saved.reading}
     if not options.stages:
         remembered["bounds"] = tuple(saved.model.bounds)
     options = replace(options, **{n: v for n, v in remembered.items() if not getattr(options, n)})

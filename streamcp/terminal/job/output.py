@@ -36,7 +36,7 @@ class Output:
             for name in self._copied
         ]
         names = [*titles[: len(kept)], *OUR_COLUMNS, *titles[len(kept) :], *later]
-        self._writer = (JsonLinesWriter if options.json else ResultWriter)(_WholeLines(), names)
+        self._writer = (JsonLinesWriter if options.json else ResultWriter)(WholeLines(), names)
 
     def turn_to(self, table: Table) -> None:
         """A further table may spell the kept columns otherwise, or lack them."""
@@ -63,7 +63,7 @@ class Output:
         self._writer.write(line)
 
 
-class _WholeLines:
+class WholeLines:
     """Standard output in UTF-8, unbuffered. A line that a full disk cuts is taken back."""
 
     def __init__(self) -> None:

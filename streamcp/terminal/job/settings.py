@@ -23,9 +23,9 @@ Settings = dict[str, Any]
 def read_settings(wanted: ModelOptions, names: KeyOptions, table: Table) -> Settings:
     """The options that were given, with their columns found and their durations read."""
     settings: Settings = vars(wanted) | {
-        "time": _find_all(names.time, table),
+        "time": find_all(names.time, table),
         "series": names.series and table.find(names.series),
-        "id": _find_all(names.id, table),
+        "id": find_all(names.id, table),
         "group": wanted.group and table.find(wanted.group),
         "forecast": [f for value in wanted.forecast for f in _forecasts(value, table)] or None,
         "every": Schedule.of(wanted.every, None).every,
@@ -84,7 +84,7 @@ def check_agreement(settings: Settings, state: State, columns: Columns) -> None:
         before = held[name] if name in held else getattr(model, name, None)
         if value != before and not (name == "id" and set(value) == set(before or ())):
             raise ValueError(
-                f"{_spelled(name, value)} contradicts the state, which has {_spelled(name, before)}"
+                f"{spelled(name, value)} contradicts the state, which has {spelled(name, before)}"
             )
     if tuple(columns.bounds) != tuple(model.bounds):
         low, high = model.bounds
@@ -116,14 +116,14 @@ def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) ->
     return kind((columns.bounds.low, columns.bounds.high), **given)
 
 
-def _find_all(values: Sequence[str], table: Table) -> tuple[str, ...] | None:
+def find_all(values: Sequence[str], table: Table) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(map(table.find, split_names(values, table)))) or None
 
 
 def _forecasts(value: str, table: Table) -> list[Any]:
     """Columns that are each an expert or, if they have levels, that together make one."""
     if "=" not in value or fold(value) in map(fold, table.names):
-        return list(_find_all([value], table) or ())
+        return list(find_all([value], table) or ())
     pairs = (item.rpartition("=")[::2] for item in split_lists([value]))
     return [{table.find(name): as_level(level, "--forecast") for name, level in pairs}]
 
@@ -135,7 +135,7 @@ def _delay(text: str | None) -> Duration | int | None:
         return duration if any(duration := Duration.of(text)) else 0
 
 
-def _spelled(name: str, value: Any) -> str:
+def spelled(name: str, value: Any) -> str:
     option = "--" + name.replace("_", "-")
     if value is None or isinstance(value, bool):
         return option if value else f"no {option}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,12 +11,11 @@ from streamcp.job.entries import KEPT_LEVELS
 from streamcp.job.report import Course, Findings
 from streamcp.online.charts import draw_fan
 from streamcp.terminal.console import warn
+from streamcp.terminal.series_charts import MAX_CHARTS, finish, stacked_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-MAX_CHARTS = 24
 
 
 def draw(figure: Figure, findings: Findings, courses: dict[str, Course], target: str) -> None:
@@ -26,20 +24,14 @@ def draw(figure: Figure, findings: Findings, courses: dict[str, Course], target:
     if not courses:
         figure.text(0.5, 0.5, "Nothing has been forecast yet.", ha="center")
         return
-    n_columns = 1 + (len(courses) > 4)
-    n_rows = math.ceil(len(courses) / n_columns)
-    figure.set_size_inches(3 + 6 * n_columns, 1.2 + 2.1 * n_rows)
-    for position, (name, course) in enumerate(courses.items(), start=1):
-        axes = figure.add_subplot(n_rows, n_columns, position)
+    for axes, (name, course) in zip(
+        stacked_axes(figure, len(courses)), courses.items(), strict=True
+    ):
         _draw_series(axes, course, findings["series"][name]["alarms"])
         coverage = findings["series"][name]["lately"]["coverage"]
         lately = "" if coverage is None else f": {coverage:.0%} covered lately"
         axes.set_title(f"{printable(name):.60}{lately}", loc="left", fontsize="medium")
-    handles = {
-        h.get_label(): h for axes in figure.axes for h in axes.get_legend_handles_labels()[0]
-    }
-    figure.legend(handles=handles.values(), ncols=7, loc="outside upper right", frameon=False)
-    figure.supylabel(printable(target))
+    finish(figure, target)
 
 
 def _draw_series(axes: Axes, course: Course, alarms: list[str | int]) -> None:

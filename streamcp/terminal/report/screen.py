@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-import uniplot
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -12,6 +11,7 @@ from streamcp._text import printable
 from streamcp.job.report import ALL_ROWS, N_LATELY, Course, Findings
 from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stdout
+from streamcp.terminal.series_charts import chart_width, print_chart
 
 MAX_SERIES, MAX_ALARMS = 20, 20
 _TITLES = {"coverage": "Coverage", "width": "Width", "pinball_loss": "Pinball", "error": "Error"}
@@ -40,10 +40,23 @@ def show(findings: Findings, courses: dict[str, Course], target: str) -> None:
         _chart(name, course)
 
 
+def show_horizons(findings: Findings, target: str) -> None:
+    """For the state of `forecast`."""
+    print_facts(stdout, _facts(findings, target))
+    if findings["n_labels"]:
+        _table("Labels", [("In all", findings)])
+        _table("Horizon", ((str(scores["horizon"]), scores) for scores in findings["horizons"]))
+        if list(series := findings["series"]) != [ALL_ROWS]:
+            _table("Series", list(series.items())[:MAX_SERIES])
+        if len(series) > MAX_SERIES:
+            stdout.print(f" and {len(series) - MAX_SERIES:,} better series: see --series or --json")
+        stdout.print("\nIn brackets: the seasonal naive forecast.", style="dim")
+
+
 def _facts(findings: Findings, target: str) -> list[tuple[str, str]]:
     level = figures.percent(findings["confidence_level"])
     notes = {"n_overdue": "overdue", "n_replaced": "replaced so far", "n_expired": "given up"}
-    rounds = [f"{findings[key]:,} {note}" for key, note in notes.items() if findings[key]]
+    rounds = [f"{findings[key]:,} {note}" for key, note in notes.items() if findings.get(key)]
     weights = sorted(findings["expert_weights"].items(), key=lambda item: -item[1])
     facts = [
         ("Labels", f"{findings['n_labels']:,} of {target}, for intervals at a level of {level}"),
@@ -54,13 +67,13 @@ def _facts(findings: Findings, target: str) -> list[tuple[str, str]]:
         facts.append(
             ("Unbounded", f"{findings['n_unbounded']:,} intervals, which widths leave out")
         )
-    groups = sorted((c, name) for name, c in findings["groups"].items() if c is not None)
+    groups = sorted((c, name) for name, c in findings.get("groups", {}).items() if c is not None)
     facts.append(("Groups", ", ".join(f"{name} {c:.1%}" for c, name in groups[:MAX_SERIES])))
     for name, scores in list(findings["series"].items())[:MAX_SERIES]:
-        if stuck := scores["stuck"]:
+        if stuck := scores.get("stuck"):
             since = f"{stuck['n_labels']:,} labels, since {_time(stuck['since'])}"
             facts.append(("Stuck", f"{_whose(name)}has been {stuck['label']:g} for {since}"))
-        if scores["is_silent"]:
+        if scores.get("is_silent"):
             last = f" since {_time(scores['last_label'])}" if scores["last_label"] else ""
             overdue = f"{scores['n_overdue']:,} are overdue"
             facts.append(("Silent", f"{_whose(name)}has had no label{last}; {overdue}"))
@@ -110,26 +123,12 @@ def _alarms(series: Findings) -> None:
 
 
 def _chart(name: str, course: Course) -> None:
-    width = min(stdout.width, 110) - 14
-    times, forecasts, labels = (values[-2 * width :] for values in course)
-    curves = {"lower": forecasts[:, 1], "upper": forecasts[:, 2], "label": labels}
-    known = {key: np.isfinite(values) for key, values in curves.items()}
-    if width < 20 or min(mask.sum() for mask in known.values()) < 2 or times[0] == times[-1]:
-        return
-    chart = uniplot.plot_to_string(
-        [values[known[key]] for key, values in curves.items()],
-        [times[mask] for mask in known.values()],
-        lines=[True, True, False],
-        color=["blue", "blue", "yellow"],
-        character_set="braille",
-        width=width,
-        height=10,
-        y_gridlines=[],
-        x_gridlines=[],
-    )
-    whose = "" if name == ALL_ROWS else f" of series {printable(name)}"
-    stdout.print(f"\nThe latest intervals (lines) and labels (dots){whose}", style="bold")
-    stdout.print(Text.from_ansi(chart), no_wrap=True)
+    times, forecasts, labels = (values[-2 * chart_width(stdout) :] for values in course)
+    if min(np.isfinite(values).sum() for values in (*forecasts.T[1:3], labels)) >= 2:
+        whose = "" if name == ALL_ROWS else f" of series {printable(name)}"
+        ends = [(times, end, "blue", True) for end in forecasts.T[1:3]]
+        title = f"The latest intervals (lines) and labels (dots){whose}"
+        print_chart(stdout, title, [*ends, (times, labels, "yellow", False)])
 
 
 def _whose(name: str) -> str:

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from streamcp.audit import Auditor, Comparator
 from streamcp.conformal import Calibration, InductiveConformal
@@ -28,6 +29,7 @@ from streamcp.game import (
 from streamcp.kernels import Fourier, Gaussian, Linear, Poly, Polynomial
 from streamcp.online import (
     AdaptiveConformalRegressor,
+    ConformalForecaster,
     DefensiveRegressor,
     ExchangeabilityAlarm,
     InductiveConformalRegressor,
@@ -109,6 +111,15 @@ def ahead():
     return model
 
 
+def forecaster():
+    model = ConformalForecaster(4, (0, np.inf), series="form")
+    frame = pd.DataFrame({"form": [x["form"] for x, _ in ROWS], "y": [y for _, y in ROWS]})
+    model.learn_many(frame[:90], "y")
+    model.forecast_distribution()
+    model.learn_many(frame[90:93], "y")
+    return model
+
+
 def inductive(**options):
     return InductiveConformalRegressor((0, 20), n_train=20, **options)
 
@@ -152,6 +163,7 @@ SPECIMENS = {
     "around": lambda: with_rounds_open(inductive(regressor=adaptive(), group_by="form")),
     "trees": lambda: with_rounds_open(adaptive(forest=True, forecasts=["b"])),
     "ahead": ahead,
+    "forecaster": forecaster,
     "auditor": auditor,
     "comparator": comparator,
 }
@@ -172,6 +184,9 @@ def sequel(model, n_rows=46):
         return audited(model, ROWS[50:]).log_capital.tolist()
     if isinstance(model, Comparator):
         return model.update_many(0.6 * X[50:, 0], X[50:, 1], Y[50:]).upper.tolist()
+    if isinstance(model, ConformalForecaster):
+        model.learn_many(pd.DataFrame({"form": [*"xyxy"], "y": 10 + Y[:4]}), "y")
+        return [model.coverage, *model.forecast_distribution().table(np.array([0.2])).ravel()]
     rows = [(dated(model, i, x), y) for i, (x, y) in enumerate(ROWS)]
     for (x, y), id in zip(rows[50:], OPEN_IDS, strict=False):
         model.learn_one(x, y, id=id)
@@ -210,6 +225,16 @@ def write_state(path):
         assert main(["predict", str(table), *options.split(), "--state", str(path)]) == 0
 
 
+def write_horizon_state(path):
+    """The state of `streamcp forecast`."""
+    path.unlink(missing_ok=True)
+    lines = [f"{2001 + i},{y}\n" for i, (_, y) in enumerate(ROWS[:20])]
+    with tempfile.TemporaryDirectory() as folder:
+        (table := Path(folder, "rows.csv")).write_text("".join(["year,mark\n", *lines]))
+        options = "--target mark --time year --horizon 2"
+        assert main(["forecast", str(table), *options.split(), "--state", str(path)]) == 0
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     for name, make in SPECIMENS.items():
@@ -217,6 +242,7 @@ if __name__ == "__main__":
     sequels = {name: np.round(sequel(make())[:24], 6).tolist() for name, make in SPECIMENS.items()}
     (folder / "sequels.json").write_text(json.dumps(sequels) + "\n")
     write_state(folder / "predict.state")
+    write_horizon_state(folder / "forecast.state")
     models = {name: make() for name, make in SPECIMENS.items()}
-    known = {name: facts(model) for name, model in models.items() if hasattr(model, "n_open")}
+    known = {name: facts(model) for name, model in models.items() if hasattr(model, "peek")}
     (folder / "facts.json").write_text(json.dumps(known) + "\n")

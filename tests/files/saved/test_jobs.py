@@ -27,7 +27,9 @@ def leaves(plain, place=()):
 def test_a_jobs_state_opens_whole_and_learns_on(name, tmp_path):
     state = shutil.copy(KEPT / f"{name}.state", tmp_path / "state")
     found, released = job_sequel(state), RELEASED[name]
-    assert leaves(found["report"]) == pytest.approx(leaves(released["report"]), abs=1e-10)
+    before, now = leaves(released["report"]), leaves(found["report"])
+    assert {at: now.pop(at) for at in before} == pytest.approx(before, abs=1e-10)
+    assert {(at[0], weight) for at, weight in now.items()} == {("expert_weights", 0)}
     assert found["judged"] == released["judged"]
     assert found["n_labels"] == released["n_labels"]
     assert found["error"] < LEEWAY * released["error"]

@@ -13,7 +13,7 @@ import pytest
 from streamcp.files import dumps, load, loads
 from streamcp.files.saved.models import VERSION
 from streamcp.files.saved.schema import COMPONENTS, from_plain, to_plain
-from tests.files.saved.specimens import SPECIMENS, facts, sequel, write_state
+from tests.files.saved.specimens import SPECIMENS, facts, sequel, write_horizon_state, write_state
 from tests.online.streams import calm, coverage, run
 
 HERE = Path(__file__).parent
@@ -27,7 +27,7 @@ every_file = pytest.mark.parametrize(
 # of intervals by up to 5e-5. Today's sums do not cancel, and processors agree to within 1e-6.
 RECORDED_ROUNDING = 1e-4
 # By this share, forecasts may move for the reasons that docs/saved-models.md lists.
-DRIFTS = {("models-v2", "ahead"): 0.04, ("models-v2", "trees"): 0.04}
+DRIFTS = {("models-v2", "ahead"): 0.04, ("models-v2", "trees"): 0.06}
 
 
 @cache
@@ -100,9 +100,12 @@ def test_the_schema_is_that_of_the_latest_version(name):
     assert schema(body(saved(name))["model"]) == schema(body(kept)["model"])
 
 
-def test_so_is_that_of_the_commands_state(tmp_path):
-    write_state(tmp_path / "state")
-    new, kept = (body(path.read_bytes()) for path in (tmp_path / "state", LATEST / "predict.state"))
+@pytest.mark.parametrize(
+    ("name", "write"), [("predict", write_state), ("forecast", write_horizon_state)]
+)
+def test_so_is_that_of_a_commands_state(name, write, tmp_path):
+    write(tmp_path / "state")
+    new, kept = (body(path.read_bytes()) for path in (tmp_path / "state", LATEST / f"{name}.state"))
     assert schema({"map": new}) == schema({"map": kept})
 
 
@@ -149,7 +152,18 @@ def outcome(model):
 
 
 every_kind = pytest.mark.parametrize(
-    "name", ["adaptive", "newton", "gaussian", "paper", "trees", "ahead", "auditor", "comparator"]
+    "name",
+    [
+        "adaptive",
+        "newton",
+        "gaussian",
+        "paper",
+        "trees",
+        "ahead",
+        "forecaster",
+        "auditor",
+        "comparator",
+    ],
 )
 
 

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from streamcp.data.bounds import LabelRange
+from streamcp.data.steps import seasons_of
 from streamcp.data.times import DAY, HOUR, WEEK, YEAR
 from streamcp.forecasting.features.lags import lag_means
 from streamcp.forecasting.features.windows import window_features, window_offsets
-from streamcp.forecasting.panel.histories import MIN_KEPT, TIME, Histories
-from streamcp.forecasting.panel.seasons import seasons_of
+from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.summaries import MIN_KEPT, TIME
 
 FIRST = np.zeros(1, np.int64)
 
@@ -18,7 +19,9 @@ def series_of(hours, batch=7):
     """Each label is its hour."""
     histories, hours = Histories(LabelRange(-math.inf, math.inf)), np.fromiter(hours, float)
     for part in np.array_split(hours, len(hours) // batch):
-        histories.add(np.full(len(part), "a"), part * HOUR, part, np.empty((len(part), 0)))
+        histories.add(
+            histories.register(["a"] * len(part)), part * HOUR, part, np.empty((len(part), 0))
+        )
     return histories
 
 
@@ -27,6 +30,9 @@ def lags(histories, hour):
     queries = SimpleNamespace(
         histories=histories,
         times=times,
+        codes=FIRST,
+        origins=(origins := histories.origins(FIRST, times)),
+        horizons=histories.horizons(FIRST, origins, times),
         steps=histories.steps(FIRST),
         stretches=lambda: (histories.starts(FIRST), histories.stops(FIRST, times)),
     )

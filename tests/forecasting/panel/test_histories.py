@@ -12,7 +12,8 @@ from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY, HOUR, as_datetime
 from streamcp.files import dumps, loads
 from streamcp.forecasting.assembly import new_forecaster
-from streamcp.forecasting.panel.histories import LABEL, MIN_KEPT, N_LEADING, TIME, Histories
+from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, N_LEADING, TIME
 
 BOUNDS = LabelRange(0, math.inf)
 
@@ -32,7 +33,7 @@ def test_observations_in_any_order_are_kept_as_a_dict_of_lists_keeps_them(seed):
         series = keys[generator.integers(min(2 + turn // 5, len(keys)), size=n)]
         times, labels = HOUR * generator.integers(80, size=n), 1.0 * generator.integers(3, size=n)
         numbers = np.repeat((times + labels)[:, np.newaxis], 1 + turn // 20, axis=1)
-        places = histories.add(series, times, labels, numbers)
+        places = histories.add(histories.register(series.tolist()), times, labels, numbers)
         for key, time, label, place in zip(series, times, labels, places, strict=True):
             if key not in plain and len(plain) == 5:
                 assert place == -1
@@ -56,7 +57,9 @@ def test_observations_in_any_order_are_kept_as_a_dict_of_lists_keeps_them(seed):
 def test_without_times_a_series_labels_are_a_day_apart_even_if_they_are_equal():
     histories = Histories(BOUNDS)
     for _ in range(2):
-        histories.add(objects("aba"), np.full(3, np.nan), np.ones(3), np.empty((3, 0)))
+        histories.add(
+            histories.register(list("aba")), np.full(3, np.nan), np.ones(3), np.empty((3, 0))
+        )
     assert (kept(histories, "a")[:, TIME] / DAY).tolist() == [0, 1, 2, 3]
     assert (kept(histories, "b")[:, TIME] / DAY).tolist() == [0, 1]
 
@@ -64,7 +67,7 @@ def test_without_times_a_series_labels_are_a_day_apart_even_if_they_are_equal():
 def test_the_oldest_observations_are_dropped_and_the_table_stops_growing():
     histories = Histories(BOUNDS)
     for hours in np.arange(10.0 * MIN_KEPT).reshape(-1, 100):
-        histories.add(objects("a" * 100), HOUR * hours, hours, np.empty((100, 0)))
+        histories.add(histories.register(list("a" * 100)), HOUR * hours, hours, np.empty((100, 0)))
     assert kept(histories, "a")[:, LABEL].tolist() == list(range(9 * MIN_KEPT, 10 * MIN_KEPT))
     assert len(histories.table) < 2 * MIN_KEPT
 
@@ -72,7 +75,7 @@ def test_the_oldest_observations_are_dropped_and_the_table_stops_growing():
 def test_one_wild_label_or_date_sets_neither_the_units_nor_the_step():
     histories, hours = Histories(BOUNDS), np.arange(20.0)
     times, labels = np.append(HOUR * hours, -1e9), np.append(hours, 1e12)
-    histories.add(objects("a" * 21), times, labels, np.empty((21, 0)))
+    histories.add(histories.register(list("a" * 21)), times, labels, np.empty((21, 0)))
     units = histories.units(codes := histories.codes(objects("a")))
     ((low, high),) = units.labels(np.array([[0.0, 1.0]]))
     assert 0 <= low <= 1 < 19 <= high < 100
@@ -91,6 +94,6 @@ def test_a_series_past_the_cap_is_forecast_as_new_and_counts_only_towards_the_wh
             assert hour == 0 or forecasts.issued["is_new"].tolist() == is_past
             labels = generator.normal(10, 1, len(rows)) + 1000 * np.array(is_past)
             panel.learn(forecasts, labels, np.ones(len(rows)))
-    assert 8 < forecasts.issued["forecast"].item() < 12
+    assert 5 < forecasts.issued["low"].item() ** 2 < 10  # It has borrowed the others' units.
     assert (len(panel.histories), list(panel.accounts.coverage_by("shop"))) == (2, ["a", "b"])
     assert panel.accounts.overall.n_labels == 800

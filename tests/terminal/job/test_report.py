@@ -41,7 +41,7 @@ def test_its_figures_are_those_of_the_files_that_were_written(run):
         f"{h}h" for h in range(27, 49, 3)
     ]
     assert_has(findings["horizons"][0], rows[48:].query("at.dt.hour == 0"))
-    assert (findings["n_open"], sum(findings["expert_weights"].values())) == (24, 1)
+    assert (findings["n_open"], round(sum(findings["expert_weights"].values()), 9)) == (24, 1)
 
     two_days_before = rows["label"].shift(48)[-3 * 168 :]
     error = (rows["label"] - two_days_before).abs().mean()

@@ -10,7 +10,7 @@ import numpy as np
 from streamcp._fields import Written
 from streamcp.files.saved.schema import Tagged, from_plain, to_plain
 from streamcp.files.saved.version_2.job import upgrade_job
-from streamcp.files.saved.version_2.panel import upgrade_panel
+from streamcp.files.saved.version_2.panel import quantile_accounts, upgrade_panel
 
 _RETAGGED = {"grove": "trees", "naming": "key-columns", "naive-forecaster": "baseline"}
 
@@ -26,10 +26,19 @@ def _component(tag: str, fields: Written) -> Tagged:
     """The components within its fields have been upgraded already."""
     match tag:
         case "open-rounds":
-            fields["columns"] = {}
-        case "mixture":
-            fields = {name: array[None] for name, array in fields.items()}
-            fields["shares"] = np.zeros(1)
+            fields |= {"columns": {}, "n_skipped": 0}
+        case "pending-round":
+            fields["knots"] = None
+        case "linear-forecaster":
+            fields["quantile_accounts"] = quantile_accounts(None, 1)
+        case "ensemble":
+            mixture = fields["mixture"].fields
+            fields["quantile_accounts"] = quantile_accounts(mixture["levels"], 1)
+            mixture |= {
+                "regrets": mixture["regrets"][None],
+                "shares": np.zeros(1),
+                "counts": np.zeros(1),
+            }
         case "row-stack":
             fields["trees"] = fields.pop("grove")
         case "adaptive-regressor" if fields["forecaster"].tag == "ensemble":
@@ -37,14 +46,15 @@ def _component(tag: str, fields: Written) -> Tagged:
                 upgrade_panel(fields)
             else:
                 for pending in fields["rounds"].fields["rounds"]:
-                    pending.fields["memo"] = _ensemble_memo(pending.fields["memo"].fields)
+                    mixed = pending.fields["memo"].fields
+                    pending.fields.update(knots=mixed["knots"][None], memo=_ensemble_memo(mixed))
     return Tagged(_RETAGGED.get(tag, tag), fields)
 
 
 def _ensemble_memo(mixed: Written) -> Tagged:
     staged = mixed.pop("staged").fields
     stack = Tagged("stack-memo", {name: staged[name] for name in ("features", "linear", "scale")})
-    fields = {"knots": mixed["knots"][None], "debts": np.array([mixed["debts"]])}
+    fields = {"debts": np.array([mixed["debts"]])}
     return Tagged(
         "ensemble-memo", mixed | fields | {"experts": staged["quantiles"], "stack": stack}
     )

@@ -14,6 +14,9 @@ from streamcp.files.saved.schema import Tagged
 
 N_BUCKETS, MAX_SERIES, DAY = 10, 10_000, 86_400.0
 HORIZON_FEATURE, N_SERIES_FLAGS = 16, 16  # With a series, its flags come before the horizon.
+HORIZON, GLOBAL_ROWS, RATE = ("streamcp", "horizon"), 8000, 0.006
+CHANGES_IN_SPAN = 8.0  # Losses were measured in a series' span, and now in its usual change.
+HEAD_START = 3.0  # In those units.
 _LOWER_LEVELS = [0.005, 0.01, 0.025, *(k / 20 for k in range(1, 10))]
 _LOWER_SCORES = np.array([NormalDist().inv_cdf(level) for level in _LOWER_LEVELS])
 SCORES = np.concatenate([_LOWER_SCORES, [0.0], -_LOWER_SCORES[::-1]])
@@ -31,20 +34,58 @@ def upgrade_panel(model: Written) -> None:
         "roles": roles,
         "columns": stack["encoder"].fields["columns"],
     }
-    mixture = {name: array.repeat(N_BUCKETS, 0) for name, array in old["mixture"].fields.items()}
+    n_lagged, n_new = (3, 5) if stack["grove"] else (1, 4)
+    seed = model["arguments"]["seed"]
+    team = {
+        "regression": Tagged("regression", regression | {"has_windows": True}),
+        "global_model": _global_model(seed) if stack["grove"] else None,
+    }
+    old["accounts"].fields["groupings"].append({"feature": HORIZON, "cap": 1000, "accounts": []})
     parts = {
         "encoder": stack["encoder"],
-        "stack": Tagged("regression", regression),
-        "mixture": Tagged("mixture", mixture),
+        "stack": Tagged("team", team),
+        "mixture": _mixture(old["mixture"].fields["regrets"], old["n_taught"], n_lagged, n_new),
+        "quantile_accounts": quantile_accounts(old["mixture"].fields["levels"], N_BUCKETS),
         "histories": _histories(pasts, old["bounds"]),
     }
     model["forecaster"] = Tagged("panel", old | parts)
     table = model["rounds"].fields
     rounds = [pending.fields for pending in table.pop("rounds")]
-    columns = _columns(rounds, roles, pasts) if rounds else {}
+    columns = _columns(rounds, roles, pasts, old["bounds"], (n_lagged, n_new)) if rounds else {}
     table |= {"roles": roles, "ids": [pending["id"] for pending in rounds]}
     table["columns"] = {name: column_field(column) for name, column in columns.items()}
     model["rounds"] = Tagged("open-forecasts", table)
+
+
+def quantile_accounts(levels: np.ndarray | None, n_buckets: int) -> Tagged:
+    """They start with the debts at which a forecast is read at the levels that version 2 had."""
+    places = SCORES if levels is None else list(map(NormalDist().inv_cdf, sorted(levels)))
+    fields = {"places": np.tile(places, (n_buckets, 1)), "counts": np.zeros(n_buckets)}
+    return Tagged("quantile-accounts", fields | {"debts": (fields["places"] - SCORES) / RATE})
+
+
+def _mixture(regrets: np.ndarray, n_taught: int, n_lagged: int, n_new: int) -> Tagged:
+    """The old experts keep their weights, and a new one must show that it is better."""
+    regrets = regrets[0] * [[CHANGES_IN_SPAN], [CHANGES_IN_SPAN**2]]
+    if regrets.shape[1] == 1:  # A lone expert had nothing to regret.
+        regrets = np.full((2, 1), HEAD_START)
+    new = np.array([[-HEAD_START], [max(regrets[1].max(), HEAD_START)]])
+    regrets = np.insert(regrets, [n_lagged] * n_new, new, axis=1)
+    fields = {"shares": np.zeros(N_BUCKETS), "counts": np.full(N_BUCKETS, float(n_taught))}
+    return Tagged("mixture", fields | {"regrets": np.tile(regrets, (N_BUCKETS, 1, 1))})
+
+
+def _global_model(seed: int) -> Tagged:
+    rows = {"capacity": GLOBAL_ROWS, "is_sample": True, "n_offered": 0, "n_at_growth": 0}
+    arrays = {"features": np.empty((0, 0), np.float32), "targets": np.empty((0, 2))}
+    parts = {"rows": Tagged("training-rows", rows | arrays), "boosters": [None, None]}
+    return Tagged("global-model", parts | {"forest": None, "seed": seed})
+
+
+def _labels(values: np.ndarray, bounds: Tagged) -> np.ndarray:
+    """With only a lower bound, a stabilised label is the root of its distance from that."""
+    low, high = bounds.fields["low"], bounds.fields["high"]
+    return low + np.maximum(values, 0) ** 2 if low > -math.inf and high == math.inf else values
 
 
 def _histories(pasts: dict[Hashable, np.ndarray], bounds: Tagged) -> Tagged:
@@ -54,14 +95,22 @@ def _histories(pasts: dict[Hashable, np.ndarray], bounds: Tagged) -> Tagged:
     table = np.full((1 + width, lengths.sum()), np.nan)
     for past, stop in zip(pasts.values(), lengths.cumsum(), strict=True):
         table[1 : 1 + past.shape[1], stop - len(past) : stop] = past.T
-    low, high = bounds.fields["low"], bounds.fields["high"]
-    table[0] = low + table[2] ** 2 if low > -math.inf and high == math.inf else table[2]
-    fields = {"series": list(pasts), "lengths": lengths, "observations": table}
+    table[0] = _labels(table[2], bounds)
+    fields = {
+        "series": list(pasts),
+        "lengths": lengths,
+        "observations": table,
+        "pace": np.full(5, np.nan),
+    }
     return Tagged("histories", fields | {"bounds": bounds, "max_series": MAX_SERIES})
 
 
 def _columns(
-    rounds: list[Written], roles: Written, pasts: dict[Hashable, np.ndarray]
+    rounds: list[Written],
+    roles: Written,
+    pasts: dict[Hashable, np.ndarray],
+    bounds: Tagged,
+    new_experts: tuple[int, int],
 ) -> dict[str, np.ndarray]:
     """The regression's memos are left blank, so it forecasts each row again to learn from it."""
     n, stages = len(rounds), [pending["memo"].fields["staged"].fields for pending in rounds]
@@ -86,19 +135,29 @@ def _columns(
     times = [math.nan if roles["time"] is None else staged["moment"] for staged in stages]
 
     numbers = [
-        (name, np.float64) for name in ("origin", "forecast", "lower", "upper", "low", "span")
+        (name, np.float64)
+        for name in ("origin", "horizon", "forecast", "lower", "upper", "low", "span", "scale")
     ]
     issued = np.zeros(n, [*numbers, ("is_new", np.bool_)])
     for i, (pending, staged) in enumerate(zip(rounds, stages, strict=True)):
-        origin = _origin(staged, roles, pasts.get(series[i]))
+        horizon = staged["features"][
+            HORIZON_FEATURE + N_SERIES_FLAGS * (roles["series"] is not None)
+        ]
+        low, span = staged["units"]
         issued[i] = (
-            origin,
+            _origin(staged["moment"], horizon, pasts.get(series[i])),
+            horizon,
             pending["forecast"],
             pending["lower"],
             pending["upper"],
-            *staged["units"],
+            low,
+            span,
+            np.ptp(_labels(np.array([low, low + span]), bounds)) / CHANGES_IN_SPAN,
             staged["is_new"],
         )
+    memos, (n_lagged, n_new) = [pending["memo"].fields for pending in rounds], new_experts
+    lows, spans = (issued[name][:, np.newaxis, np.newaxis] for name in ("low", "span"))
+    experts = _labels(lows + spans * np.array(list(map(_experts, memos))), bounds)
     return {
         "series": np.fromiter(series, object),
         "groups": np.fromiter(groups, object),
@@ -109,8 +168,9 @@ def _columns(
         "keys": keys,
         "values": values,
         "issued": issued,
-        "counts": np.array([[p["n_labels"], *p["group_counts"]] for p in rounds], np.int64),
-        "quantiles": _packed(np.array([_experts(pending["memo"].fields) for pending in rounds])),
+        "counts": np.array([[p["n_labels"], *p["group_counts"], 0] for p in rounds], np.int64),
+        "quantiles": _packed(np.insert(experts, [n_lagged] * n_new, np.nan, axis=1), np.uint8),
+        "knots": _packed(np.array([memo["knots"] for memo in memos]), np.uint16),
         "memos 0": np.full((n, 1), np.nan, np.float32),
     }
 
@@ -140,14 +200,13 @@ def _offset(value: Any, wall_clock: float) -> float:
     return float(round(wall_clock - value.timestamp())) if has_zone else math.nan
 
 
-def _origin(staged: Written, roles: Written, past: np.ndarray | None) -> float:
+def _origin(time: float, horizon: float, past: np.ndarray | None) -> float:
     """The series' observation that lies nearest to a horizon before the row's time."""
-    horizon = staged["features"][HORIZON_FEATURE + N_SERIES_FLAGS * (roles["series"] is not None)]
     if past is None or math.isnan(horizon):
         return math.nan
     gaps = np.diff(past[-65:, 0])
     gaps = np.sort(gaps[gaps > 0])
-    wanted = staged["moment"] - horizon * (gaps[(len(gaps) - 1) // 2] if len(gaps) else DAY)
+    wanted = time - horizon * (gaps[(len(gaps) - 1) // 2] if len(gaps) else DAY)
     return past.item(np.abs(past[:, 0] - wanted).argmin(), 0)
 
 
@@ -164,16 +223,16 @@ def _experts(mixed: Written) -> np.ndarray:
     return quantiles
 
 
-def _packed(quantiles: np.ndarray) -> np.ndarray:
-    kinds = [("least", np.float64), ("greatest", np.float64), ("shares", np.uint16, len(SCORES))]
+def _packed(quantiles: np.ndarray, kind: Any) -> np.ndarray:
+    kinds = [("least", np.float64), ("greatest", np.float64), ("shares", kind, len(SCORES))]
     packed, least, greatest = (
-        np.zeros(quantiles.shape[:2], kinds),
+        np.zeros(quantiles.shape[:-1], kinds),
         quantiles[..., :1],
         quantiles[..., -1:],
     )
     packed["least"], packed["greatest"] = least[..., 0], greatest[..., 0]
     with np.errstate(all="ignore"):
         packed["shares"] = np.rint(
-            np.nan_to_num((quantiles - least) / (greatest - least)).clip(0, 1) * 65535
+            np.nan_to_num((quantiles - least) / (greatest - least)).clip(0, 1) * np.iinfo(kind).max
         )
     return packed

@@ -13,11 +13,12 @@ from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp.forecasting.experts.trees.training_rows import TrainingRows, filled
 
-MIN_TREES, MAX_TREES, ROWS_PER_TREE = 120, 160, 200  # More rows can bear more trees.
+MIN_TREES, MAX_TREES, ROWS_PER_TREE = 120, 250, 200  # More rows can bear more trees.
 DEPTH, RATE = 8, 0.08
 LIFE = 3  # A tree's splits serve for this many growths.
 ROW_SHARE, COLUMN_SHARE = 0.5, 0.45  # For each tree's splits, and for each of its levels.
-MAX_SAMPLE, EDGE_SAMPLE = 8000, 4000  # The most rows that choose a tree's splits, and the bins.
+FULL_SAMPLE, LEAST_SHARE = 8000, 0.25  # Past so many sampled rows, the share falls to this.
+EDGE_SAMPLE = 4000  # The most rows that choose the bins.
 LEAF = 30  # The least number of sampled rows in a leaf.
 SHRINK = 15  # A leaf's value is shrunk as if it had this many more rows, of value 0.
 N_BINS, N_LEAVES = 64, 2**DEPTH
@@ -62,11 +63,12 @@ class Booster:
         bins, residuals = _binned(X, edges), targets - booster._mean
         orders = np.tile(np.arange(len(columns)), (DEPTH, 1))
         n_tried = max(int(COLUMN_SHARE * len(columns)), 3)
+        row_share = min(max(FULL_SAMPLE / n, LEAST_SHARE), ROW_SHARE)
         trees = zip(booster._features, booster._cuts, booster._values, strict=True)
         for t, tree in enumerate(trees):
             limit = 2 * np.abs(residuals).mean()
             if t not in heirs and limit > 0:
-                chosen = np.flatnonzero(generator.random(n) < min(ROW_SHARE, MAX_SAMPLE / n))
+                chosen = np.flatnonzero(generator.random(n) < row_share)
                 gradients = (residuals[chosen] / limit).clip(-1, 1) * RESOLUTION
                 packed = (gradients.astype(np.int64) << COUNT_BITS) + 1
                 tried = generator.permuted(orders, axis=1)[:, :n_tried].copy()

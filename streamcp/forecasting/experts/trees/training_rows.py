@@ -73,6 +73,13 @@ class TrainingRows:
         self._n = self.n_at_growth = min(self._n, self.capacity)
         return generator
 
+    def part(self, which: np.ndarray) -> "TrainingRows":
+        """A copy of the rows for which the mask is true."""
+        part = TrainingRows(self.capacity, self.is_sample)
+        part._columns, part._targets = self.features.T[:, which], self.targets[which]
+        part._n = len(part._targets)
+        return part
+
     def varying(self, columns: Integers) -> tuple[Integers, np.ndarray]:
         """Those of the columns that vary, and their medians, which stand in for missing values."""
         columns = columns[columns < len(self._columns)]

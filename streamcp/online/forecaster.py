@@ -1,0 +1,267 @@
+"""Here is my history: what comes next?"""
+
+import math
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+from river import time_series
+
+from streamcp._fields import Fields, Written
+from streamcp.conformal.calibration import exact_level
+from streamcp.data.bounds import LabelRange
+from streamcp.data.cells import Row, is_missing
+from streamcp.data.long_table import LongTable
+from streamcp.data.roles import Roles, lacking
+from streamcp.data.steps import Step
+from streamcp.data.times import DAY
+from streamcp.job.horizons.job import MAX_HORIZON, HorizonJob
+from streamcp.online.arguments import as_bounds, one_feature, series_roles, whole_number
+from streamcp.online.estimator import Estimator
+from streamcp.online.frames import read_frame, read_labels
+from streamcp.online.long_frames import FrameStyle, read_dicts, read_long
+from streamcp.online.outlook import Outlook
+from streamcp.uncertainty.accounts import HORIZON
+
+OUR_COLUMNS = (
+    "origin",
+    "horizon",
+    "forecast",
+    "mean",
+    "lower",
+    "upper",
+    "label",
+    "baseline",
+    "scale",
+)
+_ARGUMENTS = (
+    *("horizon", "bounds", "time", "series", "step", "seasons"),
+    *("absent", "confidence_level", "seed"),
+)
+
+
+class ConformalForecaster(Estimator, time_series.base.Forecaster):
+    """Forecasts the next steps of many series, and keeps learning.
+
+    Of the forecasts that it issues and that get their labels, the intervals hold their share in the
+    long run at each horizon, and the quantiles come true at their levels. That holds on any series,
+    but says nothing of one forecast, such as the first: docs/guarantees.md has the bounds.
+
+    >>> model = ConformalForecaster(3)
+    >>> for sales in [10, 30, 20, 50] * 8:
+    ...     model.learn_one(sales)
+    >>> model.found_seasons, model.forecast(3)
+    ([4], [10.0, 30.0, 20.0])
+
+    Args:
+        horizon: how many steps to forecast, up to 1,000.
+        bounds: the least and the greatest possible label. Either may be infinite.
+        time: the column of dates, periods or whole numbers. With None, each series' rows are its
+            consecutive steps.
+        series: the column, or a list of the columns, that say whose row it is.
+        step: such as "1h", "1d", "1b" for business days, "1w" or "1mo". By default it is found.
+        seasons: one or two lengths in steps, or [] for none. By default they are found.
+        absent: what a step without a row means. With "zero", rows of one step are also added up.
+        confidence_level: the share of labels that the intervals should hold.
+        seed: for the trees, and the past forecasts that they learn from.
+
+    Attributes:
+        job: what does the work, for the commands. It is not for programs to use.
+    """
+
+    def __init__(
+        self,
+        horizon: int,
+        bounds: tuple[float, float] | LabelRange = (-math.inf, math.inf),
+        *,
+        time: Hashable = None,
+        series: Hashable | list[Hashable] = None,
+        step: Any = None,
+        seasons: Sequence[int] | int | None = None,
+        absent: Literal["missing", "zero"] = "missing",
+        confidence_level: float = 0.9,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.horizon, self.bounds, self.label_range = (
+            _horizon(horizon),
+            bounds,
+            as_bounds(bounds, LabelRange),
+        )
+        self.time, self.series, self.step, self.seasons = time, series, step, seasons
+        self.absent, self.confidence_level = absent, confidence_level
+        self.seed, self.roles = (
+            whole_number(seed, "seed"),
+            series_roles(one_feature(time, "time"), series),
+        )
+        exact_level(confidence_level)
+        if absent not in ("missing", "zero"):
+            raise ValueError(f'absent is "missing" or "zero", not {absent!r:.60}')
+        if absent == "zero" and not (time is not None and self.label_range.clip(0.0) == 0):
+            raise ValueError('absent="zero" needs a time, and bounds that allow 0')
+        for name in set(OUR_COLUMNS) & {time, *self.roles.key_columns}:
+            raise ValueError(f"the forecasts have a column {name!r} of their own: rename yours")
+        settings = _seconds(step), _seasons(seasons), absent == "zero", self.seed
+        placing = Roles(time, self.roles.series)
+        self.job = HorizonJob.new(
+            self.horizon, self.label_range, confidence_level, placing, *settings
+        )
+        self.attachments: dict[str, Any] = {}  # What its file held beside it, to be saved again.
+        self.style = FrameStyle()
+
+    def learn_many(self, X: Any, y: Any) -> None:
+        """Learn a long frame, and settle every forecast that was issued for its rows.
+
+        Args:
+            X: new rows, or the whole grown table. Any further column is a feature.
+            y: the labels, or the name of their column. A row whose label is missing is skipped.
+        """
+        table, style = self.read(X, y)
+        with self.lock:
+            self.job.learn(table)
+            self.style = style if len(table) else self.style
+
+    def forecast_distribution(self, future: Any = None) -> Outlook:
+        """Issue the next steps of every series, each from its own last label.
+
+        Args:
+            future: a frame with the features of those steps, if there are features. Only the
+                series that it has are forecast.
+        """
+        with self.lock:
+            table, style = None, self.style
+            if future is not None:
+                frame = read_frame(future, self.time)
+                table = read_long(frame, self.roles, np.zeros(len(frame)), frame.columns)
+                style = style if style.library else FrameStyle.of(frame, self.time)
+            return Outlook(self.job.issue(self.horizon, table), self.job, self.roles, style)
+
+    def learn_one(self, y: float, x: Row | None = None) -> None:
+        """`learn_many` for one label. `x` has its time, its series and its features, if any."""
+        label = math.nan if is_missing(y) else self.label_range.check(y)
+        with self.lock:
+            self.job.learn(self._read_dicts([x or {}], [label], self.time is not None))
+
+    def forecast(self, horizon: int | None = None, xs: Sequence[Row] | None = None) -> list[float]:
+        """The medians of one series' next steps, which are issued too. `xs` has a row for each."""
+        horizon = self.horizon if horizon is None else _horizon(horizon)
+        rows = [{}] * horizon if xs is None else [x or {} for x in xs]
+        if len(rows) != horizon:
+            raise ValueError(f"xs has {len(rows)} rows, but the horizon is {horizon}")
+        with self.lock:
+            job, keys = self.job, self.job.panel.histories.series
+            if not keys or job.timetable.step is None:
+                known = [labels.item(-1) for _, labels in job.pasts(np.arange(len(keys[:1])))]
+                return [*known, self.label_range.first_guess][:1] * horizon
+            table = self._read_dicts(rows, [0.0] * horizon, self.time in rows[0])
+            if len(table.keys) > 1 or (table.keys[0] not in keys and len(keys) > 1):
+                raise ValueError(
+                    "forecast is for one series: name it in xs, or use forecast_distribution"
+                )
+            table.keys[:] = (
+                keys
+                if len(keys) == 1 and not rows[0].keys() & {*self.roles.key_columns}
+                else table.keys
+            )
+            return job.issue_any(table).predictions.quantile(0.5).tolist()
+
+    def read(self, X: Any, y: Any) -> tuple[LongTable, FrameStyle]:
+        """The frame as the job takes it."""
+        frame = read_frame(X, self.time)
+        name = y if isinstance(y, str | int) else getattr(y, "name", None)
+        if isinstance(y, str | int):
+            if y not in frame.columns:
+                raise ValueError(lacking("y", y, frame.columns).replace("the row", "the frame"))
+            y = frame.get_column(y).to_numpy()
+        labels = read_labels(y, len(frame), self.label_range, False, may_lack=True)
+        names = [column for column in frame.columns if column != name]
+        return read_long(frame, self.roles, labels, names), FrameStyle.of(frame, self.time)
+
+    @property
+    def found_step(self) -> str | None:
+        """The step that is in use, such as "1mo"; None until a series has had two times."""
+        return self.job.timetable.step and self.job.timetable.step_text
+
+    @property
+    def found_seasons(self) -> list[int]:
+        """The lengths of the seasons that the local models look for, in steps."""
+        return self.job.seasons
+
+    @property
+    def coverage(self) -> float:
+        """The share of issued intervals that held their labels; NaN before the first label."""
+        return self.job.panel.accounts.overall.coverage
+
+    @property
+    def coverage_by_horizon(self) -> dict[Any, float]:
+        with self.lock:
+            return dict(sorted(self.job.panel.accounts.coverage_by(HORIZON).items()))
+
+    @property
+    def coverage_by_series(self) -> dict[Hashable, float]:
+        with self.lock:
+            return self.job.panel.accounts.coverage_by(self.roles.series)
+
+    @property
+    def expert_weights(self) -> dict[str, float]:
+        """Each expert's weight in the mixture, over all horizons. They sum to 1."""
+        with self.lock:
+            return self.job.panel.expert_weights()
+
+    @property
+    def weights_by_horizon(self) -> dict[int, dict[str, float]]:
+        """The same at each horizon. Past the third, neighbouring horizons share theirs."""
+        with self.lock:
+            return self.job.panel.weights_by_horizon(range(1, self.horizon + 1))
+
+    @property
+    def n_open(self) -> int:
+        """Forecasts that are waiting for their labels."""
+        return len(self.job.panel.due)
+
+    @property
+    def n_skipped(self) -> int:
+        """Rows that came without a label."""
+        return self.job.n_skipped
+
+    def to_fields(self) -> Written:
+        arguments = {name: getattr(self, name) for name in _ARGUMENTS}
+        if not isinstance(self.step, str | Integral | None):
+            arguments["step"] = str(Step.of(self.step))
+        arguments["seasons"] = _seasons(self.seasons)
+        return {"arguments": arguments, "job": self.job, "style": self.style}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model = cls(**{name: Fields(fields["arguments"])[name] for name in _ARGUMENTS})
+        model.job, model.style = fields.get("job", HorizonJob), fields.get("style", FrameStyle)
+        return model
+
+    def _read_dicts(self, rows: Sequence[Row], labels: list[float], is_timed: bool) -> LongTable:
+        return read_dicts(rows, self.roles, np.array(labels), is_timed)
+
+    @classmethod
+    def _unit_test_params(cls) -> Any:
+        yield {"horizon": 3}
+
+
+def _horizon(horizon: Any) -> int:
+    if whole_number(horizon, "horizon", least=1) > MAX_HORIZON:
+        raise ValueError(f"the horizon is at most {MAX_HORIZON:,} steps, not {horizon:,}")
+    return int(horizon)
+
+
+def _seconds(step: Any) -> float | None:
+    if isinstance(step, Integral) and not isinstance(step, np.timedelta64):
+        return DAY * whole_number(step, "step", least=1)
+    return None if step is None else Step.of(step).seconds
+
+
+def _seasons(seasons: Any) -> list[int] | None:
+    if seasons is None:
+        return None
+    lengths = {whole_number(m, "a season", least=1) for m in np.atleast_1d(seasons).tolist()} - {1}
+    if len(lengths) > 2:
+        raise ValueError(f"a model takes up to two seasons, not {len(lengths)}")
+    return sorted(lengths)

@@ -1,0 +1,142 @@
+"""The command's tables, read for a new model or for the one in a state."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from streamcp.data.long_table import LongTable
+from streamcp.files.saved.horizon_state import HorizonState
+from streamcp.files.sources.columns.carrying import carry_over, rename_like
+from streamcp.files.sources.formats import open_table
+from streamcp.files.sources.long_tables import SeriesLayout
+from streamcp.files.sources.table import Table
+from streamcp.online.forecaster import ConformalForecaster
+from streamcp.terminal.forecast.options import SeriesOptions
+from streamcp.terminal.job.feed import REMEMBERED, completed
+from streamcp.terminal.job.settings import find_all, spelled
+from streamcp.terminal.options import TableOptions, split_lists
+
+MAX_WIDE_COLUMNS = 50_000
+WIDE_SERIES = "series"  # The output's column for the names of a wide table's columns.
+
+
+def read_history(
+    file: Path, options: TableOptions, wanted: SeriesOptions, saved: HorizonState | None
+) -> tuple[HorizonState, LongTable]:
+    """The state to go on with, which has learned nothing from the table yet, and the table."""
+    is_wide = wanted.wide or bool(saved and saved.layout.is_wide)
+    if is_wide and (options.target or wanted.series or options.stages):
+        raise ValueError("with --wide every column is a series: leave out --target and --series")
+    options, earlier = completed(options, saved), saved and saved.columns
+    if not (options.bounds or options.stages):
+        options = replace(options, bounds=(-math.inf, math.inf))
+    if is_wide:  # Any column will do to find the table by.
+        options = replace(options, target="1")
+    layout = options.layout(
+        list(earlier.columns) if earlier else [], saved.reading.get("skipped", []) if saved else []
+    )
+    with open_table(
+        file, replace(layout, most_columns=MAX_WIDE_COLUMNS) if is_wide else layout
+    ) as table:
+        if earlier:
+            rename_like(earlier, table, by_position=not table.has_header, only=None)
+        elif saved and not is_wide:
+            table.rename({table.find(n): n for n in (*saved.layout.time, *saved.layout.series)})
+        table.target = "" if is_wide else table.find(table.target)
+        columns = options.columns(table)
+        if earlier:
+            carry_over(earlier, columns, table)
+        settings = _settings(wanted, table)
+        state = saved or _new_state(settings, tuple(columns.bounds))
+        _check_agreement(settings, tuple(columns.bounds), state)
+        for name in state.layout.time:
+            table.expect(name)
+        state.layout.is_wide, state.columns = is_wide, None if is_wide else columns
+        state.layout.date_order = wanted.date_order or state.layout.date_order
+        state.reading = {name: getattr(options, name) for name in REMEMBERED}
+        state.reading["skipped"] = layout.skipped
+        history = state.layout.read(table, columns, options.out_of_bounds or "error")
+    if not len(history) and not saved:
+        raise ValueError("the table has no rows")
+    return state, history
+
+
+def read_future(
+    file: Path | None, options: TableOptions, state: HorizonState, features: list[Hashable]
+) -> LongTable | None:
+    if file is None and features:
+        listed = ",".join(map(str, features[:20]))
+        raise ValueError(
+            f"the column {features[0]!r} is a feature, so its next values are needed: give them "
+            f"with --future FILE, name it with --series, or use --drop {listed!r}"
+        )
+    if file is None:
+        return None
+    if state.columns is None:
+        raise ValueError("a wide table has no features, so it takes no --future")
+    options = replace(completed(options, state), drop=(), text=(), sheet=None, skip_lines=())
+    try:
+        with open_table(file, options.layout(list(state.columns.columns))) as table:
+            rename_like(state.columns, table, by_position=not table.has_header, only=None)
+            columns, needed = options.columns(table), [*state.layout.time, *state.layout.series]
+            for name in (*needed, *features):
+                table.expect(str(name))
+            carry_over(state.columns, columns, table, [*needed, *map(str, features)])
+            return replace(state.layout).read(table, columns, "skip")
+    except ValueError as error:
+        raise ValueError(f"{file}: {error}") from None
+
+
+def _settings(wanted: SeriesOptions, table: Table) -> dict[str, Any]:
+    """The options that were given, as the model takes them."""
+    seasons, step = split_lists(wanted.seasons), wanted.step
+    if not all(map(str.isdecimal, seasons)):
+        raise ValueError(
+            f"--seasons takes numbers of steps, as in 7,365, not {','.join(seasons)!r}"
+        )
+    settings = vars(wanted) | {
+        "time": find_all(wanted.time, table),
+        "series": find_all(wanted.series, table),
+        "seasons": sorted({*map(int, seasons)} - {1}) if seasons else None,
+        "step": int(step) if step and step.isdecimal() else step,
+        "wide": wanted.wide or None,
+        "date_order": None,
+    }
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _new_state(settings: dict[str, Any], bounds: Any) -> HorizonState:
+    if "horizon" not in settings:
+        raise ValueError("say how many steps to forecast with --horizon")
+    layout = SeriesLayout(settings.get("time", ()), settings.get("series", ()), "wide" in settings)
+    model = ConformalForecaster(
+        settings["horizon"],
+        bounds,
+        time=next(iter(layout.time), None),
+        series=[WIDE_SERIES] if layout.is_wide else list(layout.series),
+        confidence_level=settings.get("level", 0.9),
+        **{
+            name: settings[name]
+            for name in ("step", "seasons", "absent", "seed")
+            if name in settings
+        },
+    )
+    return HorizonState(model, layout)
+
+
+def _check_agreement(settings: dict[str, Any], bounds: Any, state: HorizonState) -> None:
+    model, layout = state.model, state.layout
+    held = {
+        "time": layout.time or None,
+        "series": layout.series or None,
+        "bounds": tuple(model.label_range),
+    }
+    held |= {"level": model.confidence_level, "wide": layout.is_wide or state.columns is None}  # type: ignore[dict-item]
+    for name, value in (settings | {"bounds": bounds}).items():
+        before = held[name] if name in held else getattr(model, name)
+        if value != before and not (name == "step" and value == model.found_step):
+            raise ValueError(
+                f"{spelled(name, value)} contradicts the state, which has {spelled(name, before)}"
+            )
