@@ -10,9 +10,11 @@ from typing import Literal
 
 import alarms
 import cyclopts
+import horizons
 import job
 import late
 import releases
+import scale
 import series
 import sharpness
 import speed
@@ -24,6 +26,8 @@ from fleet import speed as fleet_speed
 from fleet import state
 
 Part = Literal[
+    "horizons",
+    "scale",
     "ahead",
     "sharpness",
     "stress",
@@ -72,6 +76,8 @@ def benchmark(
     """
     kept = Cache(cache)
     tables = {
+        "horizons": partial(horizons.table, kept),
+        "scale": scale.table,
         "ahead": partial(scores.table, data, kept),
         "sharpness": partial(sharpness.table, data, kept),
         "stress": partial(stress.table, kept),
