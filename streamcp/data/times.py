@@ -106,7 +106,7 @@ class Duration(NamedTuple):
     def floor(self, moments: Floats) -> Floats:
         """The start of each moment's period. Weeks start on Monday."""
         if self.months:
-            months = _months(moments).astype(np.int64)
+            months = months_of(moments).astype(np.int64)
             return _seconds((months - months % self.months).astype("M8[M]"))
         origin = 0.0 if self.seconds % WEEK else FIRST_MONDAY
         return moments - (moments - origin) % self.seconds
@@ -114,11 +114,11 @@ class Duration(NamedTuple):
     def after(self, moments: Floats) -> Floats:
         if not self.months:
             return moments + self.seconds
-        months = _months(moments)
+        months = months_of(moments)
         return moments - _seconds(months) + _seconds(months + self.months)
 
 
-def _months(moments: Floats) -> np.ndarray:
+def months_of(moments: Floats) -> np.ndarray:
     return np.floor(moments).astype("M8[s]").astype("M8[M]")
 
 

@@ -70,7 +70,7 @@ class RollingPanel(Panel):
         regression = Regression.new(roles, tail_miss_rate(level), True, seed, has_windows=False)
         team = Team(regression, GlobalModel(TrainingRows(N_EXAMPLES, True), seed))
         super().__init__(bounds, level, team, max_series=MAX_SERIES)
-        self._mixture.favour([team.smoothing - 1, team.smoothing], HEAD_START)
+        self._mixture.favour([team.names.index("theta"), team.smoothing], HEAD_START)
         self._n_taught = MAX_SCORES  # The local models give an interval from the first label on.
         self._random, self._has_had = np.random.default_rng(seed), np.zeros((0, 2), np.bool_)
         self.n_expired, self._taught_until = 0, -np.inf
@@ -123,7 +123,7 @@ class RollingPanel(Panel):
             keys = self._keys(series[new.codes[found]], series[:0], due["horizon"])
             counts = self.accounts.standing_many(keys, len(due))[1]
             counts -= (counts - due["counts"][:, : counts.shape[1]]) % 2**32
-            exact = labels.repeat(3).reshape(-1, 3)
+            exact = self._discrete.stretches(labels)
             stretches = np.where(due["is_whole"][:, np.newaxis], WHOLE.stretches(labels), exact)
             self._judge(due, due["knots"], counts, keys, stretches)
             score(due, labels)

@@ -23,6 +23,7 @@ from streamcp.job.horizons import intake
 from streamcp.job.horizons.future import next_steps
 from streamcp.job.horizons.timetable import Timetable, season_in
 from streamcp.job.scores import Tallies, measure, terms
+from streamcp.uncertainty.discrete import WHOLE
 from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.knots import MEDIAN, KnotPredictions
 
@@ -282,7 +283,7 @@ class HorizonJob:
         (codes, times), ours = code_and_time(due["address"]), np.empty((len(due), N_NUMBERS))
         kept = unpack(due["knots"])[:, _KEPT]
         ours[:, [0, *range(3, N_NUMBERS)]] = np.where(
-            due["is_whole"][:, None], np.floor(kept + 0.5), kept
+            due["is_whole"][:, None], WHOLE.nearest_many(kept), kept
         )
         ours[:, 1], ours[:, 2], naive = due["lower"], due["upper"], np.full_like(ours, np.nan)
         naive[:, 0] = self.baseline(codes, times, due["horizon"])
