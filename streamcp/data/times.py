@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp._text import warn_caller
 from streamcp.data.cells import EPOCH, is_missing, is_pandas
 
 HOUR, DAY, WEEK, YEAR = 3600.0, 86_400.0, 604_800.0, 365.2425 * 86_400
 FIRST_MONDAY = 4 * DAY
 MAX_STEP = 100_000
+MAX_YEARS = 10_000
 
 _SECONDS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": WEEK}
 _MONTHS = {"mo month": 1, "q quarter": 3, "y year": 12}
@@ -44,6 +46,11 @@ def read_time(value: Any) -> tuple[float, float]:
             moment = dt.datetime.fromisoformat(re.sub(r"^\d{4}-\d\d$", r"\g<0>-01", text))
         except ValueError:
             moment = None
+        if moment and not is_real_offset(moment):
+            raise ValueError(
+                f"{value!r:.60} ends in an offset from UTC that no place has: of a span of hours, "
+                "give only the start"
+            )
     if not isinstance(moment, dt.date) or is_missing(moment):
         raise ValueError(
             "a time is a date, a datetime, ISO text such as 2030-05-01T10:00, or a whole number of "
@@ -53,6 +60,11 @@ def read_time(value: Any) -> tuple[float, float]:
         moment = dt.datetime.combine(moment, dt.time())
     seconds = (dt.datetime.combine(moment.date(), moment.time()) - EPOCH).total_seconds()
     return seconds, math.nan if (offset := moment.utcoffset()) is None else offset.total_seconds()
+
+
+def is_real_offset(moment: dt.datetime) -> bool:
+    """Whether it has no zone, or one that lies between UTC-12 and UTC+14."""
+    return -12 * HOUR <= (moment.utcoffset() or dt.timedelta()).total_seconds() <= 14 * HOUR
 
 
 def is_step(value: Any) -> bool:
@@ -90,8 +102,12 @@ class Duration(NamedTuple):
                 if unit in names.split() or (
                     len(unit) > 2 and unit[:-1] in names.split() and unit[-1] == "s"
                 ):
+                    if number * size > MAX_YEARS * (YEAR if names in _SECONDS else 12):
+                        raise ValueError(
+                            f"a duration is at most {MAX_YEARS:,} years, not {value!r:.60}"
+                        )
                     if names in _SECONDS:
-                        return cls(0, number * size)
+                        return (_BareMinutes if unit == "m" else cls)(0, number * size)
                     if number.is_integer():
                         return cls(int(number * size))
         raise ValueError(f"a duration is such as 15min, 6h, 2d, 1w or 1mo, not {value!r:.60}")
@@ -102,6 +118,23 @@ class Duration(NamedTuple):
         units = ("d", DAY), ("h", HOUR), ("min", 60.0)
         name, size = next((unit for unit in units if not self.seconds % unit[1]), ("s", 1.0))
         return f"{self.seconds / size:.15g}{name}"
+
+    def check_unit(self, times: Floats, name: str, *, may_be_short: bool = False) -> None:
+        """Refuse `12m`, which is minutes, for rows with times so far apart that months were meant.
+
+        For a duration that may well be short beside daily rows, those only bring a warning.
+        """
+        if not isinstance(self, _BareMinutes) or len(distinct := np.unique(times)) < 2:
+            return
+        gap, n = np.diff(distinct).min() + HOUR, f"{self.seconds / 60:g}"
+        message = (
+            f"{name} is {n}m, which means minutes, but the rows are days apart or more: "
+            f"write {n}mo for months, or {n}min"
+        )
+        if gap >= (28 * DAY if may_be_short else DAY):
+            raise ValueError(message)
+        if gap >= DAY:
+            warn_caller(message)
 
     def floor(self, moments: Floats) -> Floats:
         """The start of each moment's period. Weeks start on Monday."""
@@ -116,6 +149,12 @@ class Duration(NamedTuple):
             return moments + self.seconds
         months = months_of(moments)
         return moments - _seconds(months) + _seconds(months + self.months)
+
+
+class _BareMinutes(Duration):
+    """Minutes that were written as `m`, which some take for months."""
+
+    __slots__ = ()
 
 
 def months_of(moments: Floats) -> np.ndarray:

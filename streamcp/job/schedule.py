@@ -29,6 +29,12 @@ class Schedule(NamedTuple):
     def in_rows(cls, every: int, delay: int) -> "Schedule":
         return cls(Duration(0, float(every)), Duration(0, float(delay)))
 
+    def check_units(self, times: Floats) -> None:
+        """Refuse minutes where these times show that months were meant."""
+        if self.every:
+            self.every.check_unit(times, "every")
+        self.delay.check_unit(times, "delay", may_be_short=True)
+
     def starts(self, times: Any) -> Any:
         return times if self.every is None else self.every.floor(times)
 
@@ -37,6 +43,7 @@ class Schedule(NamedTuple):
 
     def periods(self, times: Floats) -> list[tuple[float, Integers]]:
         """The start of each period that has rows, and their positions, in the order of time."""
+        self.check_units(times)
         starts = self.starts(times)
         order = starts.argsort(kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(starts[order])) + 1) if len(order) else []

@@ -69,6 +69,8 @@ class TableOptions:
             recognised.
         decimal: The decimal mark, `.` or `,`, for a table that does not show which it is.
         encoding: Such as cp1252. By default it is recognised, and a pipe is UTF-8.
+        time_format: The form of the times that `--time` names, in strptime's codes, such as
+            `%Y/%j`. By default, and with `auto`, the usual forms are recognised.
     """
 
     target: str | None = None
@@ -85,6 +87,7 @@ class TableOptions:
     separator: str | None = None
     decimal: Annotated[Literal[".", ","] | None, Parameter(show_choices=False)] = None
     encoding: str | None = None
+    time_format: str | None = None
 
     @property
     def stage_names(self) -> list[str]:
@@ -101,14 +104,26 @@ class TableOptions:
 
     def layout(self, known: Sequence[str] = (), skipped: Sequence[str] = ()) -> TableLayout:
         from streamcp.files.sources.layout import TableLayout
+        from streamcp.files.sources.time_format import TimeFormat
 
         if self.target is None:
             raise ValueError("name the label's column with --target")
         self.label_range()
         settings = not self.no_header, self.encoding, self.separator, self.sheet
+        codes = None if self.time_format == "auto" else self.time_format
         return TableLayout(
-            self.target, *settings, split_lists(self.skip_lines), list(skipped), known
+            self.target,
+            *settings,
+            split_lists(self.skip_lines),
+            list(skipped),
+            known,
+            time_format=TimeFormat(codes) if codes else None,
         )
+
+    def require_no_time_format(self) -> None:
+        """For a run that reads no times."""
+        if self.time_format not in (None, "auto"):
+            raise ValueError("--time-format describes the columns of --time, but none is named")
 
     def label_range(self) -> LabelRange:
         from streamcp.data.bounds import LabelRange
@@ -142,6 +157,7 @@ class TableOptions:
         """The table's labelled rows, with a warning if it has others."""
         from streamcp.files.sources.examples import read_examples
 
+        self.require_no_time_format()
         with self.open(path) as (table, columns):
             examples, n_left_out = read_examples(table, columns, self.out_of_bounds or "error")
         if n_left_out:

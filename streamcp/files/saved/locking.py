@@ -5,28 +5,46 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
+
+from streamcp._text import warn_caller
+from streamcp.files.saved.replacing import UNSUPPORTED
 
 
 @contextmanager
 def sole_writer(path: Path, seconds: float, on_wait: Callable[[], None]) -> Iterator[None]:
     """The system frees the lock when its holder ends, even by a kill."""
     target = Path(os.path.realpath(path))
-    # Whoever may write the state must be able to open the lock that another user left.
-    lock = FileLock(target.with_name(f".{target.name[:200]}.lock"), mode=0o666)
-    with suppress(Timeout):
-        lock.acquire(timeout=0)
+    file = target.with_name(f".{target.name[:200]}.lock")
+    # Whoever may write the state must be able to open the lock that another user left. But not
+    # every file system has modes.
+    locks = FileLock(file, mode=0o666), FileLock(file)
     try:
-        if not lock.is_locked:
-            if seconds:
-                on_wait()
-            lock.acquire(timeout=seconds)
+        held = next((lock for lock in locks if _acquire(lock, seconds, on_wait)), None)
     except Timeout:
         raise ValueError(
             f"{path} is in use by another run, so this one has read and changed nothing: "
             "run it again when that has ended, or give it longer with --wait"
         ) from None
+    if held is None:
+        warn_caller(f"the file system of {path} has no locks: see that no two runs use it at once")
     try:
         yield
     finally:
-        lock.release()
+        if held:
+            held.release()
+
+
+def _acquire(lock: BaseFileLock, seconds: float, on_wait: Callable[[], None]) -> bool:
+    """False if the file system cannot give such a lock."""
+    try:
+        with suppress(Timeout):
+            lock.acquire(timeout=0)
+        if not lock.is_locked:
+            if seconds:
+                on_wait()
+            lock.acquire(timeout=seconds)
+    except OSError as error:
+        if error.errno not in UNSUPPORTED:
+            raise
+    return lock.is_locked

@@ -6,6 +6,8 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+from streamcp._text import inert
+
 _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?"
     "|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
@@ -18,6 +20,18 @@ _DATE = re.compile(
 
 class StoredNumber(str):
     """A cell that the file stored as a number, so a point in it is certainly a decimal point."""
+
+    __slots__ = ()
+
+
+class StoredDuration(StoredNumber):
+    """A cell that the file stored as a length of time, in seconds."""
+
+    __slots__ = ()
+
+
+class StoredTime(str):
+    """A cell that the file stored as a date or a time, in its ISO form."""
 
     __slots__ = ()
 
@@ -36,17 +50,21 @@ def cell_of(value: Any) -> str:
         case int() | float() | Decimal():
             return StoredNumber(value) if value == value else ""
         case dt.date() | dt.time():
-            return str(value)
+            return StoredTime(value)
         case dt.timedelta():
-            return cell_of(value.total_seconds())
+            return StoredDuration(cell_of(value.total_seconds()))
     kind = "JSON object" if isinstance(value, dict) else type(value).__name__
     raise ValueError(f"a cell holds a number, text or a time, not a {kind}")
 
 
 def tidy(text: str) -> str:
-    """Text without the differences that do not show: outer spaces, NULs and Unicode forms."""
+    """Text without the differences that do not show: outer spaces, NULs and Unicode forms.
+
+    The apostrophe by which our own output keeps a spreadsheet from running `-east` goes too.
+    """
     text = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    return text.strip(" \t\r\n\0\u200b")
+    text = text.strip(" \t\r\n\0\u200b")
+    return text[1:].lstrip() if text[:1] == "'" and inert(text[1:]) == text else text
 
 
 def fold(text: str) -> str:

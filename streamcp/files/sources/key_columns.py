@@ -3,40 +3,33 @@
 import datetime as dt
 import re
 from collections.abc import Hashable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from streamcp._fields import SavedAsArguments
 from streamcp.data.keys import plain_key
 from streamcp.files.sources.cells import tidy
 from streamcp.files.sources.columns import Columns, Reading
 from streamcp.files.sources.columns.column import Kind
 from streamcp.files.sources.columns.notation import MISSING
-from streamcp.files.sources.moments import DateOrder, Readings, read_moment
+from streamcp.files.sources.moments import read_moment
 from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.time_columns import TimeColumns
 from streamcp.job.entries import Entry
-
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 @dataclass
-class KeyColumns(SavedAsArguments):
+class KeyColumns(TimeColumns):
     """Turns a record into an entry for the ledger. The row has its time under the first name.
 
     Attributes:
-        time: the columns that hold the moment.
         id: the columns that the user gave for the id.
-        date_order: that of day, month and year, once it is known.
     """
 
-    time: tuple[str, ...] = ()
     series: str | None = None
     id: tuple[str, ...] = ()
-    date_order: DateOrder | None = None
 
-    saved_arguments = ("time", "series", "id", "date_order")
+    saved_arguments = (*TimeColumns.saved_arguments, "series", "id")
 
     @property
     def id_columns(self) -> tuple[str, ...]:
@@ -68,7 +61,7 @@ class KeyColumns(SavedAsArguments):
         if self.series is not None and kinds.get(self.series) == "series":
             row = row | {self.series: self.series_of(record, columns)}
         if self.time and kinds.get(self.time[0]) == "time":
-            row = row | {self.time[0]: self.moment_of(record, table)}
+            row = row | {self.time[0]: self.time_of(record, table)}
         if not self.id_columns:
             dates = (
                 _key(text)
@@ -86,7 +79,7 @@ class KeyColumns(SavedAsArguments):
             elif not (has_time and name in self.time):
                 parts.append(_key(tidy(record.cells.get(name, ""))))
                 if parts[-1] is None:
-                    raise ValueError(f"line {record.line}, column {name!r}: the id is empty")
+                    raise record.fault(name, "the id is empty")
         return parts[0] if len(parts) == 1 else tuple(parts)
 
     def series_of(self, record: Record, columns: Columns) -> Hashable:
@@ -98,42 +91,6 @@ class KeyColumns(SavedAsArguments):
             return key
         column.note_spelling(key)
         return column.spelling(key)
-
-    def moment_of(self, record: Record, table: Table) -> dt.datetime:
-        readings = self._readings(record)
-        if None in readings:
-            return readings[None]
-        if self.date_order is None and readings:
-            self.date_order = self._only_order(readings, table)
-        if self.date_order in readings:
-            return readings[self.date_order]
-        if self.date_order is None and len(set(readings.values())) == 1:
-            return next(iter(readings.values()))
-        text = " ".join(record.cells.get(name, "") for name in self.time)
-        if not readings:
-            cause = "is not a time such as 2030-05-01 10:00" if text.strip() else "is empty"
-        elif self.date_order:
-            cause = f"does not have its {_ORDERS[self.date_order]}, as other dates had: "
-            cause += "name this file's order with --date-order"
-        else:
-            choices = (f"{order} if it is {day:%d %B %Y}" for order, day in readings.items())
-            cause = f"is ambiguous: use --date-order {', or '.join(choices)}"
-        raise ValueError(f"line {record.line}, column {self.time[0]!r}: {text!r:.60} {cause}")
-
-    def _readings(self, record: Record) -> Readings:
-        return read_moment(tuple(tidy(record.cells.get(name, "")) for name in self.time))
-
-    def _only_order(self, readings: Readings, table: Table) -> DateOrder | None:
-        """A stored file is searched, once, for the dates that rule out the other orders."""
-        orders, reopen, table.reopen = set(readings), table.reopen, None
-        if len(orders) > 1 and reopen:
-            with reopen() as again, suppress(ValueError):  # A fault is named when it is reached.
-                again.names = table.names
-                for record in again:
-                    orders = orders.intersection(self._readings(record)) or orders
-                    if len(orders) == 1:
-                        break
-        return orders.pop() if len(orders) == 1 else None
 
 
 @lru_cache(4096)

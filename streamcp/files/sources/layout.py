@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from streamcp.data.encoder import MAX_COLUMNS
 from streamcp.files.sources.cells import fold
+from streamcp.files.sources.time_format import TimeFormat
 
 MAX_TITLE_LINES = 50
 MAX_REMEMBERED_LINES = 20
+MAX_SEARCHED_LINES = 1000  # For a header that is too far down, so as to say where it is.
 
 
 @dataclass
@@ -32,6 +35,7 @@ class TableLayout:
     skipped: list[str] = field(default_factory=list)
     known: Sequence[str] = ()
     most_columns: int = MAX_COLUMNS + 1
+    time_format: TimeFormat | None = None
 
     def __post_init__(self) -> None:
         self._ranges = [_line_range(text) for text in self.skip_lines]
@@ -59,6 +63,18 @@ class TableLayout:
         # data are full of such numbers.
         found = {n for n in wanted.intersection(names) if not n.isdecimal() or int(n) > len(names)}
         return (len(found), filled_width(names)) if found and self.header else None
+
+    def check_header_is_near(self, rows: Iterable[tuple[int, list[str]]]) -> None:
+        """For rows whose first ones have no header: refuse them if it comes further down."""
+        above = 0
+        for n, (line, cells) in enumerate(islice(rows, MAX_SEARCHED_LINES)):
+            # In the table itself, a value that happens to be a name has a like row above it.
+            if n >= MAX_TITLE_LINES and filled_width(cells) != above and self.fit_as_header(cells):
+                raise ValueError(
+                    f"the header is on line {line}, past the limit of {MAX_TITLE_LINES} filled "
+                    f"lines: leave out those above it with --skip-lines 1-{line - 1}"
+                )
+            above = -1 if "".join(cells[:1]).startswith("#") else filled_width(cells)
 
 
 def filled_width(cells: Sequence[str]) -> int:

@@ -2,16 +2,20 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 import charset_normalizer
 
 MAX_LINE_LENGTH = 1_000_000
+# A spreadsheet may write out all its 1,048,576 rows, though most are empty.
+MAX_BLANK_LINES, MAX_BLANK_CHARACTERS = 1_100_000, 100_000_000
 SAMPLE_BYTES = 1 << 18
 # These are in order of preference, because the last one fits nearly any bytes.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
+_BLANK = re.compile(r'[\s,;|"\ufeff-]*+')
 _UNDECODED = "\udcff"  # Stands for a bad byte until its line is reached. No decoder yields it.
 codecs.register_error("streamcp.mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
 
@@ -42,6 +46,7 @@ def _recognise(binary: BinaryIO) -> str:
 
 
 def _checked_lines(text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
+    last_filled = n_blank_characters = 0
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 2), ""), start=1):
         if len(line) > MAX_LINE_LENGTH + 1:
             raise ValueError(f"line {number} is over the limit of {MAX_LINE_LENGTH:,} characters")
@@ -49,5 +54,15 @@ def _checked_lines(text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
             raise ValueError(
                 f"line {number} has a byte that is not text in {encoding}: "
                 "name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le"
+            )
+        if not _BLANK.fullmatch(line):
+            last_filled, n_blank_characters = number, 0
+        elif (
+            number - last_filled > MAX_BLANK_LINES
+            or (n_blank_characters := n_blank_characters + len(line)) > MAX_BLANK_CHARACTERS
+        ):
+            raise ValueError(
+                f"the blank lines from line {last_filled + 1} on are over the limit of "
+                f"{MAX_BLANK_LINES:,} lines or {MAX_BLANK_CHARACTERS:,} characters"
             )
         yield line.removeprefix("\ufeff")

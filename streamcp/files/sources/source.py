@@ -9,18 +9,31 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Protocol, cast
 
 QUIET_SECONDS = 2.0
+MAX_HELD_BYTES = 500_000_000
 
 
-class Source(io.RawIOBase):
-    """The bytes of a path, or of standard input if the path is `-`.
+class Origin(Protocol):
+    """Where a table comes from.
 
     Attributes:
         is_stored: whether it is a file, in which one can look ahead without waiting.
         on_quiet: called once whenever a pipe has been silent for QUIET_SECONDS.
     """
+
+    is_stored: bool
+    on_quiet: Callable[[], None] | None
+
+    @property
+    def kilobytes(self) -> tuple[int, int]:
+        """How many kilobytes of a stored file have been read, and how many it has."""
+        ...
+
+
+class Source(io.RawIOBase):
+    """The bytes of a path, or of standard input if the path is `-`."""
 
     def __init__(self, file: io.FileIO, name: str, is_stored: bool) -> None:
         self._file, self.name, self.is_stored = file, name, is_stored
@@ -29,7 +42,6 @@ class Source(io.RawIOBase):
 
     @property
     def kilobytes(self) -> tuple[int, int]:
-        """How many kilobytes of a stored file have been read, and how many it has."""
         return self._file.tell() // 1000, os.fstat(self._file.fileno()).st_size // 1000
 
     def content(self) -> BinaryIO:
@@ -37,6 +49,21 @@ class Source(io.RawIOBase):
         if self._buffered.peek(2).startswith(b"\x1f\x8b"):
             return cast(BinaryIO, io.BufferedReader(_Unpacked(self._buffered, self.name)))
         return self._buffered
+
+    def with_random_access(self, content: BinaryIO) -> BinaryIO:
+        """The content itself if it is a plain file's, or else all of it in memory."""
+        if content is self._buffered and self.is_stored:
+            return content
+        held = io.BytesIO()
+        while block := content.read(1 << 20):
+            held.write(block)
+            if held.tell() > MAX_HELD_BYTES:
+                raise ValueError(
+                    f"{self.name} is over the limit of {MAX_HELD_BYTES // 10**6} MB for a workbook "
+                    "or a Parquet file that is packed or piped: give it as a plain file"
+                )
+        held.seek(0)
+        return held
 
     def readinto(self, buffer: Any) -> int | None:
         can_wait = not self.is_stored and os.name == "posix"

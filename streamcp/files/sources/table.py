@@ -4,14 +4,14 @@ import difflib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from streamcp._text import warn_caller
 from streamcp.files.sources.cells import fold, looks_like_date, tidy
 from streamcp.files.sources.layout import TableLayout, filled_width
 from streamcp.files.sources.lines import SAMPLE_BYTES
-from streamcp.files.sources.source import Source
+from streamcp.files.sources.source import Origin
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -19,6 +19,10 @@ Rows = Iterator[tuple[int, list[str]]]
 class Record(NamedTuple):
     line: int
     cells: dict[str, str]
+
+    def fault(self, name: str, cause: object) -> ValueError:
+        """The error for this column's cell."""
+        return ValueError(f"line {self.line}, column {name!r}: {cause}")
 
 
 class Grid(NamedTuple):
@@ -47,13 +51,15 @@ class Table:
         sample: the first records of a stored file, to look ahead in; none for a pipe.
         is_open_ended: whether later records may bring columns that the first ones lack.
         reopen: for a stored file, a way to go through it once more.
+        time_format: that of its times, if the user gave one.
     """
 
-    def __init__(self, grid: Grid, layout: TableLayout, source: Source) -> None:
+    def __init__(self, grid: Grid, layout: TableLayout, source: Origin) -> None:
         self.separator, self.source, self._keys = grid.separator, source, grid.keys
         self.is_open_ended = grid.keys is not None and not source.is_stored
         self.reopen: Callable[[], AbstractContextManager[Table]] | None = None
         self.has_header = has_header = layout.header or grid.is_named
+        self.time_format = layout.time_format
 
         line, cells = next(grid.rows, (0, []))
         if not cells:
@@ -66,10 +72,23 @@ class Table:
         self._n_named = filled_width(titles) or len(cells)
         self.sample = [Record(n, dict(zip(self.names, row, strict=False))) for n, row in ahead]
 
-        self.target = self._find_target(layout)
+        try:
+            self.target = self._find_target(layout)
+        except ValueError:
+            if source.is_stored or not titles[0].startswith("#"):
+                raise
+            raise ValueError(
+                f"line {line} lacks the column {layout.target!r}. If it is a comment, leave out "
+                "the lines above the header with --skip-lines, since a pipe is not searched"
+            ) from None
         is_numbers = all(re.fullmatch(r"[-+\d.,?]*", title) for title in titles)
         if has_header and not grid.is_named and is_numbers:
             raise ValueError(f"line {line} holds numbers, not column names: use --no-header")
+
+    @property
+    def named(self) -> list[str]:
+        """The columns, without those that only stray separators add after the last name."""
+        return self.names if self._keys is not None else self.names[: self._n_named]
 
     def find(self, name: str) -> str:
         """The column with this name, whatever its case and spacing, or at this position."""
@@ -103,7 +122,7 @@ class Table:
     def __iter__(self) -> Iterator[Record]:
         """Short rows that end the table have missing cells. Elsewhere they show a fault."""
         short: list[tuple[int, list[str]]] = []
-        for line, cells in self._rows:
+        for line, cells in self._evened(self._rows):
             if self._keys is not None:
                 self._add_names(self._keys[len(self.names) :], line)
             elif self._is_short(cells) and len(short) < 5:
@@ -117,6 +136,21 @@ class Table:
                 raise self._misfit(line, cells)
             warn_caller(f"line {line} ends early, so its last cells count as missing")
             yield self._record(line, cells)
+
+    def _evened(self, rows: Rows) -> Rows:
+        """If every row is one cell short of the header, the last column is empty."""
+        width, first = self._n_named - 1, list(islice(rows, 1))
+        if first and len(first[0][1]) == width and self._keys is None:
+            first += islice(rows, 1)
+        widths = {len(cells) for _, cells in first} | {len(r.cells) for r in self.sample}
+        if len(first) < 2 or widths != {width}:
+            yield from chain(first, rows)
+            return
+        warn_caller(f"the rows are one cell short, so {self.names[width]!r} counts as empty")
+        for line, cells in chain(first, rows):
+            if len(cells) > width:
+                raise self._misfit(*first[0])
+            yield line, [*cells, ""] if len(cells) == width else cells
 
     def _find_target(self, layout: TableLayout) -> str:
         try:

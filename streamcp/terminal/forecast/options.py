@@ -18,7 +18,7 @@ class SeriesOptions:
         time: The column of dates or whole numbers, or those of a year and a month. Without it,
             each series' rows are its consecutive steps.
         series: The columns that say whose row it is, as in `store,item`.
-        wide: Every column but the time's is a series. It takes the place of --target and --series.
+        wide: Each column is a series, beside those of --time, or a time, beside those of --series.
         step: Such as 1h, 1d, 1b for business days, 1w or 1mo. By default it is found.
         seasons: One or two lengths in steps, as in `7,365`, or 1 for none; found by default.
         absent: What a step without a row means; `missing` by default. With `zero`, as for

@@ -12,39 +12,30 @@ from streamcp.files.sources.columns.carrying import carry_over, rename_like
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.long_tables import SeriesLayout
 from streamcp.files.sources.table import Table
+from streamcp.files.sources.wide import MeltedTable
 from streamcp.online.forecaster import ConformalForecaster
 from streamcp.terminal.forecast.options import SeriesOptions
-from streamcp.terminal.job.feed import REMEMBERED, completed
+from streamcp.terminal.job.opening import completed, open_for_state
 from streamcp.terminal.job.settings import find_all, spelled
 from streamcp.terminal.options import TableOptions, split_lists
-
-MAX_WIDE_COLUMNS = 50_000
-WIDE_SERIES = "series"  # The output's column for the names of a wide table's columns.
 
 
 def read_history(
     file: Path, options: TableOptions, wanted: SeriesOptions, saved: HorizonState | None
 ) -> tuple[HorizonState, LongTable]:
     """The state to go on with, which has learned nothing from the table yet, and the table."""
-    is_wide = wanted.wide or bool(saved and saved.layout.is_wide)
-    if is_wide and (options.target or wanted.series or options.stages):
-        raise ValueError("with --wide every column is a series: leave out --target and --series")
-    options, earlier = completed(options, saved), saved and saved.columns
-    if not (options.bounds or options.stages):
+    earlier = saved and saved.columns
+    if not (options.bounds or options.stages or saved):
         options = replace(options, bounds=(-math.inf, math.inf))
-    if is_wide:  # Any column will do to find the table by.
-        options = replace(options, target="1")
-    layout = options.layout(
-        list(earlier.columns) if earlier else [], saved.reading.get("skipped", []) if saved else []
-    )
-    with open_table(
-        file, replace(layout, most_columns=MAX_WIDE_COLUMNS) if is_wide else layout
-    ) as table:
+    opened = open_for_state(file, options, saved, wanted.wide, wanted.time, wanted.series)
+    with opened as (table, options, reading):
+        if isinstance(table, MeltedTable):
+            wanted = replace(wanted, time=tuple(table.time), series=tuple(table.series))
         if earlier:
             rename_like(earlier, table, by_position=not table.has_header, only=None)
-        elif saved and not is_wide:
+        elif saved:
             table.rename({table.find(n): n for n in (*saved.layout.time, *saved.layout.series)})
-        table.target = "" if is_wide else table.find(table.target)
+        table.target = table.find(table.target)
         columns = options.columns(table)
         if earlier:
             carry_over(earlier, columns, table)
@@ -53,10 +44,14 @@ def read_history(
         _check_agreement(settings, tuple(columns.bounds), state)
         for name in state.layout.time:
             table.expect(name)
-        state.layout.is_wide, state.columns = is_wide, None if is_wide else columns
-        state.layout.date_order = wanted.date_order or state.layout.date_order
-        state.reading = {name: getattr(options, name) for name in REMEMBERED}
-        state.reading["skipped"] = layout.skipped
+        if not state.layout.time:
+            options.require_no_time_format()
+        state.columns, state.reading = columns, reading
+        state.layout = replace(
+            state.layout,
+            is_wide=isinstance(table, MeltedTable),
+            date_order=wanted.date_order or state.layout.date_order,
+        )
         history = state.layout.read(table, columns, options.out_of_bounds or "error")
     if not len(history) and not saved:
         raise ValueError("the table has no rows")
@@ -74,7 +69,7 @@ def read_future(
         )
     if file is None:
         return None
-    if state.columns is None:
+    if state.columns is None or state.layout.is_wide:
         raise ValueError("a wide table has no features, so it takes no --future")
     options = replace(completed(options, state), drop=(), text=(), sheet=None, skip_lines=())
     try:
@@ -101,7 +96,7 @@ def _settings(wanted: SeriesOptions, table: Table) -> dict[str, Any]:
         "series": find_all(wanted.series, table),
         "seasons": sorted({*map(int, seasons)} - {1}) if seasons else None,
         "step": int(step) if step and step.isdecimal() else step,
-        "wide": wanted.wide or None,
+        "wide": None,
         "date_order": None,
     }
     return {name: value for name, value in settings.items() if value is not None}
@@ -110,12 +105,12 @@ def _settings(wanted: SeriesOptions, table: Table) -> dict[str, Any]:
 def _new_state(settings: dict[str, Any], bounds: Any) -> HorizonState:
     if "horizon" not in settings:
         raise ValueError("say how many steps to forecast with --horizon")
-    layout = SeriesLayout(settings.get("time", ()), settings.get("series", ()), "wide" in settings)
+    layout = SeriesLayout(settings.get("time", ()), settings.get("series", ()))
     model = ConformalForecaster(
         settings["horizon"],
         bounds,
         time=next(iter(layout.time), None),
-        series=[WIDE_SERIES] if layout.is_wide else list(layout.series),
+        series=list(layout.series),
         confidence_level=settings.get("level", 0.9),
         **{
             name: settings[name]
@@ -132,8 +127,8 @@ def _check_agreement(settings: dict[str, Any], bounds: Any, state: HorizonState)
         "time": layout.time or None,
         "series": layout.series or None,
         "bounds": tuple(model.label_range),
+        "level": model.confidence_level,
     }
-    held |= {"level": model.confidence_level, "wide": layout.is_wide or state.columns is None}  # type: ignore[dict-item]
     for name, value in (settings | {"bounds": bounds}).items():
         before = held[name] if name in held else getattr(model, name)
         if value != before and not (name == "step" and value == model.found_step):

@@ -5,21 +5,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.files.saved.state import State
-from streamcp.files.sources.cells import fold
 from streamcp.files.sources.columns import Columns, OutOfBounds, Reading
 from streamcp.files.sources.columns.carrying import carry_over, rename_like
-from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.key_columns import KeyColumns
 from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.wide import MeltedTable
 from streamcp.job.entries import Entry
+from streamcp.terminal.job.opening import open_for_state
 from streamcp.terminal.job.options import KeyOptions, ModelOptions
 from streamcp.terminal.job.settings import check_agreement, new_state, read_settings
 from streamcp.terminal.options import TableOptions
-
-# What `Columns` does not remember of the options for a table.
-REMEMBERED = ("stages", "out_of_bounds", "no_header", "separator", "encoding")
 
 
 class Feed:
@@ -40,9 +36,7 @@ class Feed:
     def read(self, record: Record) -> tuple[Entry, Reading]:
         reading = self.columns.read(record, self.out_of_bounds)
         entry = self.key_columns.entry(record, reading, self.columns, self.table)
-        self.state.key_columns.date_order = (
-            self.state.key_columns.date_order or self.key_columns.date_order
-        )
+        self.state.key_columns.learn_form(self.key_columns)
         return entry, reading
 
     def accept(self, reading: Reading) -> None:
@@ -61,12 +55,13 @@ def open_feed(
     labels_only: bool = False,
 ) -> Iterator[Feed]:
     """Nothing has been written yet. A table of labels leaves the state's way of reading alone."""
-    options, earlier = completed(options, saved), saved and saved.columns
-    layout = options.layout(
-        _known_names(saved, options), saved.reading.get("skipped", []) if saved else []
-    )
+    earlier = saved and saved.columns
     only = _needed_for_labels(saved) if saved and labels_only else None
-    with open_table(file, layout) as table:
+    series = [names.series] if names.series else []
+    opened = open_for_state(file, options, saved, names.wide, names.time, series)
+    with opened as (table, options, reading):
+        if isinstance(table, MeltedTable):
+            names = _placed_by(table, names)
         if earlier:
             rename_like(earlier, table, by_position=not table.has_header, only=only)
         elif saved and not (labels_only and names.id):
@@ -81,48 +76,27 @@ def open_feed(
         settings = read_settings(wanted, names, table)
         state = saved if saved and earlier else new_state(settings, columns, saved)
         check_agreement(settings, state, columns)
+        if not state.key_columns.time:
+            options.require_no_time_format()
         if labels_only:
             state.reading = state.reading or {"target": columns.target}
         else:
-            reading = {name: getattr(options, name) for name in REMEMBERED}
             # A later part of a file may lack the header without the next file's lacking it too.
-            reading["no_header"] = state.reading.get("no_header", options.no_header)
-            state.columns, state.reading = columns, reading | {"skipped": layout.skipped}
+            reading["no_header"] = state.reading.get("no_header", reading["no_header"])
+            state.columns, state.reading = columns, reading
         key_columns = replace(
             state.key_columns, date_order=names.date_order or state.key_columns.date_order
         )
         yield Feed(table, columns, key_columns, state, options.out_of_bounds)
 
 
-def completed(options: TableOptions, saved: State | HorizonState | None) -> TableOptions:
-    """The options, with the state's in place of those that were left out."""
-    if saved is None:
-        return options
-    remembered = {name: saved.reading[name] for name in REMEMBERED if name in saved.reading}
-    if not options.stages:
-        remembered["bounds"] = tuple(saved.model.bounds)
-    options = replace(options, **{n: v for n, v in remembered.items() if not getattr(options, n)})
-    if saved.columns is None:
-        return replace(options, target=options.target or saved.reading.get("target"))
-    target = saved.columns.target
-    position = str(list(saved.columns.columns).index(target) + 1)
-    if (
-        options.no_header
-        and options.target
-        and fold(options.target) not in (fold(target), position)
-    ):
-        raise ValueError(f"--target contradicts the state, whose label is column {position}")
-    return replace(options, target=target if options.no_header else options.target or target)
-
-
-def _known_names(saved: State | None, options: TableOptions) -> list[str]:
-    if saved is None:
-        return []
-    return (
-        list(saved.columns.columns)
-        if saved.columns
-        else [str(options.target), *saved.key_columns.id_columns]
-    )
+def _placed_by(table: MeltedTable, names: KeyOptions) -> KeyOptions:
+    if len(table.series) > 1:
+        raise ValueError(
+            f"one column names the series, but {table.series[0]!r} and {table.series[1]!r} are "
+            "no times: choose with --series, and leave out the other with --drop"
+        )
+    return replace(names, time=tuple(table.time), series=next(iter(table.series), None))
 
 
 def _placing(key_columns: KeyColumns, labels_only: bool) -> Collection[str]:

@@ -31,12 +31,14 @@ class KeyOptions:
         series: The column that says whose row it is, such as a farm's name.
         id: The columns that name a row. With `--time`, by default the series and the time.
         date_order: For dates such as 01/02/2030, where no other date shows which is the day.
+        wide: Each column is a series, beside those of `--time`, or a time, beside `--series`.
     """
 
     time: Names = ()
     series: str | None = None
     id: Names = ()
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    wide: Flag = False
 
 
 @Parameter(name="*", group=Group("The model (a state remembers these)", sort_key=5))

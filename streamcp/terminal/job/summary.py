@@ -1,6 +1,7 @@
 """The totals of a run, put into words."""
 
-from streamcp.data.times import as_datetime
+from streamcp.data.times import DAY, as_datetime
+from streamcp.files.sources.time_columns import TimeColumns
 from streamcp.job.entries import Reply, Status
 from streamcp.job.report import series_name
 from streamcp.job.totals import Totals
@@ -39,16 +40,12 @@ def scores(totals: Totals, *, by_group: bool = True) -> Facts:
     ]
 
 
-def alarms(totals: Totals) -> str:
+def alarms(totals: Totals, times: TimeColumns) -> str:
     """Those that rang in this run, the latest first, with their series and times."""
     ledger, rang = totals.ledger, totals.alarms()
     places = [
         f"in series {series_name(ledger, series)} " * (ledger.model.roles.series is not None)
-        + (
-            f"at {as_datetime(at):%Y-%m-%d %H:%M}"
-            if ledger.book.is_timed
-            else f"at its row {at:.0f}"
-        )
+        + _when(at, times)
         for at, series in rang[:5]
     ]
     return f"{len(rang):,}, {listed(places, len(rang))}" if rang else "none"
@@ -88,6 +85,14 @@ def warn_of_labels(totals: Totals) -> None:
 def listed(first: list[str], n_in_all: int) -> str:
     rest = n_in_all - len(first)
     return ", ".join(first) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _when(at: float, times: TimeColumns) -> str:
+    if not times.time:
+        return f"at its row {at:.0f}"
+    if times.is_dated is False:
+        return f"at step {at / DAY:.0f}"
+    return f"at {as_datetime(at):%Y-%m-%d %H:%M}"
 
 
 def _change(reply: Reply) -> str:

@@ -4,6 +4,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from streamcp.data.times import Duration
 from streamcp.files.results import Value
 from streamcp.files.saved.state import State, write_state
@@ -67,9 +69,13 @@ class Run:
             raise ValueError(f"{prefix}{error}") from None
 
     def finish(self) -> None:
+        ledger = self._state.ledger
+        if self._patience is not None:
+            times = np.append(ledger.open_records()[1]["time"], ledger.latest_time)
+            self._patience.check_unit(times[np.isfinite(times)], "--expire")
         has_changed = self._learn()
         if self._patience is not None:
-            has_changed |= self._state.ledger.expire_older_than(self._patience) > 0
+            has_changed |= ledger.expire_older_than(self._patience) > 0
         if has_changed:
             write_state(self._state, self._path)
 
@@ -81,7 +87,9 @@ class Run:
             ("Labels", labels),
             *summary.scores(totals, by_group=self._state.model.group_by is None),
         ]
-        facts += [("Alarms", summary.alarms(totals))] * bool(totals.n_learned)
+        facts += [("Alarms", summary.alarms(totals, self._state.key_columns))] * bool(
+            totals.n_learned
+        )
         saved = f"{self._path}, after {self._state.model.n_labels:,} labels in all"
         print_facts(stderr, [*facts, *summary.rounds(totals), ("State", saved)])
         summary.warn_of_labels(totals)

@@ -43,15 +43,21 @@ def predict(
     from streamcp.terminal.predict.run import Run
 
     image = Plot(plot, file, state) if plot else None
+    closed = None
     with (
         hold_state(state, wait, file) as saved,
         open_feed(file, table, key_columns, model, saved) as feed,
         stoppable() as stop,
     ):
         run = Run(feed, Output(output, feed), state, stop)
-        run.go()
-    run.summary.show(state)
-    if image:
+        try:
+            run.go()
+        except BrokenPipeError as error:
+            closed = error
+    if image:  # It comes before the summary, whose pipe may be closed too.
         run.summary.draw(image.figure)
         image.save()
+    if closed:
+        raise closed
+    run.summary.show(state)
     return stop.status

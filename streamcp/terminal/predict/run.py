@@ -8,6 +8,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from streamcp.files.results import Value
 from streamcp.files.saved.state import Saver
 from streamcp.files.sources.table import Record
@@ -19,6 +21,8 @@ from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.output import Output
 from streamcp.terminal.predict.summary import Summary
 from streamcp.terminal.signals import Stop
+
+N_TELLING_STARTS = 1000  # So many periods are enough to show how far apart the rows are.
 
 Progress = Callable[[int, int | None], None]
 
@@ -79,6 +83,8 @@ class Run:
         for record in self._stop.until_signalled(self._feed.table):
             row = self._read(record)
             if (start := self._intake.start_of(row.entry)) != self._start:
+                if not self._last_line and self._period:
+                    self._intake.replay.schedule.check_units(np.array([self._start, start]))
                 self._end_period()
                 self._begin(start)
             if (
@@ -99,12 +105,15 @@ class Run:
     def _sorted(self, progress: Progress) -> None:
         """A file is checked whole, replayed in the order of time, and written in its own."""
         with open_spool() as rows, open_spool() as early:
+            starts: set[float] = set()
             for position, record in enumerate(self._stop.until_signalled(self._feed.table)):
                 row = self._read(record)
-                rows.add(
-                    position, (row.line, row.copied, *row.entry), self._intake.start_of(row.entry)
-                )
+                start = self._intake.start_of(row.entry)
+                rows.add(position, (row.line, row.copied, *row.entry), start)
+                if len(starts) < N_TELLING_STARTS:
+                    starts.add(start)
                 progress(0, position + 1)
+            self._intake.replay.schedule.check_units(np.array([*starts]))
             n_written, self._is_ahead = 0, self._stop.number is not None and rows.n_items > 0
             for start, group in groupby(rows.by_rank(), lambda item: item[0]):
                 if self._stop.number:

@@ -90,7 +90,7 @@ class Summary:
             return [("Rows", rows)]
         alarms = f"{self._n_alarms:,}, at line {listed(self._alarm_lines, self._n_alarms)}"
         if feed.key_columns.time or feed.key_columns.series is not None or not self._n_alarms:
-            alarms = summary.alarms(totals)
+            alarms = summary.alarms(totals, feed.key_columns)
         return [("Rows", rows), *scores, ("Alarms", alarms)]
 
     def _columns(self) -> Facts:

@@ -40,12 +40,12 @@ def report(
     courses = {}
     if isinstance(saved, State) and (image or not json):
         courses = findings_of.courses(saved.ledger, list(findings["series"])[:MAX_CHARTS])
+    if image:  # It comes first, so that a closed pipe does not lose it.
+        fans.draw(image.figure, findings, courses, target)
+        image.save()
     if json:
         print_json(findings)
     elif isinstance(saved, State):
         screen.show(findings, courses, target)
     else:
         screen.show_horizons(findings, target)
-    if image:
-        fans.draw(image.figure, findings, courses, target)
-        image.save()

@@ -16,6 +16,8 @@ from streamcp.files.sources.table import Record, Table
 OutOfBounds = Literal["error", "clip", "skip"]
 Present = dict[str, tuple[str, Numeral | None]]
 
+MAX_LABEL = 1e140  # Sums of the squares of greater ones could overflow.
+
 _SAVED: dict[str, type] = {
     "target": str,
     "bounds": LabelRange,
@@ -109,7 +111,7 @@ class Columns:
                     if kind == "text":
                         row[name] = column.spelling(text)
             except ValueError as error:
-                raise ValueError(f"line {record.line}, column {name!r}: {error}") from None
+                raise record.fault(name, error) from None
         return Reading(row, label, outside, record.line, present, marks)
 
     def accept(self, reading: Reading) -> None:
@@ -168,7 +170,7 @@ class Columns:
         for name, cell in record.cells.items():
             column = self.columns.get(name) or self._newcomer(name, record.line)
             if column.kind == "number":
-                value = parse_plain(cell, "." if type(cell) is StoredNumber else mark)
+                value = parse_plain(cell, "." if isinstance(cell, StoredNumber) else mark)
                 if value is not None:
                     if value not in notation.missing:
                         plain[name] = value
@@ -204,6 +206,13 @@ class Columns:
             raise ValueError(f"the label {not_a_number(text)}")
         label = self.notation.number(text, numeral, marks)
         inside = self.bounds.clip(label)
+        if abs(inside) > MAX_LABEL:
+            if out_of_bounds == "skip":
+                return None, True
+            raise ValueError(
+                f"the label {text:.60} is over the limit of {MAX_LABEL:g} in size: correct it, "
+                "or name it with --missing"
+            )
         if label != inside and out_of_bounds == "error":
             raise ValueError(
                 f"the label {text} is outside the bounds {self.bounds}: "

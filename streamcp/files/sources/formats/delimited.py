@@ -31,6 +31,10 @@ def read(first: list[str], rest: Iterator[str], layout: TableLayout) -> Grid:
         first, rest = [*map(_single_tabs, first)], map(_single_tabs, rest)
     separators = _checked_separator(layout.separator) if layout.separator else SEPARATORS
     found = _find_header(first, layout, separators)
+    for separator in "" if found else separators:
+        layout.check_header_is_near(
+            (number + 1, _cells([line], separator)) for number, line in _filled(first)
+        )
     start, separator = found or _find_widest(first, separators)
     rows = _split(chain(first[start:], rest), start, separator)
     if separator == "\t" and layout.header and not layout.separator:
@@ -102,7 +106,13 @@ def _find_widest(lines: list[str], separators: str) -> tuple[int, str]:
         separator = sniffer.sniff(sample, separators).delimiter
     except csv.Error:
         separator = max(separators, key=filled[-1][1].count)
-    rows = (n for n, line in filled if sum(map(bool, _cells([line], separator))) > 1)
+    width = len(_cells([filled[-1][1]], separator))
+    split = ((n, line.startswith("#"), _cells([line], separator)) for n, line in filled)
+    rows = (
+        n
+        for n, is_comment, cells in split
+        if sum(map(bool, cells)) > 1 and (len(cells) == width or not is_comment)
+    )
     return next(rows, filled[0][0]), separator
 
 

@@ -1,51 +1,77 @@
 """A sheet of an Excel or OpenDocument workbook. Its rows count as lines."""
 
-from collections.abc import Iterable
+import datetime as dt
+from collections.abc import Iterator
 from itertools import dropwhile, islice
 from typing import Any, BinaryIO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
+from zlib import error as ZlibError
 
-from streamcp.files.sources.cells import cell_of, fold
+from streamcp.files.sources.cells import StoredTime, cell_of, fold
+from streamcp.files.sources.formats.survey import Survey, survey
 from streamcp.files.sources.layout import MAX_TITLE_LINES, TableLayout
 from streamcp.files.sources.table import Grid, Rows
 
 SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+MAX_CELLS = 30_000_000  # calamine holds 32 bytes for each, filled or not.
+DRIFT = dt.timedelta(milliseconds=50)
 
 
 def read(binary: BinaryIO, name: str, layout: TableLayout) -> Grid:
     """The sheet that was asked for, or else the only one that has the target's column."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(binary)
-        titles = [_chosen(book.sheet_names, layout.sheet)] if layout.sheet else book.sheet_names
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
-    except CalamineError:
-        raise ValueError(
-            f"{name} is an archive, or a workbook that is damaged or has a password: "
-            "unpack it, or save the table as CSV"
-        ) from None
+    sheets = _open(binary, name, layout)
     tops = {
         title: top
         for title, sheet in sheets.items()
-        if sheet.height and (top := [*islice(_rows(sheet.iter_rows(), layout), MAX_TITLE_LINES)])
+        if (top := [*islice(_rows(*sheet, layout), MAX_TITLE_LINES)])
     }
     if not tops:
         raise ValueError("the table is empty")
     headers = {title: line for title, top in tops.items() if (line := _header_line(top, layout))}
+    for title in () if headers else tops:
+        layout.check_header_is_near(_rows(*sheets[title], layout))
     title, *others = headers or tops
     if others:
         listed = ", ".join(f"{title!r:.40}" for title in (title, *others[:20]))
         raise ValueError(f"{name} has several sheets: choose one of {listed} with --sheet")
     wide = (line for line, cells in tops[title] if sum(map(bool, cells)) > 1)
     start = headers.get(title) or next(wide, 0)
-    rows = dropwhile(lambda row: row[0] < start, _rows(sheets[title].iter_rows(), layout))
+    rows = dropwhile(lambda row: row[0] < start, _rows(*sheets[title], layout, start))
     return Grid(rows, title in headers)
 
 
-def _chosen(titles: list[str], wanted: str) -> str:
+def _open(binary: BinaryIO, name: str, layout: TableLayout) -> dict[str, tuple[Any, Survey]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        surveys = survey(binary, name, lambda titles: _wanted(titles, layout.sheet))
+        if sum(found.n_cells for found in surveys.values()) > MAX_CELLS:
+            title, found = max(surveys.items(), key=lambda item: item[1].n_cells)
+            raise ValueError(
+                f"{name} is over the limit of {MAX_CELLS:,} cells, since its sheet {title!r:.40} "
+                f"reaches row {found.bottom + 1:,} and column {found.right + 1:,}: delete stray "
+                "cells far from the table, or save it as CSV"
+            )
+        binary.seek(0)
+        book = CalamineWorkbook.from_filelike(binary)
+        return {
+            title: (book.get_sheet_by_name(title), surveys.get(title) or Survey())
+            for title in _wanted(book.sheet_names, layout.sheet)
+        }
+    except (CalamineError, BadZipFile, ParseError, ZlibError, EOFError, KeyError, RuntimeError):
+        raise ValueError(
+            f"{name} is an archive, or a workbook that is damaged or has a password: "
+            "unpack it, or save the table as CSV"
+        ) from None
+
+
+def _wanted(titles: list[str], wanted: str | None) -> list[str]:
+    if not wanted:
+        return titles
     places = {str(position): title for position, title in enumerate(titles, start=1)}
     if title := (places | {fold(title): title for title in titles}).get(fold(wanted)):
-        return title
+        return [title]
     raise ValueError(f"no sheet is called {wanted!r}: there are {', '.join(map(repr, titles))}")
 
 
@@ -54,8 +80,48 @@ def _header_line(top: list[tuple[int, list[str]]], layout: TableLayout) -> int |
     return max(fits, key=fits.__getitem__, default=None)
 
 
-def _rows(sheet: Iterable[list[Any]], layout: TableLayout) -> Rows:
-    for line, values in enumerate(sheet, start=1):
-        cells = [*map(cell_of, values)]
-        if "".join(cells).replace("-", "").strip() and not layout.skips(line, ",".join(cells)):
-            yield line, cells
+def _rows(sheet: Any, found: Survey, layout: TableLayout, header: int = 0) -> Rows:
+    """Below the header, a cell that is merged down stands in each of its rows."""
+    if not sheet.height:
+        return
+    merged = found.merged or sheet.merged_cell_ranges or []
+    ends: dict[int, dict[int, int]] = {}
+    for (top, left), (bottom, _) in merged:
+        if top >= header:
+            ends.setdefault(top, {})[left] = bottom
+    held: dict[int, tuple[int, str]] = {}
+    for row, first, cells in _cells(sheet, found):
+        is_filled = "".join(cells).replace("-", "").strip()
+        held = {column: own for column, own in held.items() if own[0] >= row}
+        for column, (_, cell) in held.items():
+            cells[column] = cells[column] or cell
+        for left, bottom in ends.get(row, {}).items():
+            if 0 <= left - first < len(cells):
+                held[left - first] = bottom, cells[left - first]
+        if is_filled and not layout.skips(row + 1, ",".join(cells)):
+            yield row + 1, cells
+
+
+def _cells(sheet: Any, found: Survey) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row that holds something, from 0, with the column that its cells start at."""
+    for row, values in enumerate(sheet.iter_rows()):
+        if row in found.errors or values.count("") < len(values):
+            first, cells = sheet.end[1] + 1 - len(values), [*map(_cell, values)]
+            for column, error in found.errors.get(row, {}).items():
+                if 0 <= column - first < len(cells):
+                    cells[column - first] = error
+            yield row, first, cells
+
+
+def _cell(value: Any) -> str:
+    """A sheet holds times as fractions of a day, so hours that it adds up drift off the second."""
+    if not isinstance(value, dt.datetime | dt.time) or not value.microsecond:
+        return cell_of(value)
+    is_dated = isinstance(value, dt.datetime)
+    moment = value if isinstance(value, dt.datetime) else dt.datetime.combine(dt.date.min, value)
+    second = (min(moment, dt.datetime.max - DRIFT) + DRIFT).replace(microsecond=0)
+    if abs(second - moment) >= DRIFT:
+        return cell_of(value)
+    if is_dated:
+        return cell_of(second)
+    return cell_of(second.time()) if second.day == 1 else StoredTime("24:00:00")
