@@ -84,6 +84,12 @@ class Step(NamedTuple):
         return times + n_steps * self.seconds
 
 
+def check_step_unit(step: Any, times: Floats | None) -> None:
+    """Refuse a step such as `1m` for times so far apart that months were meant."""
+    if times is not None and str(step).strip().endswith("m"):
+        Duration.of(step).check_unit(times, "step")
+
+
 @inlined
 def calendar_step(gap: float) -> float:
     """The gap or, if it is about a number of months, just that."""

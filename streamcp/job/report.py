@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ class Course(NamedTuple):
     labels: Floats
 
 
-def report(ledger: Ledger) -> Findings:
+def report(ledger: Ledger, *, in_steps: bool = False) -> Findings:
     """Counts and coverage are the model's. The other measures are of the labels given here."""
     model, book, rounds = ledger.model, ledger.book, ledger.rounds
     settled, (_, late) = settled_by_series(ledger), ledger.overdue()
@@ -42,6 +43,7 @@ def report(ledger: Ledger) -> Findings:
     accounts: dict[Any, Account] = model.accounts.groups.get(
         model.roles.series, {None: model.accounts.overall}
     )
+    when = partial(_when, ledger, in_steps)
     lately = {key: _tally(own[-N_LATELY:]) for key, own in settled.items()}
 
     series = {}
@@ -52,10 +54,10 @@ def report(ledger: Ledger) -> Findings:
             "lately": _scores(lately.get(key)),
             "n_open": n_open[position],
             "n_overdue": overdue[position],
-            "last_label": _when(ledger, page.baseline.latest[0]),
+            "last_label": when(page.baseline.latest[0]),
             "is_silent": position in silent,
-            "stuck": _stuck(ledger, settled[key]) if key in settled else None,
-            "alarms": [_when(ledger, time) for time in page.alarms],
+            "stuck": _stuck(settled[key], when) if key in settled else None,
+            "alarms": [when(time) for time in page.alarms],
         }
     groups = model.accounts.coverage_by(model.roles.group_by)
     return {
@@ -69,7 +71,7 @@ def report(ledger: Ledger) -> Findings:
         "lately": _scores(total(lately.values())),
         "series": dict(sorted(series.items(), key=lambda item: _standing(item[1]))),
         "groups": {str(group): finite_or_none(coverage) for group, coverage in groups.items()},
-        "horizons": _horizons(ledger),
+        "horizons": _horizons(ledger, in_steps),
         "expert_weights": getattr(model, "expert_weights", {}),
     }
 
@@ -83,7 +85,7 @@ def settled_by_series(ledger: Ledger) -> dict[Hashable, np.ndarray]:
     return {key: rounds[edges[i] : edges[i + 1]] for key, i in ledger.book.positions.items()}
 
 
-def courses(ledger: Ledger, names: Sequence[str]) -> dict[str, Course]:
+def courses(ledger: Ledger, names: Sequence[str], *, in_steps: bool = False) -> dict[str, Course]:
     """For each of these series that has any, its latest rounds, settled and open."""
     settled, (_, waiting), found = settled_by_series(ledger), ledger.open_records(), {}
     keys = {series_name(ledger, key): key for key in settled}
@@ -97,7 +99,8 @@ def courses(ledger: Ledger, names: Sequence[str]) -> dict[str, Course]:
             np.concatenate([past[n], coming[n]]) for n in ("time", "numbers", "label")
         )
         if len(order := np.argsort(times, kind="stable")[: 4 * N_LATELY]):
-            times = times.astype("M8[s]") if ledger.book.is_timed else times
+            if ledger.book.is_timed:
+                times = times / DAY if in_steps else times.astype("M8[s]")
             found[name] = Course(times[order], numbers[order], labels[order])
     return found
 
@@ -120,7 +123,7 @@ def _tally(rounds: np.ndarray) -> Floats:
     return terms(measure(rounds["numbers"], rounds["label"]), rounds["baseline"]).sum(axis=0)
 
 
-def _horizons(ledger: Ledger) -> list[Findings]:
+def _horizons(ledger: Ledger, in_steps: bool) -> list[Findings]:
     """Neighbouring horizons are joined, into ranges with about as many labels each."""
     kept: dict[Any, Floats] = ledger.book.by_horizon
     tallies = [(horizon, kept[horizon]) for horizon in sorted(kept) if horizon > 0]
@@ -130,18 +133,22 @@ def _horizons(ledger: Ledger) -> list[Findings]:
     for place, (horizon, tally) in zip(places.tolist(), tallies, strict=True):
         ranges[place][horizon] = tally
     return [
-        {"horizon": "-".join(_span(ledger, h) for h in sorted({min(joined), max(joined)}))}
+        {
+            "horizon": "-".join(
+                _span(ledger, in_steps, h) for h in sorted({min(joined), max(joined)})
+            )
+        }
         | _scores(total(joined.values()))
         for joined in ranges.values()
     ]
 
 
-def _stuck(ledger: Ledger, rounds: np.ndarray) -> Findings | None:
+def _stuck(rounds: np.ndarray, when: Callable[[float], object]) -> Findings | None:
     """The latest run of one label, if it is long, and twice as long as any other remembered."""
     *earlier, last = [len(list(run)) for _, run in groupby(rounds["label"].tolist())] or [0]
     if last < max(MIN_STUCK, 2 * max(earlier, default=0)):
         return None
-    since = _when(ledger, rounds["time"].item(-last))
+    since = when(rounds["time"].item(-last))
     return {"label": rounds["label"].item(-1), "n_labels": last, "since": since}
 
 
@@ -153,13 +160,17 @@ def _standing(series: Findings) -> tuple[bool, float, float]:
     return not has_stopped, lately, overall
 
 
-def _when(ledger: Ledger, time: float) -> str | int | None:
+def _when(ledger: Ledger, in_steps: bool, time: float) -> str | int | None:
     if not math.isfinite(time):
         return None
+    if in_steps:
+        return round(time / DAY)
     return as_datetime(time).isoformat() if ledger.book.is_timed else int(time)
 
 
-def _span(ledger: Ledger, horizon: float) -> str:
+def _span(ledger: Ledger, in_steps: bool, horizon: float) -> str:
+    if in_steps:
+        return f"{horizon / DAY:.0f} step{'s' * (horizon != DAY)}"
     if not ledger.book.is_timed:
         return f"{horizon:.0f} row{'s' * (horizon != 1)}"
     is_days = horizon > 4 * DAY

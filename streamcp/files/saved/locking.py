@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -16,9 +17,11 @@ def sole_writer(path: Path, seconds: float, on_wait: Callable[[], None]) -> Iter
     """The system frees the lock when its holder ends, even by a kill."""
     target = Path(os.path.realpath(path))
     file = target.with_name(f".{target.name[:200]}.lock")
+    # A soft lock is the file's mere presence, so one that was left would say "in use" for good.
+    native = partial(FileLock, file, fallback_to_soft=False)
     # Whoever may write the state must be able to open the lock that another user left. But not
     # every file system has modes.
-    locks = FileLock(file, mode=0o666), FileLock(file)
+    locks = native(mode=0o666), native()
     try:
         held = next((lock for lock in locks if _acquire(lock, seconds, on_wait)), None)
     except Timeout:

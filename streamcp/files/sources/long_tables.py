@@ -17,6 +17,8 @@ from streamcp.files.sources.key_columns import KeyColumns
 from streamcp.files.sources.table import Table
 from streamcp.files.sources.time_columns import TimeColumns
 
+Spelling = tuple[str | None, ...]
+
 
 @dataclass
 class SeriesLayout(TimeColumns):
@@ -39,12 +41,19 @@ class SeriesLayout(TimeColumns):
             key_columns.claim(columns, ())
         keys: dict[Hashable, int] = {}
         numbers, rows = array("d"), []
+        # Rows share their times and their series, so each spelling is read once.
+        read_times: dict[Spelling, tuple[float, float]] = {(): (math.nan, math.nan)}
+        read_keys: dict[Spelling, Hashable] = {(): None}
         for record in table:
             reading = columns.read(record, rule)
             columns.accept(reading)
-            time = read_time(self.time_of(record, table)) if self.time else (math.nan, math.nan)
-            own = tuple(part.series_of(record, columns) for part in parts)
-            key, label = own if len(own) > 1 else next(iter(own), None), reading.label
+            when, whose = (tuple(map(record.cells.get, ns)) for ns in (self.time, self.series))
+            if when not in read_times:
+                read_times[when] = read_time(self.time_of(record, table))
+            if whose not in read_keys:
+                own = tuple(part.series_of(record, columns) for part in parts)
+                read_keys[whose] = own if len(own) > 1 else own[0]
+            time, key, label = read_times[when], read_keys[whose], reading.label
             if self.is_wide and label is None and key not in keys:
                 continue  # A wide table has blanks before a series starts.
             code = keys.setdefault(key, len(keys))

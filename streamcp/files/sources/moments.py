@@ -68,11 +68,11 @@ def why_unread(text: str) -> str:
         return "has no date: name the date's column too, as in --time date,hour"
     if not re.search(r"\d{4}", text) and (
         any(map(_month, re.findall("[a-z]{3,}", text)))
-        or re.match(r"\d\d?[-/.]\d\d?\.?( |$)", text)
+        or re.match(r"\d\d?([-/]\d\d?( |$)|\.\d\d?[. ])", text)
     ):
         return (
-            "has no year, or none that can be told from a day: write the year in full, or give "
-            "the form with --time-format, such as %b-%y"
+            "has no year, or none that can be told from a day: write the year in full or, for a "
+            "form such as Jan-30, use --time-format %b-%y"
         )
     return (
         "is not a time such as 2030-05-01 10:00: correct it, or give its form with --time-format, "
@@ -81,9 +81,12 @@ def why_unread(text: str) -> str:
 
 
 def _start_of_slot(text: str, dash: Dash) -> Readings:
-    """That of two whole moments, as in `13.05.2030 00:00 - 13.05.2030 01:00`."""
+    """That of two moments in one form, as in `13.05.2030 00:00 - 13.05.2030 01:00`."""
     for to in _TO.finditer(text):
-        starts, ends = _whole(text[: to.start()], dash), _whole(text[to.end() :], dash)
+        halves = text[: to.start()], text[to.end() :]
+        if len({len(re.findall(r"\d+", half)) for half in halves}) > 1:
+            continue
+        starts, ends = (_whole(half, dash) for half in halves)
         if both := {order: start for order, start in starts.items() if order in ends}:
             return both
     return {}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamcp.data.long_table import LongTable
+from streamcp.data.steps import check_step_unit
 from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.files.sources.columns.carrying import carry_over, rename_like
 from streamcp.files.sources.formats import open_table
@@ -53,6 +54,7 @@ def read_history(
             date_order=wanted.date_order or state.layout.date_order,
         )
         history = state.layout.read(table, columns, options.out_of_bounds or "error")
+    check_step_unit(wanted.step, history.times)
     if not len(history) and not saved:
         raise ValueError("the table has no rows")
     return state, history

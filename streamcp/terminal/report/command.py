@@ -26,7 +26,8 @@ def report(
 
     image = Plot(plot, state) if plot else None
     if isinstance(saved := read_any_state(state), State):
-        findings = findings_of.report(saved.ledger)
+        in_steps = saved.key_columns.is_dated is False
+        findings = findings_of.report(saved.ledger, in_steps=in_steps)
     elif image:
         raise ValueError("for the state of `forecast`, that command's --plot draws the fans")
     else:
@@ -39,7 +40,8 @@ def report(
     target = saved.columns.target if saved.columns else "label"
     courses = {}
     if isinstance(saved, State) and (image or not json):
-        courses = findings_of.courses(saved.ledger, list(findings["series"])[:MAX_CHARTS])
+        drawn = list(findings["series"])[:MAX_CHARTS]
+        courses = findings_of.courses(saved.ledger, drawn, in_steps=in_steps)
     if image:  # It comes first, so that a closed pipe does not lose it.
         fans.draw(image.figure, findings, courses, target)
         image.save()

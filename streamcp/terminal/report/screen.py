@@ -136,4 +136,4 @@ def _whose(name: str) -> str:
 
 
 def _time(moment: str | int) -> str:
-    return f"row {moment:,}" if isinstance(moment, int) else moment[:16].replace("T", " ")
+    return f"step {moment:,}" if isinstance(moment, int) else moment[:16].replace("T", " ")

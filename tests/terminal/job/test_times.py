@@ -6,12 +6,14 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from streamcp.online import AdaptiveConformalRegressor, ConformalForecaster, backtest
 from streamcp.terminal import main
+from tests.slow import slow
 
 JOB = "--target y --bounds 0 100"
 HOUR = pd.Timedelta("1h")
@@ -45,11 +47,11 @@ FORMS = {
     "rare slot": (HOURS, "at", spelled(HOURS, "%Y/%j:%Hbis~%H"), "--time-format %Y/%j:%Hbis%H"),
     "quarter": (QUARTERS, "year,quarter", [QUARTERS.year, QUARTERS.quarter], ""),
     "quarter by its values": (QUARTERS, "year,n", [QUARTERS.year, QUARTERS.quarter], ""),
-    "quarter by its Q": (QUARTERS, "year,n", [QUARTERS.year, [f"Q{q}" for q in QUARTERS.quarter]], ""),
+    "Q1": (QUARTERS, "year,n", [QUARTERS.year, [f"Q{q}" for q in QUARTERS.quarter]], ""),
     "week": (WEEKS, "Year,WeekOfYear", spelled(WEEKS, "%G", "%V"), ""),
     "week by its values": (WEEKS, "year,n", spelled(WEEKS, "%G", "%V"), ""),
     "week by a format": (WEEKS, "at", spelled(WEEKS, "%G%V"), "--time-format %G%V"),
-    "day of the year": (DAYS, "year,doy", [DAYS.year, DAYS.dayofyear], ""),
+    "day of the year": (DAYS, "year,doy", [DAYS.year, DAYS.day_of_year], ""),
     "month by its values": (MONTHS, "year,n", [MONTHS.year, MONTHS.month * 1.0], ""),
     "month's name": (MONTHS, "year,month", spelled(MONTHS, "%Y", "%B"), ""),
     "192607": (early("1926-07"), "at", spelled(early("1926-07"), "%Y%m"), ""),
@@ -75,7 +77,9 @@ def job(run, frame, options):
     return [row["forecast"] for row in ahead + judged], [list(row.values()) for row in further]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(
+    "form", [name if n % 4 == 0 else slow(name) for n, name in enumerate(FORMS)]
+)
 def test_a_form_gives_what_iso_gives(run, form):
     times, names, columns, options = FORMS[form]
     expected = job(run, table("t", [times]), "--time t")
@@ -97,12 +101,14 @@ def test_steps(run):
 
 
 def test_the_report_tells_steps_as_steps(run):
-    frame = pd.DataFrame({"t": range(1, 161), "y": [i % 3 + (i > 100) * i / 2 for i in range(160)]})
-    run("predict", frame, f"{JOB} --time t --no-forest")
-    assert "at step 1" in run.said
-    (series,) = run("report", (), "--json --plot fan.svg")["series"].values()
-    assert series["alarms"]
-    assert all(100 < step <= 160 for step in series["alarms"])
+    noise = np.random.default_rng(0).normal(size=200)
+    frame = pd.DataFrame({"t": range(501, 701), "y": noise * 1.2 ** np.arange(-150, 50).clip(0)})
+    run("predict", frame, "--target y --bounds -inf inf --time t --no-forest")
+    assert "at step 6" in run.said
+    findings = run("report", (), "--json --plot fan.svg")
+    (series,) = findings["series"].values()
+    assert 650 < series["alarms"][0] <= series["last_label"] == 700
+    assert findings["horizons"][0]["horizon"] == "1 step"
     assert "1970" not in run("report") + run.out
 
 
@@ -118,6 +124,7 @@ def test_the_report_tells_steps_as_steps(run):
         ("t,y\n2024-05-13 12:00-13:00,5\n2024-05-13 13:00-05:00,5\n", "t", "as other times did"),
         ("t,y\n2024-05-13 12:00:00-13:00,5\n", "t", "--time-format"),
         ("t,y\n13.05.2024 0 bis 1 Uhr,5\n", "t", "--time-format"),
+        ("t,y\n2024-05-13/1830,5\n", "t", "--time-format"),
         ("t,y\n3-Jan,5\n", "t", "has no year"),
         ("t,y\n13/05,5\n", "t", "has no year"),
         ("t,y\n18:30,5\n", "t", "has no date"),
@@ -141,7 +148,7 @@ def test_a_format_needs_a_time_and_can_be_put_aside(run):
     assert run("learn", "t,y\n2030-01-01,1\n", "--time-format auto")[0]["status"] == "learned"
 
 
-def test_a_pipe_is_settled_by_its_first_time_or_its_header(run, monkeypatch):
+def test_in_a_pipe_the_hours_own_column_has_spans(run, monkeypatch):
     reader, writer = os.pipe()
     os.write(writer, b"date,hour,y\n2024-05-13,00-01,\n2024-05-13,12-13,\n")
     os.close(writer)
@@ -181,6 +188,11 @@ def test_minutes_are_not_taken_where_months_were_meant(run, name):
         backtest(model, frame, "y", **{name: "12m"})
     assert model.n_labels == 0
     assert len(backtest(model, table("t", [HOURS]), "y", **{name: "12m"})) == 20
+
+
+def test_nor_as_a_step(run):
+    run("forecast", table("t", [MONTHS]), "--target y --time t --horizon 1 --step 1m", 1)
+    assert "write 1mo for months" in run.said
 
 
 def test_minutes_beside_days(run):

@@ -12,11 +12,11 @@ PLACED = "--target value --time time --series series"
 
 
 def by_series(long):
-    return long.pivot(index="time", columns="series", values="value").reset_index()  # noqa: PD010
+    return long.pivot(index="time", columns="series", values="value").reset_index()
 
 
 def by_time(long, form="%b %Y"):
-    wide = long.pivot(index="series", columns="time", values="value")  # noqa: PD010
+    wide = long.pivot(index="series", columns="time", values="value")
     return wide.rename(columns=lambda t: f"{pd.Timestamp(t):{form}}").reset_index()
 
 

@@ -106,13 +106,10 @@ def _find_widest(lines: list[str], separators: str) -> tuple[int, str]:
         separator = sniffer.sniff(sample, separators).delimiter
     except csv.Error:
         separator = max(separators, key=filled[-1][1].count)
-    width = len(_cells([filled[-1][1]], separator))
-    split = ((n, line.startswith("#"), _cells([line], separator)) for n, line in filled)
-    rows = (
-        n
-        for n, is_comment, cells in split
-        if sum(map(bool, cells)) > 1 and (len(cells) == width or not is_comment)
-    )
+    split = [(n, line.startswith("#"), _cells([line], separator)) for n, line in filled]
+    # A line that starts with `#` is a comment, unless it is as wide as the table.
+    widths = {len(cells) for _, has_mark, cells in split if not has_mark}
+    rows = (n for n, _, cells in split if sum(map(bool, cells)) > 1 and len(cells) in widths)
     return next(rows, filled[0][0]), separator
 
 
