@@ -37,9 +37,7 @@ class Outlook(PredictionBatch):
         return self.ahead.predictions.one(i)
 
     def part(self, which: Any) -> "Outlook":
-        *arrays, predictions = self.ahead
-        ahead = Ahead._make([*(array[which] for array in arrays), predictions.part(which)])
-        return Outlook(ahead, self._job, self._roles, self._style)
+        return Outlook(self.ahead.part(which), self._job, self._roles, self._style)
 
     @property
     def forecast(self) -> Floats:

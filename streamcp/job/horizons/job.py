@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class Ahead(NamedTuple):
     horizons: Integers
     predictions: KnotPredictions
 
+    def part(self, which: Any) -> "Ahead":
+        *arrays, predictions = self
+        return Ahead._make([*(array[which] for array in arrays), predictions.part(which)])
+
 
 class HorizonJob:
     """A table is checked whole before anything is learned, so a bad one changes nothing.
@@ -66,6 +70,7 @@ class HorizonJob:
         self._has_step = timetable.seconds is not None
         self.names: list[Hashable] = []
         self.by_horizon, self.by_series, self.n_skipped = Tallies(), Tallies(), 0
+        self.turns = np.zeros(0, np.int64)
         self._has_warned, self._n_at_search = False, 0
         self._n_rows: dict[Hashable, int] = {}  # Of each series, if the tables have no times.
 
@@ -155,7 +160,7 @@ class HorizonJob:
             return
         table = table if is_new.all() else table[is_new]
         present = table.codes[table.is_first]
-        codes[present] = histories.register([table.keys[k] for k in present.tolist()])
+        codes[present] = self._register([table.keys[k] for k in present.tolist()])
         table = replace(table, codes=codes[table.codes]).in_order()
         if timetable != self.timetable and timetable.seconds:
             self.follow(timetable)
@@ -182,11 +187,15 @@ class HorizonJob:
         if future is not None:
             lasts = self._lasts(np.arange(len(histories)))
             table = next_steps(self._ahead(future), timetable, lasts, horizon, self.names)
-            return self.issue_rows(table)
+            return self.in_turn(self.issue_rows(table))
         self._check_size(len(histories) * horizon)
         codes, steps = np.divmod(np.arange(len(histories) * horizon), horizon)
         times = timetable.after(self._lasts(np.arange(len(histories)))[codes], steps + 1)
-        return self.issue_rows(LongTable(histories.series, codes, times, times))
+        return self.in_turn(self.issue_rows(LongTable(histories.series, codes, times, times)))
+
+    def in_turn(self, ahead: Ahead) -> Ahead:
+        """With the series in the order in which the tables brought them."""
+        return ahead.part(self.turns[ahead.codes].argsort(kind="stable"))
 
     def issue_any(self, future: LongTable) -> Ahead:
         """Just these rows, in the order of series and time, however far ahead they lie."""
@@ -236,6 +245,13 @@ class HorizonJob:
             if name != "_seasons":
                 setattr(job, name, fields.get(name.lstrip("_"), type(blank)))
         return job
+
+    def _register(self, keys: list[Hashable]) -> Integers:
+        """Codes go by the keys, so that the order of a table's rows changes no forecast."""
+        self.panel.histories.register(sorted(keys, key=repr))
+        codes, n_known = self.panel.histories.register(keys), len(self.turns)
+        self.turns = np.append(self.turns, n_known + codes[codes >= n_known].argsort())
+        return codes
 
     def _lasts(self, codes: Integers) -> Floats:
         """Without times, a series goes on from its last row, even if that had no label."""
