@@ -18,10 +18,11 @@ class LongTable:
         keys: those of its series. `codes` says which of them each row has.
         times: in seconds on the wall clock, in which the whole number n stands for n days. None
             says that each series' rows are its consecutive steps.
-        offsets: by how many seconds each row's clock is ahead of UTC, or None without a zone.
+        offsets: by how many seconds each row's clock is ahead of UTC, or NaN; None if no row has one.
         labels: with NaN for one that is missing.
         features: the rows' cells, or None if `names`, the features' columns, is empty.
         lines: what `place` needs to name each row in a message; None for its position.
+        zone: the name of the times' zone, if it is known.
     """
 
     keys: list[Hashable]
@@ -34,6 +35,7 @@ class LongTable:
     features: Rows | None = None
     lines: Integers | None = None
     place: Callable[[int], str] = "row {}".format
+    zone: str | None = None
 
     def __len__(self) -> int:
         return len(self.codes)

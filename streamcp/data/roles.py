@@ -19,6 +19,7 @@ class Roles(NamedTuple):
         forecasts: the features that hold somebody else's forecasts.
         parts: the features that make a series' key together, if it has several. `series` is then
             only a name for them all.
+        past: the features that are known only with the label.
     """
 
     time: Hashable = None
@@ -26,6 +27,7 @@ class Roles(NamedTuple):
     group_by: Hashable = None
     forecasts: tuple[Hashable, ...] = ()
     parts: tuple[Hashable, ...] = ()
+    past: tuple[Hashable, ...] = ()
 
     @property
     def key_columns(self) -> tuple[Hashable, ...]:
@@ -85,7 +87,7 @@ def lacking(role: str, feature: Hashable, names: Iterable[Hashable]) -> str:
     return f"{role} names the feature {feature!r}, which the row lacks: {hint}"
 
 
-def nearest_name(feature: Hashable, names: Iterable[Hashable]) -> Hashable:
+def nearest_name(feature: Hashable, names: Iterable[Hashable], cutoff: float = 0.75) -> Hashable:
     spellings = {str(name).casefold(): name for name in names}
-    close = difflib.get_close_matches(str(feature).casefold(), spellings, n=1, cutoff=0.75)
+    close = difflib.get_close_matches(str(feature).casefold(), spellings, n=1, cutoff=cutoff)
     return spellings[close[0]] if close else None

@@ -2,8 +2,8 @@
 
 import datetime as dt
 import math
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,12 +49,14 @@ class Rows:
         return cls(series, groups, times, offsets, keys, values)
 
     @classmethod
-    def placed(cls, series: np.ndarray, times: Floats, features: "Rows | None") -> "Rows":
-        """Rows with no group and no zone, which take any features from these others."""
+    def placed(
+        cls, series: np.ndarray, times: Floats, walls: Floats, features: "Rows | None"
+    ) -> "Rows":
+        """Rows with no group, which take any features from these others. The times stand for UTC."""
         n = len(times)
         keys, values = np.empty((n, 0), object), np.empty((n, 0))
         cells = (features.keys, features.values) if features else (keys, values)
-        return cls(series, np.full(n, None), times, np.full(n, np.nan), *cells)
+        return cls(series, np.full(n, None), walls, walls - times, *cells)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -70,6 +72,12 @@ class Rows:
         """Each row's value of this feature, or NaN where it has no number."""
         found = np.where(self.keys == objects([feature]), self.values, np.nan)
         return np.fmax.reduce(found, axis=1, initial=np.nan)
+
+    def without(self, features: Collection[Hashable]) -> "Rows":
+        keys, codes = factorised(self.keys.ravel().tolist())
+        is_gone = np.array([source_of(key) in features for key in keys], np.bool_)[codes]
+        values = np.where(is_gone.reshape(self.keys.shape), np.nan, self.values)
+        return replace(self, values=values)
 
     def has(self, feature: Hashable) -> np.ndarray:
         """Whether each row has a number or a text for this feature."""

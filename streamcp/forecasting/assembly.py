@@ -1,8 +1,10 @@
 """Putting together the forecaster that a model's arguments call for."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from streamcp.data.bounds import LabelRange
+from streamcp.data.holidays import Source
 from streamcp.data.roles import Roles
 from streamcp.forecasting.ensemble import Ensemble
 from streamcp.forecasting.experts import team
@@ -32,6 +34,7 @@ def new_forecaster(
     has_regressor: bool = False,
     seed: int = 0,
     max_series: int = MAX_SERIES,
+    holidays: Sequence[Source] = (),
 ) -> Forecaster:
     """The panel for rows with a time or a series, and otherwise the simplest that will do.
 
@@ -41,7 +44,8 @@ def new_forecaster(
     if roles.time is not None or roles.series is not None:
         regression = Regression.new(roles, rate, forest, seed, has_windows=True)
         global_model = GlobalModel(TrainingRows(GLOBAL_ROWS, True), seed) if forest else None
-        return Panel(bounds, level, team.Team(regression, global_model), n_seats, max_series)
+        own = team.Team(regression, global_model)
+        return Panel(bounds, level, own, n_seats, max_series, holidays)
     accounts = Accounts([(roles.group_by, MAX_GROUPS)])
     if forest or n_outside:
         return Ensemble(bounds, level, accounts, RowStack.new(bounds, rate, forest, seed), n_seats)

@@ -56,6 +56,10 @@ class Forecaster(ABC):
     @abstractmethod
     def update(self, issued: PendingRound, context: Context, label: float) -> None: ...
 
+    def is_judged(self, issued: PendingRound) -> bool:
+        """Whether the round, whose label has been learned, counts in the scores."""
+        return True
+
     @abstractmethod
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
         """The size of the error, and the resolution at which to rank it."""

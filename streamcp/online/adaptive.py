@@ -14,7 +14,13 @@ from streamcp.forecasting.assembly import named_experts, new_forecaster
 from streamcp.forecasting.experts.columns import column_experts
 from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.arguments import as_bounds, one_feature, series_roles
+from streamcp.online.arguments import (
+    as_bounds,
+    as_holidays,
+    one_feature,
+    saved_holidays,
+    series_roles,
+)
 from streamcp.online.batches import BatchRegressor
 from streamcp.online.panel_batches import PanelBatches
 from streamcp.online.regressor import MAX_OPEN_ROUNDS
@@ -56,7 +62,9 @@ class AdaptiveConformalRegressor(BatchRegressor):
         forecasts: features that hold somebody's forecasts, to calibrate and combine with ours: a
             list of names, or a mapping from names to the levels of their quantiles.
         experts: further objects that follow `streamcp.forecasting.Expert` or, with `time` or
-            `series`, `PanelExpert`. They are copied.
+            `series`, `PanelExpert`, as a `Pretrained` model does. They are copied.
+        holidays: with `time`, a country such as "US" or "DE-BY", a mapping from dates to names, or
+            a list of those. It learns what each holiday, and each day around it, does.
         clip_labels: move a label that is out of bounds to the nearer one, instead of refusing it.
         max_open_rounds: how many forecasts may wait for their labels: by default 4,096, or 200,000
             with `time` or `series`.
@@ -74,6 +82,7 @@ class AdaptiveConformalRegressor(BatchRegressor):
         "forest",
         "forecasts",
         "experts",
+        "holidays",
     )
 
     def __init__(
@@ -88,6 +97,7 @@ class AdaptiveConformalRegressor(BatchRegressor):
         forest: bool | None = None,
         forecasts: Any = None,
         experts: Sequence[Expert | PanelExpert] | None = None,
+        holidays: Any = None,
         clip_labels: bool = False,
         max_open_rounds: int | None = None,
         seed: int = 0,
@@ -101,6 +111,7 @@ class AdaptiveConformalRegressor(BatchRegressor):
         if forest not in (None, True, False):
             raise TypeError(f"forest is True, False or None, not {forest!r:.60}")
         self.forest, self.forecasts, self.experts = forest, forecasts, experts
+        self.holidays = holidays
 
         columns = column_experts(forecasts)
         names = tuple(name for expert in columns for name in expert.levels)
@@ -118,6 +129,7 @@ class AdaptiveConformalRegressor(BatchRegressor):
             n_outside=len(self._outside),
             has_regressor=has_regressor,
             seed=self.seed,
+            holidays=as_holidays(holidays, time),
         )
         self._rounds = self._forecaster.new_table(self.max_open_rounds)
         self._seat(self._wrapped)
@@ -180,7 +192,9 @@ class AdaptiveConformalRegressor(BatchRegressor):
         return {name: share / total for name, share in ranked if share > 0}
 
     def to_fields(self) -> Written:
-        return super().to_fields() | self._alarms.series_fields() | {"forecaster": self._forecaster}
+        written = super().to_fields() | self._alarms.series_fields()
+        written["arguments"]["holidays"] = saved_holidays(self.holidays)
+        return written | {"forecaster": self._forecaster}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
@@ -207,13 +221,17 @@ class AdaptiveConformalRegressor(BatchRegressor):
             self._unseen.check(context.row)
         score, resolution = self._forecaster.alarm_score(issued, label)
         self._forecaster.update(issued, context, label)
-        self._alarms.bet(self.roles.series_of(issued.context.row), score, resolution, self.accounts)
+        if self._forecaster.is_judged(issued):
+            self._alarms.bet(self._series_of(issued), score, resolution, self.accounts)
+
+    def _series_of(self, issued: PendingRound) -> Hashable:
+        return issued.memo.rows.series[0] if self._is_panel else None
 
     def _has_rung(self, issued: PendingRound) -> bool:
         return self.drift_detected
 
     def _would_ring(self, issued: PendingRound, context: Context, label: float) -> bool:
-        alarm = self._alarms.of(self.roles.series_of(issued.context.row))
+        alarm = self._alarms.of(self._series_of(issued))
         return alarm.would_ring(*self._forecaster.alarm_score(issued, label))
 
     def _distributions(self, issued: list[PendingRound]) -> list[Prediction]:

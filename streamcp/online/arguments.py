@@ -6,7 +6,9 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from streamcp.data.bounds import LabelRange
+from streamcp.data.holidays import Source, holiday_sources
 from streamcp.data.roles import Roles
+from streamcp.data.times import DAY, as_datetime
 
 MAX_KEPT_SCORES = 10_000
 
@@ -48,6 +50,22 @@ def series_roles(time: Hashable, series: Any) -> Roles:
     if len(names) > 1:
         return Roles(time, tuple(names), parts=tuple(names))
     return Roles(time, names[0] if names else None)
+
+
+def as_holidays(holidays: Any, time: Hashable) -> list[Source]:
+    if holidays is not None and time is None:
+        raise ValueError("holidays need time=, the column of the dates")
+    return holiday_sources(holidays)
+
+
+def saved_holidays(holidays: Any) -> Any:
+    """The argument as plain values, which mean the same."""
+    if holidays is None or isinstance(holidays, str):
+        return holidays
+    return [
+        own if isinstance(own, str) else {as_datetime(day * DAY).date(): own[day] for day in own}
+        for own in holiday_sources(holidays)
+    ]
 
 
 def as_weight(w: Any) -> float:

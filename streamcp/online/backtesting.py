@@ -1,11 +1,12 @@
 """History, replayed as it would have happened."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from streamcp._progress import with_progress
 from streamcp.job.replay import replay_history
 from streamcp.job.schedule import Schedule
 from streamcp.online.arguments import whole_number
@@ -13,8 +14,6 @@ from streamcp.online.batches import BatchRegressor
 from streamcp.online.frames import as_frame, read_frame, read_labels
 from streamcp.uncertainty.batch import column_names
 from streamcp.uncertainty.prediction import as_levels
-
-Step = TypeVar("Step")
 
 
 def backtest(
@@ -64,18 +63,6 @@ def backtest(
         for positions, predictions in with_progress(replay, "Backtest", len(periods), progress):
             values[positions] = predictions.table(levels)
     return as_frame(dict(zip(column_names(levels), values.T, strict=True)), table)
-
-
-def with_progress(
-    steps: Iterable[Step], title: str, total: int, is_shown: bool | None
-) -> Iterable[Step]:
-    """The steps under a bar, which with None shows only on a terminal or in a notebook."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    is_shown = console.is_terminal or console.is_jupyter if is_shown is None else is_shown
-    return track(steps, title, total, console=console, transient=True, disable=not is_shown)
 
 
 def _schedule(model: BatchRegressor, every: Any, delay: Any) -> Schedule:

@@ -74,7 +74,8 @@ def draw_outlook(
 ) -> None:
     """A series' labels, and the fan of its next steps, which opens from the last of them."""
     table = predictions.table(np.array(FAN))
-    table = np.vstack([np.full(table.shape[1], labels[-1]), table])
+    if len(labels):
+        table = np.vstack([np.full(table.shape[1], labels[-1]), table])
     ax.plot(past, labels, "k.-", lw=0.8, markersize=3, label="history")
     quantiles = dict(zip(FAN, table[:, 3:].T, strict=True))
     draw_fan(ax, np.append(past[-1:], ahead), table[:, :3], quantiles, None)

@@ -7,10 +7,10 @@ import narwhals as nw
 import numpy as np
 
 from streamcp._numerics.arrays import factorised
+from streamcp._progress import with_progress
 from streamcp.data.long_table import LongTable
 from streamcp.job.horizons.validation import Columns, scores, validate
 from streamcp.online.arguments import whole_number
-from streamcp.online.backtesting import with_progress
 from streamcp.online.charts import quantile_columns
 from streamcp.online.frames import read_frame
 from streamcp.online.long_frames import FrameStyle
@@ -60,7 +60,7 @@ def validated(
     quantiles: Sequence[float],
     progress: bool | None,
 ) -> tuple[Outlook, Columns]:
-    """The last outlook, and the columns of all, which start with codes, times and origins."""
+    """The last outlook, and the columns of all, which start as `Outlook.placed_columns` does."""
     windows, every = (
         whole_number(windows, "windows", least=1),
         whole_number(every, "every", least=1),

@@ -1,7 +1,9 @@
 """Here is my history: what comes next?"""
 
+import copy
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Literal, Self
 
@@ -16,11 +18,23 @@ from streamcp.data.long_table import LongTable
 from streamcp.data.roles import Roles, lacking
 from streamcp.data.steps import Step
 from streamcp.data.times import DAY
+from streamcp.forecasting import PanelExpert
+from streamcp.forecasting.assembly import named_experts
+from streamcp.forecasting.experts.outside import is_panel_expert
+from streamcp.forecasting.panel.rolling import RollingPanel
 from streamcp.job.horizons.job import MAX_HORIZON, HorizonJob
-from streamcp.online.arguments import as_bounds, one_feature, series_roles, whole_number
+from streamcp.job.horizons.timetable import Timetable
+from streamcp.online.arguments import (
+    as_bounds,
+    as_holidays,
+    one_feature,
+    saved_holidays,
+    series_roles,
+    whole_number,
+)
 from streamcp.online.estimator import Estimator
-from streamcp.online.frames import read_frame, read_labels
-from streamcp.online.long_frames import FrameStyle, read_dicts, read_long
+from streamcp.online.frames import lined_up, read_frame, read_labels, without_label
+from streamcp.online.long_frames import FrameStyle, read_dicts, read_long, read_taken_back
 from streamcp.online.outlook import Outlook
 from streamcp.uncertainty.accounts import HORIZON
 
@@ -37,7 +51,7 @@ OUR_COLUMNS = (
 )
 _ARGUMENTS = (
     *("horizon", "bounds", "time", "series", "step", "seasons"),
-    *("absent", "confidence_level", "seed"),
+    *("absent", "holidays", "past_features", "experts", "confidence_level", "seed"),
 )
 
 
@@ -63,6 +77,11 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         step: such as "1h", "1d", "1b" for business days, "1w" or "1mo". By default it is found.
         seasons: one or two lengths in steps, or [] for none. By default they are found.
         absent: what a step without a row means. With "zero", rows of one step are also added up.
+        holidays: a country such as "US" or "DE-BY", a mapping from dates to names, or a list of
+            those. It learns what each holiday, and each day around it, does.
+        past_features: the columns of numbers that are known only with the label.
+        experts: further objects that follow `streamcp.forecasting.PanelExpert`, such as a
+            `Pretrained` model. They are copied.
         confidence_level: the share of labels that the intervals should hold.
         seed: for the trees, and the past forecasts that they learn from.
 
@@ -80,6 +99,9 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         step: Any = None,
         seasons: Sequence[int] | int | None = None,
         absent: Literal["missing", "zero"] = "missing",
+        holidays: Any = None,
+        past_features: Hashable | list[Hashable] = None,
+        experts: Sequence[PanelExpert] | None = None,
         confidence_level: float = 0.9,
         seed: int = 0,
     ) -> None:
@@ -102,46 +124,68 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
             raise ValueError('absent="zero" needs a time, and bounds that allow 0')
         for name in set(OUR_COLUMNS) & {time, *self.roles.key_columns}:
             raise ValueError(f"the forecasts have a column {name!r} of their own: rename yours")
-        settings = _seconds(step), _seasons(seasons), absent == "zero", self.seed
-        placing = Roles(time, self.roles.series)
-        self.job = HorizonJob.new(
-            self.horizon, self.label_range, confidence_level, placing, *settings
+        self.holidays, self.past_features, self.experts = holidays, past_features, experts
+        placing = Roles(time, self.roles.series, past=series_roles(None, past_features).key_columns)
+        for name in set(placing.past) & {time, *self.roles.key_columns}:
+            raise ValueError(f"{name!r} places a row, so it cannot be a past feature")
+        if not all(map(is_panel_expert, experts or ())):
+            raise TypeError("each of a forecaster's experts is an object with the method forecast")
+        self._outside = named_experts(
+            copy.deepcopy(list(experts or ())), placing._replace(series=""), False
         )
+        parts = self.seed, len(self._outside), as_holidays(holidays, time)
+        panel = RollingPanel(self.label_range, confidence_level, placing, *parts)
+        panel.seat(self._outside)
+        settings = Timetable(_seconds(step)), _seasons(seasons), absent == "zero"
+        self.job = HorizonJob(panel, self.horizon, *settings)
         self.attachments: dict[str, Any] = {}  # What its file held beside it, to be saved again.
         self.style = FrameStyle()
 
-    def learn_many(self, X: Any, y: Any) -> None:
+    def learn_many(self, X: Any, y: Any, *, revise: bool = False) -> None:
         """Learn a long frame, and settle every forecast that was issued for its rows.
 
         Args:
             X: new rows, or the whole grown table. Any further column is a feature.
             y: the labels, or the name of their column. A row whose label is missing is skipped.
+            revise: let a label replace another that was learned for its series and time.
         """
         table, style = self.read(X, y)
         with self.lock:
-            self.job.learn(table)
-            self.style = style if len(table) else self.style
+            zone = (
+                self.job.panel.memory.clocks and self.style.zone
+            )  # The first stays the series' own.
+            self.job.learn(table, revise)
+            self.style = replace(style, zone=zone or style.zone) if len(table) else self.style
+
+    def forget(self, rows: Any = None, *, series: Hashable = None) -> int:
+        """Take labels back, and return how many. What was issued, and how it fared, stays.
+
+        Args:
+            rows: a frame with the series' columns and the time's.
+            series: or else the key of one series, all of whose labels and open forecasts go.
+        """
+        table = read_taken_back(rows, series, self.roles)
+        with self.lock:
+            return self.job.forget(table)
 
     def forecast_distribution(self, future: Any = None) -> Outlook:
         """Issue the next steps of every series, each from its own last label.
 
         Args:
-            future: a frame with the features of those steps, if there are features. Only the
-                series that it has are forecast.
+            future: a frame with the features of those steps, if any change with time. Only the
+                series that it has are forecast. A new one is sized by its constant features.
         """
-        with self.lock:
-            table, style = None, self.style
-            if future is not None:
-                frame = read_frame(future, self.time)
-                table = read_long(frame, self.roles, np.zeros(len(frame)), frame.columns)
-                style = style if style.library else FrameStyle.of(frame, self.time)
-            return Outlook(self.job.issue(self.horizon, table), self.job, self.roles, style)
+        return self._outlook(future, opens=True)
 
-    def learn_one(self, y: float, x: Row | None = None) -> None:
+    def what_if(self, future: Any = None) -> Outlook:
+        """What `forecast_distribution` would give. It issues nothing, and changes nothing."""
+        return self._outlook(future, opens=False)
+
+    def learn_one(self, y: float, x: Row | None = None, *, revise: bool = False) -> None:
         """`learn_many` for one label. `x` has its time, its series and its features, if any."""
         label = math.nan if is_missing(y) else self.label_range.check(y)
         with self.lock:
-            self.job.learn(self._read_dicts([x or {}], [label], self.time is not None))
+            self.job.learn(self._read_dicts([x or {}], [label], self.time is not None), revise)
 
     def forecast(self, horizon: int | None = None, xs: Sequence[Row] | None = None) -> list[float]:
         """The medians of one series' next steps, which are issued too. `xs` has a row for each."""
@@ -151,8 +195,10 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
             raise ValueError(f"xs has {len(rows)} rows, but the horizon is {horizon}")
         with self.lock:
             job, keys = self.job, self.job.panel.histories.series
-            if not keys or job.timetable.step is None:
-                known = [labels.item(-1) for _, labels in job.pasts(np.arange(len(keys[:1])))]
+            if not job.panel.histories.lengths.any() or job.timetable.step is None:
+                known = [
+                    y for _, own in job.pasts(np.arange(len(keys[:1]))) for y in own[-1:].tolist()
+                ]
                 return [*known, self.label_range.first_guess][:1] * horizon
             table = self._read_dicts(rows, [0.0] * horizon, self.time in rows[0])
             if len(table.keys) > 1 or (table.keys[0] not in keys and len(keys) > 1):
@@ -174,8 +220,8 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
             if y not in frame.columns:
                 raise ValueError(lacking("y", y, frame.columns).replace("the row", "the frame"))
             y = frame.get_column(y).to_numpy()
-        labels = read_labels(y, len(frame), self.label_range, False, may_lack=True)
-        names = [column for column in frame.columns if column != name]
+        labels = read_labels(lined_up(y, frame), len(frame), self.label_range, False, may_lack=True)
+        names = without_label(frame, name, labels, self.roles).columns
         return read_long(frame, self.roles, labels, names), FrameStyle.of(frame, self.time)
 
     @property
@@ -229,14 +275,27 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         arguments = {name: getattr(self, name) for name in _ARGUMENTS}
         if not isinstance(self.step, str | Integral | None):
             arguments["step"] = str(Step.of(self.step))
-        arguments["seasons"] = _seasons(self.seasons)
+        arguments["seasons"], arguments["holidays"] = (
+            _seasons(self.seasons),
+            saved_holidays(self.holidays),
+        )
         return {"arguments": arguments, "job": self.job, "style": self.style}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = cls(**{name: Fields(fields["arguments"])[name] for name in _ARGUMENTS})
         model.job, model.style = fields.get("job", HorizonJob), fields.get("style", FrameStyle)
+        model.job.panel.seat(model._outside)
         return model
+
+    def _outlook(self, future: Any, opens: bool) -> Outlook:
+        with self.lock:
+            table, style = None, self.style
+            if future is not None:
+                frame = read_frame(future, self.time)
+                table = read_long(frame, self.roles, np.zeros(len(frame)))
+                style = style if style.library else FrameStyle.of(frame, self.time)
+            return Outlook(self.job.issue(self.horizon, table, opens), self.job, self.roles, style)
 
     def _read_dicts(self, rows: Sequence[Row], labels: list[float], is_timed: bool) -> LongTable:
         return read_dicts(rows, self.roles, np.array(labels), is_timed)

@@ -8,10 +8,14 @@ import narwhals as nw
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row, is_missing
 from streamcp.data.keys import plain_key
+from streamcp.data.roles import Roles
 from streamcp.online.arguments import as_weight
+
+MIN_TELLING = 20  # Fewer labels may equal a feature by chance.
 
 
 def read_frame(X: Any, time: Hashable = None) -> Any:
@@ -76,6 +80,55 @@ def read_labels(
             with naming_row(i):
                 checked[i] = bounds.check(label, clip=clip)
     return checked
+
+
+def lined_up(y: Any, frame: Any, ids: list[Hashable] | None = None) -> Any:
+    """Labels of pandas whose index is that of the rows, or their ids, in another order, in theirs.
+
+    Where the rows are only numbered from 0, either order could be meant, so that is refused.
+    """
+    index = getattr(y, "index", None)
+    rows = None if frame is None else nw.maybe_get_index(frame)
+    if not hasattr(index, "equals") or index is None or (rows is not None and index.equals(rows)):
+        return y
+    own, numbers = list(map(plain_key, index)), list(range(len(index)))
+    positions = {key: i for i, key in enumerate(own)}
+    for keys in (ids or [], [] if rows is None else list(map(plain_key, rows))):
+        if (
+            own not in (numbers, keys)
+            and len(keys) == len(own) == len(positions)
+            and positions.keys() == set(keys)
+        ):
+            if keys == numbers:
+                raise ValueError(
+                    "the labels' index has the rows' numbers in another order: give y.sort_index() "
+                    "to go by the index, or y.to_numpy() to go by position"
+                )
+            return y.iloc[[positions[key] for key in keys]]
+    return y
+
+
+def without_label(frame: Any, name: Hashable, labels: Floats, roles: Roles) -> Any:
+    """The frame less any column that is the labels themselves, which no forecast may see."""
+    is_known, copies = ~np.isnan(labels), []
+    has_spread = is_known.sum() >= MIN_TELLING and np.ptp(labels[is_known]) > 0
+    for column in frame.columns:
+        values = frame.get_column(column)
+        if (
+            column in roles.by_feature
+            or not (column == name or has_spread)
+            or not values.dtype.is_numeric()
+        ):
+            copies += [column] * (column == name and column not in roles.by_feature)
+        elif np.array_equal(np.asarray(values.to_numpy(), np.float64)[is_known], labels[is_known]):
+            copies.append(column)
+            if column != name:
+                warn_caller(f"the column {column!r} is the labels themselves, so it is left out")
+    return (
+        frame[:, [k for k, column in enumerate(frame.columns) if column not in copies]]
+        if copies
+        else frame
+    )
 
 
 def read_weights(w: Any, n_rows: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import Any
 
@@ -19,7 +19,7 @@ from streamcp.data.rows import Rows
 from streamcp.data.times import DAY, is_step
 from streamcp.job.horizons.timetable import Timetable
 from streamcp.online.columns import read_columns, read_times
-from streamcp.online.frames import naming_row
+from streamcp.online.frames import naming_row, read_frame
 
 BLOCK = 1 << 20  # Keys become Python objects this many at a time.
 NO_ROLES = Roles()
@@ -108,10 +108,9 @@ def read_long(frame: Any, roles: Roles, labels: Floats, only: Any = None) -> Lon
     for i in np.flatnonzero(np.isnan(times))[:1].tolist():
         with naming_row(i):
             roles.time_of({roles.time: column[i]})
-    zones = None if np.isnan(offsets).any() else offsets
-    return LongTable(
-        keys, codes, times, labels, zones, not is_step(column[0]), tuple(names), features
-    )
+    zones, is_dated = None if np.isnan(offsets).all() else offsets, not is_step(column[0])
+    table = LongTable(keys, codes, times, labels, zones, is_dated, tuple(names), features)
+    return replace(table, zone=getattr(column.dtype, "time_zone", None))
 
 
 def read_dicts(rows: Sequence[Row], roles: Roles, labels: Floats, is_timed: bool) -> LongTable:
@@ -124,8 +123,20 @@ def read_dicts(rows: Sequence[Row], roles: Roles, labels: Floats, is_timed: bool
     if not is_timed:
         return LongTable(keys, codes, None, labels, None, False, names, features)
     times, offsets = np.array(list(map(roles.time_of, rows))).T.copy()
-    zones, is_dated = None if np.isnan(offsets).any() else offsets, not is_step(rows[0][roles.time])
+    zones, is_dated = None if np.isnan(offsets).all() else offsets, not is_step(rows[0][roles.time])
     return LongTable(keys, codes, times, labels, zones, is_dated, names, features)
+
+
+def read_taken_back(rows: Any, series: Hashable, roles: Roles) -> LongTable:
+    """The arguments of `forget`. A table without times names a whole series."""
+    if (rows is None) == (series is None):
+        raise ValueError("give either a frame of rows to take back, or series= for a whole one")
+    if rows is None:
+        return LongTable([plain_key(series)], np.zeros(1, np.int64), None, np.zeros(1))
+    if roles.time is None:
+        raise ValueError("a model without a time can take back only a whole series")
+    frame = read_frame(rows, roles.time)
+    return read_long(frame, roles, np.zeros(len(frame)), ())
 
 
 def _series(frame: Any, roles: Roles) -> tuple[list[Hashable], Integers]:

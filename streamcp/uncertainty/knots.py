@@ -38,6 +38,7 @@ class KnotPredictions(PredictionBatch):
         debts: those of each prediction's lower and upper end.
         n_labels: how many labels had been learned.
         is_whole: for each prediction, whether it is rounded to whole numbers. None says no.
+        means: those of totals, which are known better than their knots show.
     """
 
     knots: Floats
@@ -47,14 +48,17 @@ class KnotPredictions(PredictionBatch):
     bounds: LabelRange
     discrete: DiscreteLabels
     is_whole: np.ndarray | None = None
+    means: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.knots)
 
     def part(self, which: Any) -> "KnotPredictions":
         knots, debts = self.knots[which].copy(), self.debts[which].copy()
-        is_whole = None if self.is_whole is None else self.is_whole[which]
-        return replace(self, knots=knots, debts=debts, is_whole=is_whole)
+        is_whole, means = (
+            None if own is None else own[which] for own in (self.is_whole, self.means)
+        )
+        return replace(self, knots=knots, debts=debts, is_whole=is_whole, means=means)
 
     def one(self, i: int) -> Prediction:
         return self.with_ends(i, *self._ends[i].tolist())
@@ -73,6 +77,8 @@ class KnotPredictions(PredictionBatch):
 
     @property
     def mean(self) -> Floats:
+        if self.means is not None:
+            return self.means.copy()
         starts = range(0, max(len(self), 1), _MEAN_BLOCK)
         parts = (self.part(slice(start, start + _MEAN_BLOCK)) for start in starts)
         means = np.concatenate([part.quantile(_MEAN_LEVELS) @ _MEAN_WEIGHTS for part in parts])
@@ -96,6 +102,11 @@ class KnotPredictions(PredictionBatch):
         outer = np.where(wanted > 0, self.bounds.high, self.bounds.low)
         quantiles = np.where(is_inner, self._rounded(self.discrete.nearest_many(found)), outer)
         return quantiles.reshape(len(self), *levels.shape)
+
+    def at(self, levels: Floats) -> Floats:
+        """The quantiles at a row of levels for each prediction."""
+        found = _quantiles_at(self.knots, levels.clip(1e-12, 1 - 1e-12)).clip(*self.bounds)
+        return self._rounded(self.discrete.nearest_many(found))
 
     @cached_property
     def _ends(self) -> Floats:
@@ -154,6 +165,17 @@ def on_bounds(knots: Floats, bounds: LabelRange) -> Floats:
 @inlined
 def _scale(knots: Floats) -> float:
     return max((knots[-1] - knots[0]) / 6, 1e-9 * abs(knots[MEDIAN]), 1e-100)
+
+
+@compiled
+def _quantiles_at(knots: Floats, levels: Floats) -> Floats:
+    if knots.shape != (len(levels), N_LEVELS):
+        raise ValueError("expected a quantile for each of the levels, and levels for each row")
+    found = np.empty(levels.shape)
+    for i in range(len(levels)):
+        for j in range(levels.shape[1]):
+            found[i, j] = quantile_at(knots[i], levels[i, j])
+    return found
 
 
 @compiled

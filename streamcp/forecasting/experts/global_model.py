@@ -91,7 +91,8 @@ class GlobalModel:
 
 def _described(queries: Queries, fits: np.ndarray) -> tuple[Floats, Floats, Floats]:
     """The features, with the base forecast and the scale that they are measured by."""
-    horizons, times, origins = queries.horizons, queries.times, queries.origins
+    horizons, times = queries.horizons, queries.walls
+    origins = queries.origin_walls(*queries.stretches())
     base, scale = base_and_scale(fits, horizons)
     recent = fits["recent"][:, [N_RECENT // 8, N_RECENT // 2, -1 - N_RECENT // 8]].T
     forecasts = [*(fits[name] for name in FORECASTS), *recent, np.zeros(len(base))]
@@ -110,5 +111,5 @@ def _described(queries: Queries, fits: np.ndarray) -> tuple[Floats, Floats, Floa
         (times - FIRST_MONDAY) % WEEK // DAY,
         *(np.where(queries.steps >= DAY, t % YEAR, 0.0) for t in (times, origins)),
     ]
-    features = np.column_stack([*columns, queries.features[:, :MAX_FEATURES]])
+    features = np.column_stack([*columns, queries.leads, queries.features[:, :MAX_FEATURES]])
     return features, base, scale

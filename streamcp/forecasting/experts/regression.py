@@ -27,7 +27,7 @@ from streamcp.forecasting.features.layout import Use
 from streamcp.forecasting.panel.queries import Queries
 from streamcp.forecasting.panel.summaries import RESIDUAL
 from streamcp.forecasting.panel.units import Units
-from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
+from streamcp.uncertainty.distributions import N_LEVELS
 from streamcp.uncertainty.errors import ErrorModel
 
 CAPACITY = 80_000
@@ -74,8 +74,9 @@ class Regression(Stack):
         return regression
 
     @property
-    def n_numbers(self) -> int:
-        return len(self._description.numeric)
+    def kept(self) -> list[int]:
+        """The columns of the features that an observation keeps."""
+        return self._description.numeric
 
     @property
     def n_labels(self) -> int:
@@ -83,9 +84,10 @@ class Regression(Stack):
 
     def forecast(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         quantiles, memos = self._run_stages(queries)
-        if (is_new := queries.codes < 0).any():  # Such a series may be as small or large as any.
-            lenders, borrowed = queries.histories.lenders(), queries.units[is_new]
-            lows, spans = lenders[(LEVELS * len(lenders)).astype(int)].T
+        # A series with no labels may be as small or large as any that is like it.
+        if (is_new := queries.histories.is_empty(queries.codes)).any():
+            (lows, spans), borrowed = queries.lenders(queries.rows[is_new]), queries.units[is_new]
+            lows, spans = lows[:, np.newaxis], spans[:, np.newaxis]
             spread = np.sort(lows + spans * quantiles[is_new])
             quantiles[is_new] = ((spread.T - borrowed.low) / borrowed.span).T
         return queries.units.labels(quantiles), memos
@@ -107,7 +109,7 @@ class Regression(Stack):
         features[:, :BOOSTER_GAP] = memos[:, :BOOSTER_GAP]
         _write_gaps(features)
 
-        values = queries.units.measure(labels)
+        values = queries.units.measure(queries.without_holidays(labels))
         if places is not None:
             residuals = (values - features[:, WITHOUT_LAGS]) * queries.units.span
             queries.histories.table[places, RESIDUAL] = residuals

@@ -37,7 +37,7 @@ class Team:
         parts = [lagged, local.local_quantiles(fits, queries.horizons)]
         if self.global_model:
             parts.append(self.global_model.forecast(queries, fits)[:, np.newaxis])
-        quantiles = np.concatenate(parts, axis=1)
+        quantiles = queries.with_holidays(np.concatenate(parts, axis=1))
         if not queries.columns:  # Features may know better, as of a calm at a wind farm.
             others = np.arange(len(self.names)) != lagged.shape[1] + local.NAIVE
             quantiles[local.has_ended(fits)[:, np.newaxis] & others] = np.nan
@@ -45,7 +45,7 @@ class Team:
 
     def teach_global_model(self, queries: Queries, labels: Floats) -> None:
         if self.global_model:
-            self.global_model.learn(queries, local_fits(queries), labels)
+            self.global_model.learn(queries, local_fits(queries), queries.without_holidays(labels))
             self.global_model.grow_if_due()
 
     def importances(self, weights: Floats) -> dict[Hashable, float]:

@@ -11,6 +11,7 @@ from streamcp.forecasting.experts.linear.importance import PAST_LABELS
 from streamcp.forecasting.features import calendar
 from streamcp.forecasting.features.lags import N_LAGS, lag_means
 from streamcp.forecasting.features.layout import MAX_TREE_COLUMNS, Layout, Use
+from streamcp.forecasting.features.leads import N_LEADS
 from streamcp.forecasting.features.windows import N_WINDOWS, window_features, window_offsets
 from streamcp.forecasting.panel.queries import Queries
 
@@ -43,6 +44,8 @@ class Description:
         add([None] * 2, Use.NONE)  # Unused, but saved trees know later features by their places.
         self._horizon = add(["horizon"], Use.BOOSTER | Use.ERROR_FOREST).item()
         self._lags = add([PAST_LABELS] * 2 * N_LAGS, Use.LINEAR | Use.BOOSTER).reshape(2, N_LAGS)
+        self._past = roles.past
+        self._leads = add([n for n in roles.past for _ in range(N_LEADS)], Use.LINEAR | Use.BOOSTER)
         self.numeric: list[int] = []
         self._own: list[int] = []
         self._windows = np.zeros((0, N_WINDOWS), np.int64)
@@ -57,7 +60,8 @@ class Description:
         for j, column in enumerate(columns[len(self._own) :], len(self._own)):
             trees = BOOSTERS | FORESTS if j < MAX_TREE_COLUMNS else Use.NONE
             self._own.append(add([source_of(column)], Use.LINEAR | trees).item())
-            if trees and not isinstance(column, Category) and len(self.numeric) < MAX_NUMBERS:
+            has_room = trees and len(self.numeric) < MAX_NUMBERS
+            if column in self._past or (has_room and not isinstance(column, Category)):
                 self.numeric.append(j)
                 windows = add([column] * N_WINDOWS, Use.LINEAR | BOOSTERS)
                 changes = add([column] * N_LAGS, Use.LINEAR | Use.BOOSTER)
@@ -74,12 +78,12 @@ class Description:
     def of(self, queries: Queries, X: Floats, windows: np.ndarray) -> Floats:
         """The features, with NaN for those that are not known. X holds the encoded rows."""
         features, numbers = np.full((len(X), len(self._layout)), np.nan), X[:, self.numeric]
-        features[:, self._own] = X
+        features[:, self._own], features[:, self._leads] = X, queries.leads
         if len(self._flags):
             flags = np.where(queries.codes < 0, -1, queries.codes % N_SERIES_FLAGS)
             features[:, self._flags] = flags[:, np.newaxis] == np.arange(N_SERIES_FLAGS)
         if self._has_clock:
-            features[:, self._phases] = phases = calendar.phases(queries.times)
+            features[:, self._phases] = phases = calendar.phases(queries.walls)
             features[:, self._fourier] = calendar.fourier_terms(phases)
         if self.n_windows:
             offsets = windows.reshape(len(X), *self._windows.shape)

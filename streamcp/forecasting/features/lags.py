@@ -10,7 +10,7 @@ from streamcp.data.steps import MONTH
 from streamcp.data.times import WEEK
 from streamcp.forecasting.panel.histories import first_from
 from streamcp.forecasting.panel.queries import Queries
-from streamcp.forecasting.panel.summaries import STABILISED, TIME
+from streamcp.forecasting.panel.summaries import STABILISED, WALL
 
 # Each lag is a set of observations: the last; those of the last short and long season; the latest
 # at the same point of the short season, and the latest 7 such; and so for the long season, with 4.
@@ -25,9 +25,9 @@ def lag_means(queries: Queries) -> Floats:
     The shape is (queries, 2 + features, N_LAGS), and the labels are the stabilised ones.
     """
     starts, stops = queries.stretches()
-    times, steps = queries.times, queries.steps
+    times, steps = queries.walls, queries.steps
     # A month's last day is looked up as its first, if that is how the series has its dates.
-    in_step = queries.origins + queries.horizons * steps
+    in_step = queries.origin_walls(starts, stops) + queries.horizons * steps
     times = np.where((steps >= MONTH) & (np.abs(in_step - times) > WEEK), in_step, times)
     paces = np.column_stack([steps, queries.histories.seasons(queries.codes)])
     return _lag_means(queries.histories.table, starts, stops, times, paces, stops.argsort())
@@ -47,11 +47,13 @@ def _lag_means(
                 for lag in range(N_LAGS):
                     means[i, c, lag] = math.nan
             continue
-        short, long, last = paces[i, 1], paces[i, 2], table[stop - 1, TIME]
+        short, long, last = paces[i, 1], paces[i, 2], table[stop - 1, WALL]
         for lag in range(SHORT):
             reach = 0.0 if lag == LAST else max(short, 3 * step) if lag == SHORT_MEAN else long
             is_shared = before >= 0 and stops[before] == stop
-            first = stop if is_shared else first_from(table, start, stop, last - reach + step / 2)
+            first = (
+                stop if is_shared else first_from(table, start, stop, last - reach + step / 2, WALL)
+            )
             first = min(first, stop - 1 - (stop - start > 1 and _is_wild(table, stop - 1)))
             for c in range(width):
                 if is_shared:
@@ -65,8 +67,8 @@ def _lag_means(
             nearest, found, back = max(np.ceil((times[i] - last - step / 2) / season), 1.0), 0, 0
             while found < wanted and back < 2 * wanted:  # It looks twice as far, to step over gaps.
                 time = times[i] - (nearest + back) * season
-                members[found] = j = first_from(table, start, stop, time - step / 2)
-                found += j < stop and table[j, TIME] < time + step / 2 and not _is_wild(table, j)
+                members[found] = j = first_from(table, start, stop, time - step / 2, WALL)
+                found += j < stop and table[j, WALL] < time + step / 2 and not _is_wild(table, j)
                 back += 1
             for c in range(width):
                 if found:

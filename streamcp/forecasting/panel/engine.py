@@ -1,25 +1,30 @@
 """The panel: from a batch of rows to their forecasts, and from their labels back to every part.
 
-rows -> queries -> experts -> calibration -> mixture -> intervals -> forecasts
-forecasts and labels -> accounts, mixture, histories, experts
+rows -> gate -> queries -> experts -> calibration -> mixture -> intervals -> forecasts
+forecasts and labels -> accounts, mixture, memory, experts
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats, Integers, widened
+from streamcp._numerics.arrays import Floats, Integers, factorised, widened
 from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
+from streamcp.data.holidays import Source
 from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows, objects
-from streamcp.data.times import DAY
+from streamcp.data.times import DAY, as_datetime
 from streamcp.forecasting.expert import Context
+from streamcp.forecasting.experts.holiday_effects import HolidayEffects
 from streamcp.forecasting.experts.outside import as_panel_expert, ask_for_batch
+from streamcp.forecasting.experts.pretrained import Pretrained
 from streamcp.forecasting.experts.team import Team
+from streamcp.forecasting.features.leads import N_LEADS, leads_of
 from streamcp.forecasting.forecaster import MixingForecaster
 from streamcp.forecasting.mixture import N_BUCKETS, horizon_buckets
 from streamcp.forecasting.panel.forecasts import (
@@ -32,8 +37,9 @@ from streamcp.forecasting.panel.forecasts import (
     unpack,
 )
 from streamcp.forecasting.panel.histories import MAX_SERIES, Histories
+from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
-from streamcp.forecasting.panel.summaries import LABEL, STABILISED
+from streamcp.forecasting.panel.summaries import N_LEADING, WALL
 from streamcp.forecasting.panel.units import Units
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
@@ -64,11 +70,17 @@ class Panel(MixingForecaster):
         team: Team,
         n_outside: int = 0,
         max_series: int = MAX_SERIES,
+        holidays: Sequence[Source] = (),
     ) -> None:
         roles = team.regression.roles
         caps = [(roles.group_by, MAX_GROUPS), (roles.series, max_series), (HORIZON, MAX_GROUPS)]
         super().__init__(bounds, level, Accounts(caps), team, n_outside, N_BUCKETS)
-        self.histories = Histories(bounds, max_series)
+        effects = HolidayEffects(list(holidays)) if holidays else None
+        self.memory = Memory(Histories(bounds, max_series), effects)
+
+    @property
+    def histories(self) -> Histories:
+        return self.memory.histories
 
     @property
     def roles(self) -> Roles:
@@ -87,12 +99,42 @@ class Panel(MixingForecaster):
     def new_table(self, capacity: int) -> OpenForecasts:
         return OpenForecasts(capacity, self.roles)
 
+    def prepare(self) -> None:
+        """Let an expert that cannot run say so before anything has changed."""
+        for expert in self.outside.values():
+            if isinstance(expert, Pretrained):
+                expert.prepare()
+
+    def admit(self, rows: Rows, names: Collection[Hashable] | None = None) -> Rows:
+        """The rows with their series as the panel knows them. `names` are a frame's columns."""
+        gate, (keys, codes) = self.memory.gate, factorised(rows.series.tolist())
+        if names is not None:
+            gate.check_columns(names, self.roles, self.histories, is_frame=True)
+        known = gate.series(keys, self.histories)
+        return rows if known is keys else replace(rows, series=objects(known)[codes])
+
+    def set_aside(self, rows: Rows) -> np.ndarray:
+        """Which of these rows, whose labels have come, have times that are not believed."""
+        if self.roles.time is None:
+            return np.zeros(len(rows), np.bool_)
+        return self.memory.gate.far(rows.times, partial(_row_name, rows))
+
     def forecast(
-        self, rows: Rows, contexts: Sequence[Context] | None = None, *, is_issued: bool = True
+        self,
+        rows: Rows,
+        contexts: Sequence[Context] | None = None,
+        *,
+        is_issued: bool = True,
+        is_needed: bool = True,
+        starts: Floats | None = None,
     ) -> Forecasts:
-        """It changes nothing. An expert that takes one row at a time needs the contexts."""
-        queries = self._queries(rows, contexts, np.ones(len(rows)))
-        queries.is_issued, units = is_issued, queries.units
+        """It changes nothing. An expert that takes one row at a time needs the contexts.
+
+        Args:
+            starts: the origins of any rows whose series have no labels.
+        """
+        queries = self._queries(rows, contexts, np.ones(len(rows)), starts=starts)
+        queries.is_issued, queries.is_needed, units = is_issued, is_needed, queries.units
         experts, scales, memos = self._ask_experts(queries)
         buckets = horizon_buckets(queries.horizons)
         mixed = self._mixture.quantiles(self._calibrated(experts), buckets)
@@ -105,9 +147,12 @@ class Panel(MixingForecaster):
         keys = self._keys(rows.series, rows.groups, queries.horizons)
         debts, counts = self.accounts.standing_many(keys, len(rows))
         predictions = self._predictions(on_bounds(unpack(knots), self._bounds), debts)
-        issued = np.empty(len(rows), ISSUED)
+        issued, is_new = np.zeros(len(rows), ISSUED), self.histories.is_empty(queries.codes)
         issued["origin"], issued["horizon"] = queries.origins, queries.horizons
-        issued["low"], issued["span"], issued["is_new"] = units.low, units.span, queries.codes < 0
+        issued["low"], issued["span"], issued["is_new"] = units.low, units.span, is_new
+        if self.roles.time is not None:
+            ends = self.histories.stops(queries.codes, np.nextafter(queries.times, np.inf))
+            issued["is_past"] = ends < self.histories.ends(queries.codes)
         issued["scale"], issued["forecast"] = scales, predictions.forecast
         issued["lower"], issued["upper"] = predictions.interval().T
         return Forecasts(rows, issued, counts, knots, pack(experts, COARSE), memos, predictions)
@@ -119,17 +164,24 @@ class Panel(MixingForecaster):
         weights: Floats,
         contexts: Sequence[Context] | None = None,
     ) -> None:
-        """Judge each label against its forecast, and learn from those that have any weight."""
+        """Judge each label against its forecast, and learn from those that have any weight.
+
+        A forecast that `is_past` is not judged, and its label teaches only if it is new.
+        """
         rows, issued = forecasts.rows, forecasts.issued
         queries = self._queries(rows, contexts, weights, issued)
+        if (is_past := issued["is_past"]).any():
+            is_known = self.memory.labels_at(queries.codes, queries.times) == labels
+            queries.weights = weights = np.where(is_past & is_known, 0.0, weights)
         for position, expert in enumerate(self.outside.values(), 1):
             if hasattr(expert, "learn"):  # They go first, since only another's code may raise.
                 expert.learn(queries, forecasts.memos.get(position), labels)
-        keys = self._keys(rows.series, rows.groups, issued["horizon"])
-        self._judge(
-            issued, forecasts.knots, forecasts.counts, keys, self._discrete.stretches(labels)
+        fair, judged = (
+            (forecasts[~is_past], labels[~is_past]) if is_past.any() else (forecasts, labels)
         )
-        for label in labels.tolist() if self._discrete.is_counting else ():
+        keys = self._keys(fair.rows.series, fair.rows.groups, fair.issued["horizon"])
+        self._judge(fair.issued, fair.knots, fair.counts, keys, self._discrete.stretches(judged))
+        for label in judged.tolist() if self._discrete.is_counting else ():
             self._discrete.learn(label)
 
         if not (is_taught := weights > 0).all():
@@ -137,11 +189,12 @@ class Panel(MixingForecaster):
         if len(labels):
             self._n_taught += len(labels)
             # A forecast in borrowed units says little of the experts, so it is left out.
-            own = ~forecasts.issued["is_new"]
+            is_new = forecasts.issued["is_new"]
+            own = ~(is_new | forecasts.issued["is_past"])
             parts = forecasts.issued[own], unpack(forecasts.quantiles[own]), labels[own]
             self._weigh(*parts, queries.weights[own], self.accounts.overall.usual_delay)
-            if not own.all():
-                queries = self._catch_up(queries, ~own, labels)
+            if is_new.any():
+                queries = self._catch_up(queries, is_new, labels)
             self._teach(forecasts, queries, labels)
 
     def alarm_scores(self, forecasts: Forecasts, labels: Floats) -> tuple[Floats, float]:
@@ -153,17 +206,41 @@ class Panel(MixingForecaster):
         return np.fmin(sizes, MAX_ERROR), self.stack.regression.linear.errors.resolution
 
     def rows_of(self, contexts: Sequence[Context]) -> Rows:
-        return Rows.of([c.row for c in contexts], [c.cells for c in contexts], self.roles)
+        for context in contexts:
+            self.memory.gate.check_columns(context.row, self.roles, self.histories, is_frame=False)
+        rows = Rows.of([c.row for c in contexts], [c.cells for c in contexts], self.roles)
+        return self.admit(rows)
+
+    def warn_of_past(self, forecasts: Forecasts) -> None:
+        """For forecasts that are being issued."""
+        if len(past := np.flatnonzero(forecasts.issued["is_past"]).tolist()):
+            self.memory.gate.unusual.note(
+                "not_scored", len(past), map(partial(_row_name, forecasts.rows), past)
+            )
+            warn_caller(
+                "some rows are older than labels of their series that have been learned, so their "
+                "forecasts know the future, and count in no score. Give history in the order of "
+                "time, or replay it on a new model"
+            )
 
     def predict(self, context: Context, opening: bool) -> PendingRound:
         return self.predict_many([context], opening)[0]
 
     def predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
         forecasts = self.forecast(self.rows_of(contexts), contexts, is_issued=opening)
+        if opening:
+            self.warn_of_past(forecasts)
         return [forecasts.pending(i, context) for i, context in enumerate(contexts)]
 
     def update(self, issued: PendingRound, context: Context, label: float) -> None:
-        self.learn(issued.memo, np.array([label]), np.array([context.weight]), [context])
+        forecasts = issued.memo
+        if self.set_aside(forecasts.rows).item():
+            forecasts.issued["is_past"] = True
+        else:
+            self.learn(forecasts, np.array([label]), np.array([context.weight]), [context])
+
+    def is_judged(self, issued: PendingRound) -> bool:
+        return not issued.memo.issued["is_past"].item()
 
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
         sizes, resolution = self.alarm_scores(issued.memo, np.array([label]))
@@ -173,13 +250,13 @@ class Panel(MixingForecaster):
         return [p.memo.predictions.with_ends(0, p.lower, p.upper) for p in issued]
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"histories": self.histories}
+        return super().to_fields() | {"memory": self.memory}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         panel = super().from_fields(fields)
         panel.stack = fields.get("stack", Team)
-        panel.histories = fields.get("histories", Histories)
+        panel.memory = fields.get("memory", Memory)
         return panel
 
     def _queries(
@@ -188,37 +265,74 @@ class Panel(MixingForecaster):
         contexts: Sequence[Context] | None,
         weights: Floats,
         issued: np.ndarray | None = None,
+        starts: Floats | None = None,
     ) -> Queries:
         """As they are now or, given their origins and their units, as they were then."""
-        histories, codes = self.histories, self.histories.codes(rows.series)
+        memory, codes = self.memory, self.histories.codes(rows.series)
+        rows = rows.without(self.roles.past) if self.roles.past else rows
+        times, walls = self._times_of(rows)
         if issued is None:
-            origins, units = self._origins(rows, codes), histories.units(codes)
+            origins, units = self._origins(times, codes), memory.units(codes, rows)
+            origins = origins if starts is None else np.where(np.isnan(origins), starts, origins)
         else:
             origins = issued["origin"].copy()
             units = Units(self._bounds, issued["low"], issued["span"])
+        times, walls, horizons = self._timing(times, walls, codes, origins)
         return Queries(
             rows,
-            *self._timing(rows, codes, origins),
+            times,
+            walls,
+            origins,
+            horizons,
             self._encoder.encode_many(rows),
             self._encoder.columns,
             weights,
-            histories,
+            self.histories,
             codes,
             units,
             np.full(len(rows), None) if contexts is None else objects(contexts),
+            self.stack.regression.kept,
+            self._leads(codes, origins, horizons),
+            memory.effects(codes, origins, walls),
+            memory.lenders,
+            self.roles,
         )
 
-    def _origins(self, rows: Rows, codes: Integers) -> Floats:
-        return self.histories.origins(codes, np.where(np.isnan(rows.times), np.inf, rows.times))
+    def _times_of(self, rows: Rows) -> tuple[Floats, Floats]:
+        return self.memory.times_of(rows)
+
+    def _origins(self, times: Floats, codes: Integers) -> Floats:
+        return self.histories.origins(codes, np.where(np.isnan(times), np.inf, times))
 
     def _timing(
-        self, rows: Rows, codes: Integers, origins: Floats
+        self, times: Floats, walls: Floats, codes: Integers, origins: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        """The times, the origins and the horizons. A row with no time follows its origin."""
-        times = rows.times
+        """The two times and the horizons. A row with no time follows its origin."""
+        histories = self.histories
         if (is_untimed := np.isnan(times)).any():
-            times = np.where(is_untimed, np.nan_to_num(origins + DAY), times)
-        return times, origins, self.histories.horizons(codes, origins, times)
+            times = walls = np.where(is_untimed, np.nan_to_num(origins + DAY), times)
+        horizons = histories.horizons(codes, origins, times)
+        if self.memory.clocks:  # A day on which the clock changes is still one day.
+            places = histories.places(codes, origins)
+            days = np.flatnonzero((histories.steps(codes) > 0.9 * DAY) & (places >= 0))
+            starts = histories.table[places[days], WALL]
+            horizons[days] = histories.horizons(codes[days], starts, walls[days])
+        return times, walls, horizons
+
+    def _leads(self, codes: Integers, origins: Floats, horizons: Floats) -> Floats:
+        histories, columns = self.histories, self._encoder.columns
+        leads = np.full((len(codes), len(self.roles.past), N_LEADS), np.nan)
+        for j, column in enumerate(self.stack.regression.kept if self.roles.past else ()):
+            if columns[column] in self.roles.past and N_LEADING + j < histories.table.shape[1]:
+                stretches = (
+                    histories.starts(codes),
+                    histories.stops(codes, np.nextafter(origins, np.inf)),
+                )
+                values = histories.table[:, N_LEADING + j]
+                leads[:, self.roles.past.index(columns[column])] = leads_of(
+                    values, *stretches, horizons
+                )
+        return leads.reshape(len(codes), leads.shape[1] * N_LEADS)
 
     def _keys(self, series: np.ndarray, groups: np.ndarray, horizons: Floats) -> Keys:
         """The horizon of a series' first forecast is not known, and counts as 0."""
@@ -273,27 +387,12 @@ class Panel(MixingForecaster):
         for k, recalibration in enumerate(self._recalibrations, len(self.stack.names)):
             recalibration.update(experts[:, k], labels)
 
-    def _observe(self, codes: Integers, times: Floats, labels: Floats, numbers: Floats) -> Integers:
-        """Add observations to the histories. Returns their places, or -1 for those not to teach."""
-        places, table = self.histories.add(codes, times, labels, numbers), self.histories.table
-        if len(table) and (is_wild := np.isnan(table[places, STABILISED]) & (places >= 0)).any():
-            first = is_wild.argmax()
-            series = self.histories.series[codes[first]]
-            warn_caller(
-                f"the label {table[places[first], LABEL]:g}"
-                + f" of the series {series!r:.60}" * (series is not None)
-                + " lies wildly far from the others, so forecasts ignore it unless the next bears "
-                "it out" + f". {is_wild.sum():,} labels are like that" * bool(is_wild.sum() > 1)
-            )
-            places[is_wild] = -1
-        return places
-
     def _catch_up(self, queries: Queries, is_new: np.ndarray, labels: Floats) -> Queries:
         """A series that was new may have a past by now. Our own experts are weighed from there."""
-        rows, codes = queries.rows, queries.codes
-        origins = np.where(is_new, self._origins(rows, codes), queries.origins)
-        times, _, horizons = self._timing(rows, codes, origins)
-        queries = replace(queries, times=times, origins=origins, horizons=horizons)
+        (times, walls), codes = self._times_of(queries.rows), queries.codes
+        origins = np.where(is_new, self._origins(times, codes), queries.origins)
+        times, walls, horizons = self._timing(times, walls, codes, origins)
+        queries = replace(queries, times=times, walls=walls, origins=origins, horizons=horizons)
         if (is_known := is_new & (horizons > 0)).any():
             known = replace(queries[is_known], units=self.histories.units(codes[is_known]))
             own, scales, _ = self.stack.forecast(known)
@@ -313,11 +412,13 @@ class Panel(MixingForecaster):
             regression.widen(encoder.columns)
         queries.codes, memos = histories.register(rows.series.tolist()), forecasts.memos[0]
         numbers = regression.numbers(queries.features, queries.units)
-        places = self._observe(queries.codes, rows.times, labels, numbers)
+        times = self._times_of(rows)
+        self.memory.note(rows)
+        places = self.memory.observe(queries.codes, *times, labels, numbers)
 
         # While a series is young, one label can change its size out of recognition. A forecast
         # from before such a change is made again in today's units, to be learned from.
-        then, now = queries.units, histories.units(queries.codes)
+        then, now = queries.units, self.memory.units(queries.codes, rows)
         is_stale = is_new | (now.span >= 2 * then.span) | (2 * now.span <= then.span)
         if is_stale.any():
             low, span = np.where(is_stale, [now.low, now.span], [then.low, then.span])
@@ -330,6 +431,11 @@ class Panel(MixingForecaster):
             regression.learn(queries, memos, labels, places[is_kept], delay)
             if not queries.columns:  # With features, the regression's trees do as well for less.
                 self.stack.teach_global_model(queries, labels)
+
+
+def _row_name(rows: Rows, i: int) -> str:
+    whose = f" of the series {rows.series[i]!r:.60}" * (rows.series[i] is not None)
+    return f"the row at {as_datetime(rows.times.item(i)).isoformat(' ').removesuffix(' 00:00:00')}{whose}"
 
 
 def _spanning(quantiles: Floats, others: Floats) -> Floats:

@@ -18,9 +18,11 @@ from streamcp.uncertainty.distributions import N_LEVELS
 from streamcp.uncertainty.knots import KnotPredictions
 
 # `low` and `span` are the series' units at the time. `is_new` says that they were borrowed.
-# `scale` is the usual size of its changes.
+# `scale` is the usual size of its changes. `is_past` says that a later label was known already.
 ISSUED = records(
-    "origin", "horizon", "forecast", "lower", "upper", "low", "span", "scale", is_new=np.bool_
+    *("origin", "horizon", "forecast", "lower", "upper", "low", "span", "scale"),
+    is_new=np.bool_,
+    is_past=np.bool_,
 )
 # Rising quantiles as shares of the way between the outer two, which stay exact, since a label may
 # tie with a quantile that sits on a bound. The coarse form is enough to weigh an expert by.

@@ -12,14 +12,13 @@ from streamcp._numerics.arrays import Floats, Integers, padded, widened
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.window import count_below
 from streamcp.data.bounds import LabelRange
-from streamcp.data.steps import steps_between
+from streamcp.data.steps import Step, steps_between
 from streamcp.data.times import DAY
 from streamcp.forecasting.panel import summaries
-from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, RESIDUAL, STABILISED, TIME
+from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, RESIDUAL, STABILISED, TIME, WALL
 from streamcp.forecasting.panel.units import Units, root_of, stabilised
 
 MAX_SERIES = 10_000
-N_LENDERS = 200
 BLOCK = 1 << 20  # Observations go in this many at a time, which bounds the memory.
 
 
@@ -27,7 +26,8 @@ class Histories:
     """All series lie in one table, each in a stretch of its own, in the order of time.
 
     A series is known by its code, which it gets with its first label. The code -1 stands for any
-    other series, and reads as one with no observations. A series' pace is its step and its seasons.
+    other series, and reads as one with no observations, as one does whose labels were taken back.
+    A series' pace is its step and its seasons.
 
     Attributes:
         table: a row for each observation. Between the stretches is room to grow.
@@ -35,7 +35,7 @@ class Histories:
 
     def __init__(self, bounds: LabelRange, max_series: int = MAX_SERIES) -> None:
         self.table = np.empty((0, N_LEADING))
-        self._bounds, self._max_series = bounds, max_series
+        self.bounds, self.max_series = bounds, max_series
         self._codes: dict[Hashable, int] = {}
         # Both have a row for each code, and end in spare rows, the last of which serves -1.
         self._stretches, self._summaries = np.zeros((1, 3), np.int64), summaries.blank(1)
@@ -50,12 +50,14 @@ class Histories:
 
     def register(self, keys: list[Hashable]) -> Integers:
         """The codes of series that are about to get labels. Past the cap, there are no more."""
+        n_known = len(self)
         for key in dict.fromkeys(keys):
-            if key not in self._codes and len(self) < self._max_series:
+            if key not in self._codes and len(self) < self.max_series:
                 self._codes[key] = len(self)
         if len(self._stretches) <= len(self):
             self._stretches = padded(self._stretches, 2 * len(self), 3)
             self._summaries = widened(self._summaries, (2 * len(self), summaries.WIDTH))
+            self._summaries[n_known:, summaries.PACE] = self._pace
         return np.fromiter(map(self._codes.get, keys, repeat(-1)), np.int64)
 
     @property
@@ -68,10 +70,23 @@ class Histories:
         starts, stops, _ = self._stretches[: len(self)].T
         return stops - starts
 
-    def observations(self) -> tuple[Integers, Floats]:
-        """The code and the time of each."""
+    def observations(self, column: int = TIME) -> tuple[Integers, Floats]:
+        """The code of each, and its value in this column."""
         codes, lengths = np.arange(len(self)), self.lengths
-        return codes.repeat(lengths), self.table[_ranges(self.starts(codes), lengths), TIME]
+        return codes.repeat(lengths), self.table[ranges(self.starts(codes), lengths), column]
+
+    def is_empty(self, codes: Integers) -> np.ndarray:
+        return self._stretches[codes, summaries.START] == self._stretches[codes, summaries.STOP]
+
+    def ends(self, codes: Integers) -> Integers:
+        return self._stretches[codes, summaries.STOP]
+
+    def places(self, codes: Integers, times: Floats) -> Integers:
+        """The row in the table of each series' last observation at that time, or -1."""
+        places = self.stops(codes, np.nextafter(times, np.inf)) - 1
+        is_there = places >= self.starts(codes)
+        is_there[is_there] = self.table[places[is_there], TIME] == times[is_there]
+        return np.where(is_there, places, -1)
 
     def starts(self, codes: Integers) -> Integers:
         return self._stretches[codes, summaries.START]
@@ -91,6 +106,11 @@ class Histories:
         """The usual gap between each series' times, in seconds."""
         return self._summaries[codes, summaries.STEP]
 
+    @property
+    def common_step(self) -> Step:
+        """The one that `set_pace` gave."""
+        return Step(self._pace.item(0))
+
     def horizons(self, codes: Integers, origins: Floats, times: Floats) -> Floats:
         """How many of its series' steps each time lies past its origin."""
         horizons = _horizons(np.array([origins, times, self.steps(codes)]))
@@ -109,28 +129,26 @@ class Histories:
 
     def set_pace(self, step: float, seasons: list[int] | None) -> None:
         """Give every series this step, and these seasons or else those of the calendar."""
-        self._pace = summaries.pace(step, seasons)
+        self._pace = self._summaries[:, summaries.PACE] = summaries.pace(step, seasons)
         self._summarise(np.arange(len(self)))
 
     def units(self, codes: Integers) -> Units:
-        """From each series' 1% to its 99% quantile. One without labels borrows the usual ones."""
-        low, span = self._summaries[codes, summaries.UNITS].T
-        if (is_new := codes < 0).any():
-            lenders = self.lenders()
-            low[is_new], span[is_new] = lenders[len(lenders) // 2]
-        return Units(self._bounds, low, span)
+        """From each series' 1% to its 99% quantile. They mean nothing if it has no labels."""
+        return Units(self.bounds, *self._summaries[codes, summaries.UNITS].T)
 
     def units_at(self, codes: Integers, origins: Floats) -> Units:
         """As they were when these observations were the latest."""
         stops = self.stops(codes, np.nextafter(origins, np.inf))
-        return Units(self._bounds, *summaries.units_of(self.table, self.starts(codes), stops))
+        return Units(self.bounds, *summaries.units_of(self.table, self.starts(codes), stops))
 
-    def lenders(self) -> Floats:
-        """The low ends and the spans of the newest series, as two columns that are each sorted."""
-        newest = self._summaries[: len(self)][-N_LENDERS:, summaries.UNITS]
-        return np.sort(newest, axis=0) if len(newest) else np.array([[0.0, 1.0]])
-
-    def add(self, codes: Integers, times: Floats, labels: Floats, numbers: Floats) -> Integers:
+    def add(
+        self,
+        codes: Integers,
+        times: Floats,
+        labels: Floats,
+        numbers: Floats,
+        walls: Floats | None = None,
+    ) -> Integers:
         """Take in observations, and return their rows in the table, or -1 for the code -1.
 
         One whose series has the same label at the same time is there already, however often it was
@@ -142,24 +160,40 @@ class Histories:
         for part in (slice(start, start + BLOCK) for start in range(0, len(codes), BLOCK)):
             new = np.empty((len(codes[part]), self.table.shape[1]))
             new[:, LABEL], new[:, TIME], new[:, RESIDUAL] = labels[part], times[part], np.nan
-            new[:, STABILISED] = stabilised(labels[part], self._bounds)
+            new[:, STABILISED] = stabilised(labels[part], self.bounds)
             new[:, N_LEADING:] = numbers[part]
-            order = times[part].argsort(
-                kind="stable"
-            )  # So that none moves one that went in before.
+            new[:, WALL] = (times if walls is None else walls)[part]
+            # In this order, none moves one that went in before.
+            order = times[part].argsort(kind="stable")
             places[part] = _insert(self.table, self._stretches, codes[part], new, order)
         self._summarise(grown)
         return places
 
+    def revise(self, codes: Integers, places: Integers, labels: Floats) -> None:
+        """Put these labels in place of those that the observations have."""
+        values = stabilised(labels, self.bounds)
+        self.table[places, RESIDUAL] += values - stabilised(self.table[places, LABEL], self.bounds)
+        self.table[places, LABEL], self.table[places, STABILISED] = labels, values
+        self._summarise(np.unique(codes))
+
+    def remove(self, code: int, times: Floats | None) -> int:
+        """Take out the series' observations at these times, or all. Returns how many there were."""
+        start, stop, _ = self._stretches[code]
+        own = self.table[start:stop]
+        kept = own[:0] if times is None else own[~np.isin(own[:, TIME], times)]
+        own[: len(kept)], self._stretches[code, summaries.STOP] = kept, start + len(kept)
+        self._summarise(np.array([code]))
+        return len(own) - len(kept)
+
     def to_fields(self) -> Written:
         starts, stops, _ = self._stretches[: len(self)].T
         return {
-            "bounds": self._bounds,
-            "max_series": self._max_series,
+            "bounds": self.bounds,
+            "max_series": self.max_series,
             "series": self.series,
             "pace": self._pace,
             "lengths": stops - starts,
-            "observations": self.table[_ranges(starts, stops - starts)].T,
+            "observations": self.table[ranges(starts, stops - starts)].T,
         }
 
     @classmethod
@@ -168,18 +202,19 @@ class Histories:
         histories._codes = {key: code for code, key in enumerate(dict.fromkeys(fields["series"]))}
         lengths = fields.array("lengths", n := len(histories), dtype=np.int64)
         table = fields.array("observations", None, sum(lengths.tolist())).T.copy()
-        if (lengths < 1).any() or table.shape[1] < N_LEADING:
-            raise ValueError("a series has no observations")
+        if (lengths < 0).any() or table.shape[1] < N_LEADING:
+            raise ValueError("the observations have the wrong shape")
         stops = lengths.cumsum()
         histories.table, histories._n_used = table, len(table)
         histories._stretches = padded(np.column_stack([stops - lengths, stops, stops]), n + 1, 3)
         histories._summaries = summaries.blank(n + 1)
         histories._pace = summaries.checked_pace(fields.array("pace", len(histories._pace)))
+        histories._summaries[:, summaries.PACE] = histories._pace
         histories._summarise(np.arange(n))
         return histories
 
     def _summarise(self, codes: Integers) -> None:
-        root = root_of(self._bounds)
+        root = root_of(self.bounds)
         summaries.summarise(self.table, self._stretches, codes, self._pace, root, self._summaries)
 
     def _make_room(self, codes: Integers, n_new: Integers, width: int) -> None:
@@ -204,15 +239,15 @@ class Histories:
         self._n_used = ends.max(initial=self._n_used).item()
 
 
-def _ranges(starts: Integers, lengths: Integers) -> Integers:
+def ranges(starts: Integers, lengths: Integers) -> Integers:
     """The positions of several ranges, one after the other."""
     return np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)
 
 
 @inlined
-def first_from(table: Floats, start: int, stop: int, time: float) -> int:
-    """The first row of a stretch that is not before this time."""
-    return start + count_below(table[start:stop, TIME], time)
+def first_from(table: Floats, start: int, stop: int, time: float, clock: int) -> int:
+    """The first row of a stretch that is not before this time, by the column TIME or WALL."""
+    return start + count_below(table[start:stop, clock], time)
 
 
 @compiled
@@ -220,7 +255,7 @@ def _stops(table: Floats, stretches: Integers, codes: Integers, before: Floats) 
     stops = np.empty(len(codes), np.int64)
     for i in range(len(codes)):
         start, stop = stretches[codes[i], summaries.START], stretches[codes[i], summaries.STOP]
-        stops[i] = first_from(table, start, stop, before[i])
+        stops[i] = first_from(table, start, stop, before[i], TIME)
     return stops
 
 
@@ -243,8 +278,8 @@ def _insert(
             continue
         start, stop = stretches[codes[i], summaries.START], stretches[codes[i], summaries.STOP]
         if math.isnan(new[i, TIME]):
-            new[i, TIME] = table[stop - 1, TIME] + DAY if stop > start else 0.0
-        place, is_known = first_from(table, start, stop, new[i, TIME]), False
+            new[i, TIME] = new[i, WALL] = table[stop - 1, TIME] + DAY if stop > start else 0.0
+        place, is_known = first_from(table, start, stop, new[i, TIME], TIME), False
         while place < stop and table[place, TIME] == new[i, TIME] and not is_known:
             is_known = table[place, STABILISED] == new[i, STABILISED]
             is_known |= table[place, LABEL] == new[i, LABEL]  # A wild one has only this.

@@ -1,27 +1,21 @@
 """What an expert of the panel is shown, and what it must do."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows
 from streamcp.forecasting.panel.histories import Histories
-from streamcp.forecasting.panel.summaries import LABEL, TIME
-from streamcp.forecasting.panel.units import Units
+from streamcp.forecasting.panel.summaries import LABEL, TIME, WALL
+from streamcp.forecasting.panel.units import Units, shifted
 
 _BY_ROW = (
-    "rows",
-    "times",
-    "origins",
-    "horizons",
-    "features",
-    "weights",
-    "codes",
-    "units",
-    "contexts",
+    *("rows", "times", "walls", "origins", "horizons", "features", "weights"),
+    *("codes", "units", "contexts", "leads", "effects"),
 )
 
 
@@ -30,16 +24,21 @@ class Queries:
     """A batch of rows to forecast, with an entry for each in every array. Do not change it.
 
     Attributes:
-        times: in seconds on the wall clock. Without a time, a series' rows are a day apart.
+        times: in seconds, on a clock that never changes. Without a time, a series' rows are a day
+            apart.
+        walls: the same on each series' own wall clock, which is the one for the calendar.
         origins: the latest earlier time at which the row's series had a label, or NaN.
         horizons: how many steps each row lies past its origin.
         features: the rows as vectors, with NaN for a missing number. Later ones may be wider.
         columns: what each column of `features` holds: a feature's name, or one of its categories.
         weights: how much each label counts, once it has come. It may be 0.
+        is_issued: False for a forecast that is only made to weigh or teach the experts.
+        is_needed: False if an expert that costs much may sit the batch out, at no loss.
     """
 
     rows: Rows
     times: Floats
+    walls: Floats
     origins: Floats
     horizons: Floats
     features: Floats
@@ -50,7 +49,13 @@ class Queries:
     codes: Integers
     units: Units
     contexts: np.ndarray
+    kept: list[int]  # The columns of `features` that an observation keeps.
+    leads: Floats  # What the past features say of each row.
+    effects: Floats  # Those of holidays, on the stabilised label.
+    lenders: Callable[[Rows], Floats]  # As `Profiles.lenders`.
+    roles: Roles
     is_issued: bool = True
+    is_needed: bool = True
 
     def __len__(self) -> int:
         return len(self.times)
@@ -85,6 +90,19 @@ class Queries:
         """Where those observations start and stop in the table of the histories."""
         after_origins = np.nextafter(self.origins, np.inf)
         return self.histories.starts(self.codes), self.histories.stops(self.codes, after_origins)
+
+    def origin_walls(self, starts: Integers, stops: Integers) -> Floats:
+        """The origins of these stretches, on the wall clock."""
+        walls, has_past = self.origins.copy(), stops > starts
+        walls[has_past] = self.histories.table[stops[has_past] - 1, WALL]
+        return walls
+
+    def with_holidays(self, forecasts: Floats) -> Floats:
+        """From forecasts for ordinary days, with a row for each query."""
+        return shifted(forecasts, self.effects, self.histories.bounds)
+
+    def without_holidays(self, labels: Floats) -> Floats:
+        return shifted(labels, -self.effects, self.histories.bounds)
 
 
 class PanelExpert(Protocol):

@@ -1,13 +1,17 @@
 """Which forecasts to make from past origins, so that the experts learn before any is issued."""
 
+import math
+
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
-from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.histories import Histories, ranges
+from streamcp.forecasting.panel.summaries import TIME
 
 N_EXAMPLES, MIN_EXAMPLES = 60_000, 2000  # For a whole history, and for a later batch.
 MAX_CANDIDATES = 1_000_000
 OLDEST_SHARE = 0.3  # How often a series' first observation is chosen, beside its latest.
+N_WEIGHED, MIN_ORIGINS = 36_000, 24  # At most so many forecasts weigh, from at least so many times.
 WEIGHED_SHARE, LEAST_TAUGHT_SHARE = 0.3, 0.25
 
 
@@ -42,3 +46,33 @@ def first_weighed(times: Floats, stretch: float, taught_until: float) -> float:
     early, late = np.quantile(times, [LEAST_TAUGHT_SHARE, 1 - WEIGHED_SHARE], method="lower")
     cut = min(late, times.max() - stretch)
     return float(max(cut, taught_until if taught_until > -np.inf else early))
+
+
+def choose_origins(
+    histories: Histories, codes: Integers, after: float, reach: int, random: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """The codes and the places of some of these series' observations from this time on, shuffled.
+
+    Several series share each time, so that their errors show how they move together.
+    """
+    firsts = histories.stops(codes, np.full(len(codes), after))
+    counts = np.maximum(histories.ends(codes) - 1 - firsts, 0)
+    codes, places = codes.repeat(counts), ranges(firsts, counts)
+    times, which = np.unique(histories.table[places, TIME], return_inverse=True)
+    n_wanted = max(N_WEIGHED // reach, MIN_ORIGINS)
+    n_times = max(MIN_ORIGINS, math.ceil(len(times) * n_wanted / max(len(places), 1)))
+    chosen = np.flatnonzero(random.permutation(len(times))[which] < n_times)
+    chosen = random.permutation(chosen)[:n_wanted]
+    return codes[chosen], places[chosen]
+
+
+def paths_from(
+    histories: Histories, codes: Integers, origins: Integers, reach: int
+) -> tuple[Integers, Integers, Integers]:
+    """The observations within reach of origins: which origin each follows, its place and horizon."""
+    counts = np.minimum(histories.ends(codes) - 1 - origins, reach)
+    which, places = np.arange(len(codes)).repeat(counts), ranges(origins + 1, counts)
+    times = histories.table[:, TIME]
+    steps = np.round(histories.horizons(codes[which], times[origins[which]], times[places]))
+    is_near = (steps >= 1) & (steps <= reach)
+    return which[is_near], places[is_near], steps[is_near].astype(np.int64)

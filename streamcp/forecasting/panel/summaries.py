@@ -17,10 +17,12 @@ N_GAPS = 64  # The step is the median of this many of the latest gaps between ti
 MIN_ROBUST = 10  # From this many labels on, no single one sets a series' size.
 WILD = 30.0  # A lone label is wild if it lies this many times the others' span away from them.
 
-# An observation is these columns and then its numeric features. A wild label is NaN once it is
-# stabilised. The residual is the error of the regression's forecast from the features alone.
-N_LEADING = 4
-LABEL, TIME, STABILISED, RESIDUAL = range(N_LEADING)
+# An observation is these columns and then its numeric features. Its time is on a clock that never
+# changes, and WALL is what its series' own showed. The stabilised label is as our experts see it:
+# less any holiday's effect, and NaN if it is wild. The residual is the error of the regression's
+# forecast from the features alone.
+N_LEADING = 5
+LABEL, TIME, WALL, STABILISED, RESIDUAL = range(N_LEADING)
 START, STOP, LIMIT = range(3)  # Of a series' stretch in the table.
 # A summary has the series' units, and then its pace.
 WIDTH, STEP = 7, 2
@@ -75,6 +77,15 @@ def units_of(table: Floats, starts: Integers, stops: Integers) -> Floats:
     for i in range(len(starts)):
         units[0, i], units[1, i] = _units(table[starts[i] : stops[i], STABILISED], scratch)
     return units
+
+
+@inlined
+def usual_label(observation: Floats, root: float) -> float:
+    """The label less any holiday's effect. Without one, it is exact."""
+    label, value = observation[LABEL], observation[STABILISED]
+    if math.isnan(value) or value == stabilised_one(label, root):
+        return label
+    return value if math.isnan(root) else root + max(value, 0.0) ** 2
 
 
 @inlined

@@ -22,6 +22,20 @@ def stabilised(labels: Floats, bounds: LabelRange) -> Floats:
     return np.minimum(np.maximum(labels, -MAX_MAGNITUDE), MAX_MAGNITUDE)
 
 
+def unstabilised(values: Floats, bounds: LabelRange) -> Floats:
+    return bounds.low + np.maximum(values, 0) ** 2 if _is_rooted(bounds) else values
+
+
+def shifted(labels: Floats, shifts: Floats, bounds: LabelRange) -> Floats:
+    """With each row's shift added to its stabilised labels. A shift of 0 leaves them exact."""
+    if len(moved := np.flatnonzero(shifts)):
+        labels = labels.copy()
+        labels[moved] = unstabilised(
+            (stabilised(labels[moved], bounds).T + shifts[moved]).T, bounds
+        )
+    return labels
+
+
 @inlined
 def stabilised_one(label: float, root: float) -> float:
     """The same in compiled code, which is given the `root_of` the bounds."""
@@ -53,8 +67,7 @@ class Units:
 
     def labels(self, values: Floats) -> Floats:
         """The inverse of `measure`."""
-        values = (self.low + self.span * values.T).T
-        return self.bounds.low + np.maximum(values, 0) ** 2 if _is_rooted(self.bounds) else values
+        return unstabilised((self.low + self.span * values.T).T, self.bounds)
 
 
 def _is_rooted(bounds: LabelRange) -> bool:

@@ -1,13 +1,21 @@
 """The rows that bring the features of the next steps, checked."""
 
 from collections.abc import Hashable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats
-from streamcp._text import warn_caller
+from streamcp._numerics.arrays import Floats, factorised
 from streamcp.data.long_table import LongTable
+from streamcp.data.roles import nearest_name
+from streamcp.forecasting.panel.gate.columns import require
+from streamcp.forecasting.panel.gate.keys import MAX_COMPARED
+from streamcp.job.horizons.intake import admitted, numbered
 from streamcp.job.horizons.timetable import Timetable
+
+if TYPE_CHECKING:
+    from streamcp.job.horizons.job import HorizonJob
 
 
 def next_steps(
@@ -31,9 +39,37 @@ def next_steps(
             raise ValueError(f"{table.name(is_blank.argmax())} of the future lacks {name!r}")
     if not len(asked):
         raise ValueError("the future has no rows")
-    if len(left_out := np.setdiff1d(np.arange(len(keys)), asked)):
-        warn_caller(
-            f"the future has no rows for {len(left_out):,} of the series, such as "
-            f"{keys[left_out[0]]!r:.60}, so those are not forecast"
-        )
     return table
+
+
+def placed(future: LongTable, job: "HorizonJob") -> tuple[LongTable, Floats]:
+    """The rows on the job's axis, in order, and each series' origin.
+
+    The keys are the histories', and then any new ones. A new series starts at its first row.
+    """
+    memory, timetable = job.panel.memory, job.timetable
+    require(job.planned, future.names, "the table of future rows", "feature")
+    future, known = admitted(future, memory, timetable.step), memory.histories.series
+    keys, codes = factorised([*known, *future.keys])
+    table = replace(future, keys=keys, codes=codes[len(known) :][future.codes]).in_order()
+    lasts = np.append(job.lasts(), [np.nan] * (len(keys) - len(known)))
+    firsts = table[table.is_first & np.isnan(lasts[table.codes])]
+    constant = [name for name in memory.profiles.constant if name in job.names]
+    for name in (constant or [None]) if len(firsts) else ():
+        is_given = firsts.features.has(name) if firsts.features else np.zeros(len(firsts), np.bool_)
+        if not is_given.all():
+            key = keys[firsts.codes[i := is_given.argmin()]]
+            nearest = nearest_name(key, set(known[-MAX_COMPARED:]) - {key})
+            raise ValueError(
+                f"{firsts.name(i)}: the series {key!r:.60} has no history"
+                + f", nor a value of {name!r} to size it by" * bool(constant)
+                + f". Is it {nearest!r:.60}?" * (nearest is not None)
+            )
+    if table.times is None:
+        lasts[firsts.codes] = np.fmax.reduce(lasts)
+        steps = numbered(table, np.zeros(len(lasts), np.int64))
+        return replace(table, times=timetable.after(lasts[table.codes], steps)), lasts
+    table = timetable.for_table(table).on_axis(table).in_order()
+    assert table.times is not None
+    lasts[firsts.codes] = timetable.after(table.times[table.codes.searchsorted(firsts.codes)], -1)
+    return timetable.aligned(table, lasts), lasts

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats, Integers
-from streamcp._text import warn_caller
+from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.long_table import LongTable
-from streamcp.data.roles import nearest_name
+from streamcp.data.rows import objects
+from streamcp.data.steps import Step
+from streamcp.data.times import DAY, HOUR
+from streamcp.forecasting.panel.gate.columns import require
 from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, TIME
 from streamcp.job.horizons.timetable import Timetable
 
@@ -17,18 +20,41 @@ MAX_FILLED = 50_000_000
 SUSPECT_SHARE = 0.15  # Of steps without a row, in a table that has no label of 0.
 
 
-def check_names(
-    names: list[Hashable], table: LongTable, what: str, may_have_more: bool = False
-) -> None:
-    """The table must have the features that the model has learned."""
-    for name in names:
-        if name not in table.names:
-            nearest = nearest_name(name, table.names)
-            hint = "" if nearest is None else f": is it {nearest!r}?"
-            raise ValueError(f"{what} lacks the feature {name!r}{hint}")
-    for name in () if may_have_more else table.names:
+def check_names(names: list[Hashable], table: LongTable) -> None:
+    """The table must have the features that the model has learned, and no others."""
+    require(names, table.names, "the table", "feature")
+    for name in table.names:
         if name not in names:
-            raise ValueError(f"{what} has a column that the first one lacked, {name!r}")
+            raise ValueError(f"the table has a column that the first one lacked, {name!r}")
+
+
+def check_past(names: tuple[Hashable, ...], table: LongTable) -> None:
+    require(names, table.names, "the table", "past feature")
+    for name in names:
+        if (
+            table.features
+            and (table.features.has(name) & np.isnan(table.features.numbers(name))).any()
+        ):
+            raise ValueError(f"the past feature {name!r} has text, but must be a number")
+
+
+def admitted(table: LongTable, memory: Memory, step: Step | None) -> LongTable:
+    """With its series as the model knows them, and its times on their own clocks."""
+    keys, codes = factorised(memory.gate.series(table.keys, memory.histories))
+    if keys != table.keys:
+        table = replace(table, keys=keys, codes=codes[table.codes])
+    if table.times is None or (table.offsets is None and not memory.clocks):
+        return table
+    given = np.full(len(table), np.nan) if table.offsets is None else table.offsets
+    walls, offsets = memory.clocks.read(keys, table.codes, table.times, given)
+    if step and step.seconds >= DAY:  # Another zone does not show when the series' clock changed.
+        known = memory.histories.origins(
+            memory.histories.codes(objects(keys)), np.full(len(keys), np.inf)
+        )
+        slips = (known[table.codes] - walls + HOUR) % DAY - HOUR
+        slips = np.where((walls != table.times) & (slips <= HOUR), slips, 0.0)
+        walls, offsets = walls + slips, offsets + slips
+    return replace(table, times=walls, offsets=offsets)
 
 
 def numbered(table: LongTable, n_before: Integers) -> Floats:
@@ -80,7 +106,8 @@ def with_zeros(table: LongTable, timetable: Timetable, lasts: Floats) -> LongTab
     steps = np.round(step.positions(times) - step.positions(firsts)[table.codes]).astype(np.int64)
     sources = np.full(len(codes), -1)
     sources[starts[table.codes] + steps] = np.arange(len(table))
-    filled = table[sources]
+    # A filled step has the offset of the row before it.
+    filled = table[sources[np.maximum.accumulate(np.arange(len(codes)) * (sources >= 0))]]
     if filled.features:
         filled.features.values[sources < 0] = np.nan
     every = timetable.after(firsts[codes], np.arange(len(codes)) - starts[codes])
@@ -98,20 +125,18 @@ def seems_to_lack_zeros(table: LongTable, timetable: Timetable) -> bool:
     return bool(is_scattered and (gaps - 1).sum() > SUSPECT_SHARE * gaps.sum())
 
 
-def unknown(table: LongTable, histories: Histories, codes: Integers, lasts: Floats) -> np.ndarray:
-    """Whether the histories lack each row. `codes` and `lasts` are those of the table's series."""
+def unknown(
+    table: LongTable, histories: Histories, codes: Integers, lasts: Floats
+) -> tuple[np.ndarray, Integers]:
+    """Whether the histories lack each row, and the rows for which they have another label.
+
+    `codes` and `lasts` are those of the table's series.
+    """
     assert table.times is not None
     is_new = ~(table.times <= lasts[table.codes])
-    if len(old := np.flatnonzero(~is_new)):
-        own, times = codes[table.codes[old]], table.times[old]
-        places = histories.stops(own, times)
-        is_known = histories.table[places, TIME] == times
-        is_dropped = (places == histories.starts(own)) & (histories.lengths[own] >= MIN_KEPT)
-        is_new[old] = ~(is_known | is_dropped)
-        changed = old[is_known & (np.abs(histories.table[places, LABEL] - table.labels[old]) > 0)]
-        if len(changed):
-            warn_caller(
-                f"{len(changed):,} of the rows, such as {table.name(changed[0])}, bring another "
-                "label for a time that has been learned. The first labels stand"
-            )
-    return is_new
+    own, times = codes[table.codes[old := np.flatnonzero(~is_new)]], table.times[old]
+    places = histories.stops(own, times)
+    is_known = histories.table[places, TIME] == times
+    is_dropped = (places == histories.starts(own)) & (histories.lengths[own] >= MIN_KEPT)
+    is_new[old] = ~(is_known | is_dropped)
+    return is_new, old[is_known & (np.abs(histories.table[places, LABEL] - table.labels[old]) > 0)]

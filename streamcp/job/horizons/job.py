@@ -2,50 +2,43 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._text import warn_caller
-from streamcp.data.bounds import LabelRange
 from streamcp.data.long_table import LongTable
-from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows, objects
-from streamcp.data.times import DAY
+from streamcp.data.times import DAY, WEEK
 from streamcp.forecasting.panel.due import code_and_time
 from streamcp.forecasting.panel.forecasts import unpack
 from streamcp.forecasting.panel.rolling import MAX_SERIES, Observations, RollingPanel
 from streamcp.forecasting.panel.summaries import LABEL, TIME
 from streamcp.job.entries import KEPT_LEVELS, N_NUMBERS
 from streamcp.job.horizons import intake
-from streamcp.job.horizons.future import next_steps
+from streamcp.job.horizons.ahead import Ahead
+from streamcp.job.horizons.future import next_steps, placed
 from streamcp.job.horizons.timetable import Timetable, season_in
 from streamcp.job.scores import Tallies, measure, terms
 from streamcp.uncertainty.discrete import WHOLE
 from streamcp.uncertainty.distributions import LEVELS
-from streamcp.uncertainty.knots import MEDIAN, KnotPredictions
+from streamcp.uncertainty.knots import MEDIAN
 
 MAX_HORIZON, MAX_ISSUED, MAX_OPEN = 1000, 5_000_000, 30_000_000
 SETTLED_STEP = 30  # Once a series has had this many labels, the step is no longer looked for.
 N_SEARCHED_FOR_SEASON, MAX_FOUND_SEASON = 50, 500
 
 _KEPT = np.array([MEDIAN, *LEVELS.searchsorted(KEPT_LEVELS)])
-
-
-class Ahead(NamedTuple):
-    """Forecasts that were issued together, with a series' horizons side by side."""
-
-    codes: Integers
-    times: Floats
-    origins: Floats
-    horizons: Integers
-    predictions: KnotPredictions
-
-    def part(self, which: Any) -> "Ahead":
-        *arrays, predictions = self
-        return Ahead._make([*(array[which] for array in arrays), predictions.part(which)])
+# The further fields of a saved job, with the attributes that hold them.
+_SAVED = {name: name for name in ("names", "turns", "by_horizon", "by_series", "n_skipped")} | {
+    "has_step": "_has_step",
+    "has_warned": "_has_warned",
+    "n_at_search": "_n_at_search",
+    "n_rows": "_n_rows",
+}
 
 
 class HorizonJob:
@@ -53,6 +46,7 @@ class HorizonJob:
 
     Attributes:
         names: the features, which the first table settles.
+        turns: for each series' code, its place in the order in which the tables brought them.
         n_skipped: how many new rows had no label.
         by_horizon, by_series: the scores of what was issued, under a horizon or a series' code.
     """
@@ -73,22 +67,8 @@ class HorizonJob:
         self.turns = np.zeros(0, np.int64)
         self._has_warned, self._n_at_search = False, 0
         self._n_rows: dict[Hashable, int] = {}  # Of each series, if the tables have no times.
-
-    @classmethod
-    def new(
-        cls,
-        horizon: int,
-        bounds: LabelRange,
-        level: float,
-        roles: Roles,
-        step: float | None,
-        seasons: list[int] | None,
-        fills_zeros: bool,
-        seed: int,
-    ) -> Self:
-        panel = RollingPanel(bounds, level, roles, seed)
-        panel.histories.set_pace(step or DAY, seasons)
-        return cls(panel, horizon, Timetable(step), seasons, fills_zeros)
+        if not len(panel.histories):
+            panel.histories.set_pace(timetable.seconds or DAY, seasons)
 
     @property
     def seasons(self) -> list[int]:
@@ -96,124 +76,177 @@ class HorizonJob:
         cycles = self.panel.histories.cycles(np.arange(min(len(self.panel.histories), 1)))
         return [int(m) for m in cycles.ravel() if m > 1]
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether the tables have no times."""
+        return bool(self._n_rows)
+
+    @property
+    def planned(self) -> list[Hashable]:
+        """The features that the future must bring."""
+        given = *self.panel.roles.past, *self.panel.memory.profiles.constant
+        return [name for name in self.names if name not in given]
+
+    def lasts(self) -> Floats:
+        """Each series' origin. Without times, that is its last row, even if it had no label."""
+        lasts = self.panel.lasts(np.arange(len(histories := self.panel.histories)))
+        if self.is_counted:
+            return (
+                DAY * np.array([self._n_rows.get(key, 0) for key in histories.series]) + 0 * lasts
+            )
+        return lasts
+
     def place(self, table: LongTable) -> tuple[LongTable, Timetable]:
-        """The table with one row for each series and step, and the timetable that it fits."""
-        histories, known = self.panel.histories, self.panel.histories.series
-        codes = histories.codes(objects(table.keys))
-        if len(histories) + (codes < 0).sum() > MAX_SERIES:
+        """The table with one row for each series and step, and the timetable that it fits.
+
+        Only the gate learns from it, and only if it is sound.
+        """
+        memory, histories = self.panel.memory, self.panel.histories
+        if len(histories) + (histories.codes(objects(table.keys)) < 0).sum() > MAX_SERIES:
             raise ValueError(f"a model takes up to {MAX_SERIES:,} series: split them among several")
         if len(histories):
-            intake.check_names(self.names, table, "the table")
-        if self._fills_zeros:  # A series with no row at all has had zeros too.
-            keys = list(dict.fromkeys([*table.keys, *known]))
-            table, codes = replace(table, keys=keys), histories.codes(objects(keys))
+            intake.check_names(self.names, table)
+        intake.check_past(self.panel.roles.past, table)
+        table = intake.admitted(table, memory, self.timetable.step)
         if table.times is None:
             table, counts = table.in_order(), [self._n_rows.get(key, 0) for key in table.keys]
             table = replace(table, times=DAY * intake.numbered(table, np.array(counts)))
             return table, Timetable(DAY, False)
 
-        timetable = self.timetable.for_table(table)
-        table = table.in_order()
-        assert table.times is not None
-        if not self._has_step and histories.lengths.max(initial=0) < SETTLED_STEP:
-            own = np.where(codes < 0, len(known) + np.arange(len(codes)), codes)[table.codes]
-            whose, when = histories.observations()
-            timetable = timetable.with_step_of(np.append(whose, own), np.append(when, table.times))
-        table, lasts = (
-            timetable.on_axis(table, self._fills_zeros).in_order(),
-            self.panel.lasts(codes),
+        self.timetable.for_table(table)
+        is_far, times = memory.gate.times.is_far(table.times), table.times
+        far, table = table[is_far], table[~is_far] if is_far.any() else table
+        table, timetable = self._on_steps(table) if len(table) else (table, self.timetable)
+        memory.gate.believe(
+            times,
+            is_far,
+            (
+                f"{far.name(i)}, at {timetable.text(t)},"
+                for i, t in enumerate(times[is_far].tolist())
+            ),
         )
-        firsts, anchors = table[table.is_first], lasts.copy()
-        assert firsts.times is not None
-        anchors[firsts.codes] = np.where(codes[firsts.codes] < 0, firsts.times, lasts[firsts.codes])
-        table = intake.one_row_each(timetable.aligned(table, anchors), timetable, self._fills_zeros)
-        return intake.with_zeros(table, timetable, lasts) if self._fills_zeros else table, timetable
+        return table, timetable
 
     def follow(self, timetable: Timetable) -> None:
         """Take its step, with the seasons that were given, or else those of its calendar."""
         seasons = self._seasons if timetable.is_dated else self._seasons or []
         self.timetable, self._n_at_search = timetable, 0
         self.panel.histories.set_pace(timetable.seconds or DAY, seasons)
+        if self.panel.memory.holidays and not (
+            timetable.is_dated and (timetable.seconds or DAY) < 2 * WEEK
+        ):
+            warn_caller("holidays have no effect here: they need dates, and steps of up to a week")
 
-    def learn(self, table: LongTable) -> None:
+    def learn(self, table: LongTable, revise: bool = False) -> None:
         """Rows that have been learned are passed over, so the whole grown table may come again."""
         if not len(table):
             return
         is_counted, panel = table.times is None, self.panel
+        if is_counted and revise:
+            raise ValueError("only rows that have a time can revise a label")
+        panel.prepare()
         (table, timetable), histories = self.place(table), panel.histories
-        if not (self._has_warned or self._fills_zeros) and intake.seems_to_lack_zeros(
-            table, timetable
-        ):
-            warn_caller(
-                "many steps have no row, and no label is 0. They count as missing: if nothing "
-                'happened at those times, set absent="zero"'
-            )
-            self._has_warned = True
+        if not len(table):
+            return
+        assert table.times is not None
+        self._look_for_zeros(table, timetable)
         codes = histories.codes(objects(table.keys))
-        is_new = intake.unknown(table, histories, codes, panel.lasts(codes))
-
+        is_new, changed = intake.unknown(table, histories, codes, panel.lasts(codes))
+        if len(changed) and revise:
+            whose = codes[table.codes[changed]]
+            panel.memory.revise(whose, table.times[changed], table.labels[changed])
+            panel.review(np.unique(whose))
+        elif len(changed):
+            warn_caller(
+                f"{len(changed):,} of the rows, such as {table.name(changed[0])}, bring another "
+                "label for a time that has been learned. The first labels stand, unless you revise"
+            )
         if is_counted:
             for key, n in zip(table.keys, np.bincount(table.codes).tolist(), strict=False):
                 self._n_rows[key] = self._n_rows.get(key, 0) + n
         self.n_skipped += int((is_new & np.isnan(table.labels)).sum())
-        if not (is_new := is_new & ~np.isnan(table.labels)).any():
-            return
-        table = table if is_new.all() else table[is_new]
-        present = table.codes[table.is_first]
-        codes[present] = self._register([table.keys[k] for k in present.tolist()])
-        table = replace(table, codes=codes[table.codes]).in_order()
-        if timetable != self.timetable and timetable.seconds:
-            self.follow(timetable)
-        self.timetable, self.names = timetable, self.names or list(table.names)
-        assert table.times is not None
-        new = Observations(table.codes, table.times, table.labels, table.features)
-        places, was_forecast = panel.observe(new, self._score)
-        if step := timetable.step:
-            self._look_for_season(step.seconds)
-            panel.rehearse(new, places, was_forecast, step, self.horizon)
+        if (is_new := is_new & ~np.isnan(table.labels)).any():
+            self._take_in(table if is_new.all() else table[is_new], timetable)
 
-    def issue(self, horizon: int, future: LongTable | None = None) -> Ahead:
+    def forget(self, table: LongTable) -> int:
+        """Take back the labels of these rows or, if they have no times, of their whole series."""
+        memory, n_removed = self.panel.memory, 0
+        table = intake.admitted(table, memory, self.timetable.step)
+        if table.times is not None:
+            table = self.timetable.for_table(table).on_axis(table, self._fills_zeros)
+        pasts = self.pasts(codes := memory.histories.codes(objects(table.keys)))
+        for k, (key, (times, _)) in enumerate(zip(table.keys, pasts, strict=True)):
+            if table.times is None:
+                self._n_rows.update({key: 0} if key in self._n_rows else {})
+                n_removed += memory.forget(key, None)
+            else:
+                wanted = self.panel.positions(table.times[table.codes == k])
+                n_removed += memory.forget(key, times[np.isin(self.panel.positions(times), wanted)])
+        if n_removed:
+            self.panel.review(codes[codes >= 0])
+            memory.review_times()
+        return n_removed
+
+    def issue(self, horizon: int, future: LongTable | None = None, opens: bool = True) -> Ahead:
         """The next steps of every series or, given rows for them, of the series that have any."""
         histories, timetable = self.panel.histories, self.timetable
-        if not len(histories):
+        if not len(living := np.flatnonzero(histories.lengths)):
             raise ValueError("there is nothing to forecast from: no label has been learned yet")
         if timetable.step is None:
             raise ValueError("no series has two times, so the step is not known: give it")
-        if future is None and self.names:
-            raise ValueError(
-                f"the model has learned the feature {self.names[0]!r}, so it needs rows with its "
-                "future values. If those are not known, leave that column out of the history"
-            )
         if future is not None:
-            lasts = self._lasts(np.arange(len(histories)))
-            table = next_steps(self._ahead(future), timetable, lasts, horizon, self.names)
-            return self.in_turn(self.issue_rows(table))
-        self._check_size(len(histories) * horizon)
-        codes, steps = np.divmod(np.arange(len(histories) * horizon), horizon)
-        times = timetable.after(self._lasts(np.arange(len(histories)))[codes], steps + 1)
-        return self.in_turn(self.issue_rows(LongTable(histories.series, codes, times, times)))
-
-    def in_turn(self, ahead: Ahead) -> Ahead:
-        """With the series in the order in which the tables brought them."""
-        return ahead.part(self.turns[ahead.codes].argsort(kind="stable"))
+            table, lasts = placed(future, self)
+            table = next_steps(table, timetable, lasts, horizon, self.planned)
+            if opens and len(left_out := np.setdiff1d(living, table.codes)):
+                warn_caller(
+                    f"the future has no rows for {len(left_out):,} of the series, such as "
+                    f"{table.keys[left_out[0]]!r:.60}, so those are not forecast"
+                )
+        elif self.planned:
+            raise ValueError(
+                f"the model has learned the feature {self.planned[0]!r}, so it needs rows with its "
+                "future values. If those are not known, make it a past feature, or leave it out"
+            )
+        else:
+            self._check_size(len(living) * horizon)
+            which, steps = np.divmod(np.arange(len(living) * horizon), horizon)
+            times = timetable.after((lasts := self.lasts())[living[which]], steps + 1)
+            table = LongTable(histories.series, living[which], times, times)
+        ahead = self.issue_rows(table, lasts, opens)
+        turns = np.append(self.turns, np.arange(len(self.turns), len(ahead.keys)))
+        return ahead[turns[ahead.codes].argsort(kind="stable")]
 
     def issue_any(self, future: LongTable) -> Ahead:
         """Just these rows, in the order of series and time, however far ahead they lie."""
-        table = self._ahead(future)
+        table, lasts = placed(future, self)
         assert table.times is not None
-        if (is_past := table.times <= self.panel.lasts(table.codes)).any():
+        if (is_past := table.times <= lasts[table.codes]).any():
             raise ValueError(f"{table.name(is_past.argmax())} is not after its series' last label")
-        return self.issue_rows(table)
+        return self.issue_rows(table, lasts)
 
-    def issue_rows(self, table: LongTable) -> Ahead:
-        """For a table that is on the job's axis, and has the histories' own codes."""
-        panel, codes, times = self.panel, table.codes, table.times
+    def issue_rows(
+        self, table: LongTable, starts: Floats | None = None, opens: bool = True
+    ) -> Ahead:
+        """For a table that is on the job's axis. `starts` has the origins of any new series."""
+        panel, memory, times = self.panel, self.panel.memory, table.times
         assert times is not None
         self._check_size(len(table))
-        rows = Rows.placed(objects(panel.histories.series)[codes], times, table.features)
+        panel.prepare()
+        offsets = table.offsets
+        if offsets is None:
+            instants = times - (self.timetable.offset or 0.0)
+            offsets = memory.clocks.offsets_at(table.keys, table.codes, instants)
+        walls = self.timetable.walls(times, offsets)
+        rows = Rows.placed(objects(table.keys)[table.codes], times, walls, table.features)
+        for key in table.keys[len(panel.histories) :] if opens else ():
+            self._register([key])  # One by one, so that each has the code that the table gave it.
+        codes = panel.histories.codes(objects(table.keys))[table.codes]
         origins = panel.lasts(codes)
+        if starts is not None:
+            origins = np.where(np.isnan(origins), starts[table.codes], origins)
         horizons = np.round(panel.histories.horizons(codes, origins, times)).astype(np.int64)
-        return Ahead(codes, times, origins, horizons, panel.issue(rows, codes, horizons))
+        said = panel.issue(memory.profiles.completed(rows), codes, origins, horizons, opens)
+        return Ahead(table.keys, table.codes, times, offsets, origins, horizons, said)
 
     def baseline(self, codes: Integers, times: Floats, horizons: Integers) -> Floats:
         """The seasonal naive forecast from so many steps back, or the last label if it has none."""
@@ -229,52 +262,85 @@ class HorizonJob:
     def pasts(self, codes: Integers) -> list[tuple[Floats, Floats]]:
         """The times and the labels that are kept of each of these series."""
         histories = self.panel.histories
-        stretches = zip(histories.starts(codes), histories.lengths[codes], strict=True)
-        tables = [histories.table[start : start + n].copy() for start, n in stretches]
+        stretches = zip(histories.starts(codes), histories.ends(codes), strict=True)
+        tables = [histories.table[start:stop].copy() for start, stop in stretches]
         return [(table[:, TIME], table[:, LABEL]) for table in tables]
 
     def to_fields(self) -> Written:
-        return {name.lstrip("_"): value for name, value in vars(self).items()}
+        return {
+            "panel": self.panel,
+            "horizon": self.horizon,
+            "timetable": self.timetable,
+            "seasons": self._seasons,
+            "fills_zeros": self._fills_zeros,
+        } | {name: getattr(self, attribute) for name, attribute in _SAVED.items()}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         parts = fields.get("panel", RollingPanel), fields.count("horizon", MAX_HORIZON)
         settings = fields.optional("seasons", list), fields.get("fills_zeros", bool)
         job = cls(*parts, fields.get("timetable", Timetable), *settings)
-        for name, blank in vars(job).items():
-            if name != "_seasons":
-                setattr(job, name, fields.get(name.lstrip("_"), type(blank)))
+        for name, attribute in _SAVED.items():
+            setattr(job, attribute, fields.get(name, type(getattr(job, attribute))))
         return job
+
+    def _on_steps(self, table: LongTable) -> tuple[LongTable, Timetable]:
+        histories, known = self.panel.histories, self.panel.histories.series
+        if self._fills_zeros:  # A series with no row at all has had zeros too.
+            living = compress(known, histories.lengths)
+            table = replace(table, keys=list(dict.fromkeys([*table.keys, *living])))
+        codes, timetable = histories.codes(objects(table.keys)), self.timetable.for_table(table)
+        table, lasts = table.in_order(), self.panel.lasts(codes)
+        assert table.times is not None
+        if not self._has_step and histories.lengths.max(initial=0) < SETTLED_STEP:
+            own = np.where(codes < 0, len(known) + np.arange(len(codes)), codes)[table.codes]
+            whose, when = histories.observations()
+            timetable = timetable.with_step_of(np.append(whose, own), np.append(when, table.times))
+        table = timetable.on_axis(table, self._fills_zeros).in_order()
+        firsts, anchors = table[table.is_first], lasts.copy()
+        assert firsts.times is not None
+        is_new = np.isnan(lasts[firsts.codes])
+        anchors[firsts.codes[is_new]] = firsts.times[is_new]
+        table = intake.one_row_each(timetable.aligned(table, anchors), timetable, self._fills_zeros)
+        return intake.with_zeros(table, timetable, lasts) if self._fills_zeros else table, timetable
+
+    def _take_in(self, table: LongTable, timetable: Timetable) -> None:
+        """Learn rows that are all new, and have labels."""
+        panel, clocks = self.panel, self.panel.memory.clocks
+        codes, present = np.full(len(table.keys), -1), table.codes[table.is_first]
+        codes[present] = self._register([table.keys[k] for k in present.tolist()])
+        if timetable != self.timetable and timetable.seconds:
+            self.follow(timetable)
+        self.timetable, self.names = timetable, self.names or list(table.names)
+        table = replace(table, keys=panel.histories.series, codes=codes[table.codes]).in_order()
+        assert table.times is not None
+        walls = timetable.walls(table.times, table.offsets)
+        if table.offsets is not None:
+            clocks.zone = clocks.zone if clocks else table.zone
+            clocks.learn(table.keys, table.codes, walls, table.offsets)
+        new = Observations(table.codes, table.times, walls, table.labels, table.features)
+        places, was_forecast = panel.observe(new, self._score)
+        if step := timetable.step:
+            self._look_for_season(step.seconds)
+            panel.rehearse(new, places, was_forecast, step, self.horizon)
+
+    def _look_for_zeros(self, table: LongTable, timetable: Timetable) -> None:
+        if not (self._has_warned or self._fills_zeros) and intake.seems_to_lack_zeros(
+            table, timetable
+        ):
+            warn_caller(
+                "many steps have no row, and no label is 0. They count as missing: if nothing "
+                'happened at those times, set absent="zero"'
+            )
+            self._has_warned = True
 
     def _register(self, keys: list[Hashable]) -> Integers:
         """Codes go by the keys, so that the order of a table's rows changes no forecast."""
-        self.panel.histories.register(sorted(keys, key=repr))
-        codes, n_known = self.panel.histories.register(keys), len(self.turns)
+        histories, n_known = self.panel.histories, len(self.turns)
+        histories.register(sorted(compress(keys, histories.codes(objects(keys)) < 0), key=repr))
+        codes = histories.codes(objects(keys))
         self.turns = np.append(self.turns, n_known + codes[codes >= n_known].argsort())
         return codes
-
-    def _lasts(self, codes: Integers) -> Floats:
-        """Without times, a series goes on from its last row, even if that had no label."""
-        if not self._n_rows:
-            return self.panel.lasts(codes)
-        return DAY * np.array([self._n_rows[key] for key in self.panel.histories.series])[codes]
-
-    def _ahead(self, future: LongTable) -> LongTable:
-        """The future rows on the job's axis, with the histories' codes."""
-        histories = self.panel.histories
-        intake.check_names(self.names, future, "the table of future rows", may_have_more=True)
-        codes = histories.codes(objects(future.keys))  # The encoder ignores any further column.
-        if (is_new := codes[future.codes] < 0).any():
-            key = future.keys[future.codes[is_new.argmax()]]
-            raise ValueError(
-                f"{future.name(is_new.argmax())}: the series {key!r:.60} has no history"
-            )
-        table = replace(future, keys=histories.series, codes=codes[future.codes]).in_order()
-        lasts = self._lasts(np.arange(len(histories)))
-        if table.times is None:
-            steps = intake.numbered(table, np.zeros(len(lasts), np.int64))
-            return replace(table, times=self.timetable.after(lasts[table.codes], steps))
-        return self.timetable.aligned(self.timetable.for_table(table).on_axis(table), lasts)
 
     def _check_size(self, n_rows: int) -> None:
         if n_rows > MAX_ISSUED or n_rows + len(self.panel.due) > MAX_OPEN:

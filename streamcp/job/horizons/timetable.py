@@ -1,6 +1,7 @@
 """The times of a job: its step, its seasons, and how a table's times fit them."""
 
 import datetime as dt
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,7 +58,9 @@ class Timetable(SavedAsArguments):
         numbers = (days - days.astype("M8[M]")).astype(np.int64) + 1
         is_last = (days + 1).astype("M8[M]") != days.astype("M8[M]")
         day = 31 if is_last.mean() > 0.5 else int(np.bincount(numbers).argmax())
-        offset = None if table.offsets is None else table.offsets.item(0)
+        offset = None
+        if table.offsets is not None:
+            offset = table.offsets.item(np.nanargmin(table.times - table.offsets))
         return replace(self, is_dated=table.is_dated, day=day, offset=offset)
 
     def with_step_of(self, codes: Integers, times: Floats) -> "Timetable":
@@ -80,13 +83,19 @@ class Timetable(SavedAsArguments):
         times, step = table.times, self.step
         assert times is not None
         if self.follows_instants and table.offsets is not None:
-            times = times - table.offsets + (self.offset or 0.0)
+            times = times + np.nan_to_num((self.offset or 0.0) - table.offsets)
         if floor and step and self.is_dated:
             is_days = step.months or step.seconds == BUSINESS_DAY
             length = DAY if is_days else step.seconds
             if len(np.unique(times[:MAX_SEARCHED] % length)) > 1:
                 times = Duration(0, length).floor(times)
-        return replace(table, times=times, offsets=None)
+        return replace(table, times=times)
+
+    def walls(self, times: Floats, offsets: Floats | None) -> Floats:
+        """From times on the job's axis, those on clocks with these offsets."""
+        if offsets is None or not self.follows_instants:
+            return times
+        return times - np.nan_to_num((self.offset or 0.0) - offsets)
 
     def aligned(self, table: LongTable, known: Floats) -> LongTable:
         """Check each time against one that its series has had, and spell it as that is spelled."""
@@ -109,18 +118,23 @@ class Timetable(SavedAsArguments):
     def step_text(self) -> str:
         return str(self.step) if self.is_dated else f"{(self.seconds or DAY) / DAY:g}"
 
-    def value(self, time: float) -> str | int:
+    def value(self, time: float, offset: float = math.nan) -> str | int:
         """As a file would have it."""
-        return self.text(time) if self.is_dated else round(time / DAY)
+        return self.text(time, offset) if self.is_dated else round(time / DAY)
 
-    def text(self, time: float) -> str:
+    def text(self, time: float, offset: float = math.nan) -> str:
         if not self.is_dated:
             return f"{time / DAY:.0f}"
         if time >= YEAR_10_000:
             raise ValueError("a forecast would lie past the year 9999: look for a wrong date")
         moment = as_datetime(float(time))
         if self.follows_instants:
-            return str(moment.replace(tzinfo=dt.timezone(dt.timedelta(seconds=self.offset or 0))))
+            first = self.offset or 0.0
+            ours, own = (
+                dt.timezone(dt.timedelta(0, s))
+                for s in (first, np.nan_to_num(offset, nan=first).item())
+            )
+            return str(moment.replace(tzinfo=ours).astimezone(own))
         return str(moment.date() if (self.seconds or DAY) >= DAY and not time % DAY else moment)
 
 

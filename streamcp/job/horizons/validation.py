@@ -9,7 +9,8 @@ from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.long_table import LongTable
 from streamcp.data.rows import objects
 from streamcp.data.times import DAY
-from streamcp.job.horizons.job import Ahead, HorizonJob
+from streamcp.job.horizons.ahead import Ahead
+from streamcp.job.horizons.job import HorizonJob
 from streamcp.job.scores import pinball
 from streamcp.uncertainty.recalibration import normal_scores
 
@@ -34,6 +35,8 @@ def validate(
         )
     job.follow(timetable)
     table = replace(table, times=times, is_dated=bool(timetable.is_dated))
+    walls = timetable.walls(times, table.offsets)
+    job.panel.memory.gate.believe(walls, np.zeros(len(walls), np.bool_), ())
     positions, is_labelled = step.positions(times), ~np.isnan(table.labels)
     cuts = (
         np.max(positions[is_labelled], initial=-np.inf) - job.horizon - every * np.arange(windows)
@@ -45,11 +48,11 @@ def validate(
         )
     start = -np.inf
     for cut in cuts[::-1] + 1e-4:
-        job.learn(table[(start < positions) & (positions <= cut)])
+        job.learn(replace(table, times=walls)[(start < positions) & (positions <= cut)])
         codes, start = histories.codes(objects(table.keys)), cut
         later = table[(cut < positions) & (positions <= cut + job.horizon) & is_labelled]
-        later = replace(later, codes=codes[later.codes])
-        later = later[later.codes >= 0].in_order()
+        later = replace(later, keys=histories.series, codes=codes[later.codes])
+        later = later[later.codes >= 0]
         assert later.times is not None
         steps = histories.horizons(later.codes, job.panel.lasts(later.codes), later.times)
         ahead = job.issue_rows(later := later[steps < job.horizon + 0.5])

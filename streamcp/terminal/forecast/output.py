@@ -1,5 +1,6 @@
 """The forecasts as lines of output, with no more digits than mean something."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,21 @@ _EXACT = "horizon", "label", "baseline"
 
 
 def write_table(outlook: Outlook, columns: Columns, as_json: bool) -> None:
-    """The series and the time come first. `columns` starts with codes, times and origins."""
-    codes, times, origins, *_ = columns.values()
-    keys = [outlook.key_parts(key) for key in outlook.keys]
-    moments, which = np.unique([times, origins], return_inverse=True)
-    texts = np.array([outlook.timetable.value(time) for time in moments.tolist()], object)
+    """The series and the time come first. `columns` starts as `Outlook.placed_columns` does."""
+    codes, times, offsets, origins, *_ = columns.values()
+    keys, spell = [outlook.key_parts(key) for key in outlook.keys], cache(outlook.timetable.value)
+    offsets = np.nan_to_num(offsets, nan=outlook.timetable.offset or 0.0).tolist()
+    texts = [map(spell, own.tolist(), offsets) for own in (times, origins)]
     with np.errstate(all="ignore"):
         sizes = np.abs([columns["upper"] - columns["lower"], columns["forecast"]])
         size = np.nan_to_num(np.fmin.reduce(np.where(sizes > 0, sizes, np.nan)), nan=1, posinf=1)
     decimals = np.maximum(DIGITS - 1 - np.floor(np.log10(size)), 0).astype(int).tolist()
-    names = list(columns)[3:]
+    names = list(columns)[4:]
     writer = (JsonLinesWriter if as_json else ResultWriter)(
         WholeLines(), [*outlook.placing, *names]
     )
     rows = zip(*(columns[name].tolist() for name in names), strict=True)
-    placed = zip(codes.tolist(), *texts[which.reshape(2, -1)].tolist(), decimals, rows, strict=True)
+    placed = zip(codes.tolist(), *texts, decimals, rows, strict=True)
     for code, time, origin, places, numbers in placed:
         pairs = zip(names, numbers, strict=True)
         shown = [

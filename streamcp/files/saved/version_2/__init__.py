@@ -24,6 +24,8 @@ def upgrade(body: dict[str, Any]) -> dict[str, Any]:
 
 def _component(tag: str, fields: Written) -> Tagged:
     """The components within its fields have been upgraded already."""
+    if tag == "adaptive-regressor":
+        fields["arguments"]["holidays"] = None
     match tag:
         case "open-rounds":
             fields |= {"columns": {}, "n_skipped": 0}

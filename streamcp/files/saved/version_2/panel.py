@@ -41,12 +41,13 @@ def upgrade_panel(model: Written) -> None:
         "global_model": _global_model(seed) if stack["grove"] else None,
     }
     old["accounts"].fields["groupings"].append({"feature": HORIZON, "cap": 1000, "accounts": []})
+    blank = dict.fromkeys(("holidays", "clocks", "profiles", "gate"))
     parts = {
         "encoder": stack["encoder"],
         "stack": Tagged("team", team),
         "mixture": _mixture(old["mixture"].fields["regrets"], old["n_taught"], n_lagged, n_new),
         "quantile_accounts": quantile_accounts(old["mixture"].fields["levels"], N_BUCKETS),
-        "histories": _histories(pasts, old["bounds"]),
+        "memory": Tagged("memory", blank | {"histories": _histories(pasts, old["bounds"])}),
     }
     model["forecaster"] = Tagged("panel", old | parts)
     table = model["rounds"].fields
@@ -96,6 +97,7 @@ def _histories(pasts: dict[Hashable, np.ndarray], bounds: Tagged) -> Tagged:
     for past, stop in zip(pasts.values(), lengths.cumsum(), strict=True):
         table[1 : 1 + past.shape[1], stop - len(past) : stop] = past.T
     table[0] = _labels(table[2], bounds)
+    table = np.insert(table, 2, table[1], axis=0)  # Its times were on the wall clock.
     fields = {
         "series": list(pasts),
         "lengths": lengths,
@@ -138,7 +140,7 @@ def _columns(
         (name, np.float64)
         for name in ("origin", "horizon", "forecast", "lower", "upper", "low", "span", "scale")
     ]
-    issued = np.zeros(n, [*numbers, ("is_new", np.bool_)])
+    issued = np.zeros(n, [*numbers, ("is_new", np.bool_), ("is_past", np.bool_)])
     for i, (pending, staged) in enumerate(zip(rounds, stages, strict=True)):
         horizon = staged["features"][
             HORIZON_FEATURE + N_SERIES_FLAGS * (roles["series"] is not None)
@@ -154,6 +156,7 @@ def _columns(
             span,
             np.ptp(_labels(np.array([low, low + span]), bounds)) / CHANGES_IN_SPAN,
             staged["is_new"],
+            False,
         )
     memos, (n_lagged, n_new) = [pending["memo"].fields for pending in rounds], new_experts
     lows, spans = (issued[name][:, np.newaxis, np.newaxis] for name in ("low", "span"))

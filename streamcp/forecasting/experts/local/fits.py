@@ -12,7 +12,8 @@ from streamcp.data.times import DAY, YEAR
 from streamcp.forecasting.experts.local import smoothing as ets
 from streamcp.forecasting.experts.local.seasons import take_out_season
 from streamcp.forecasting.panel.queries import Queries
-from streamcp.forecasting.panel.summaries import LABEL, STABILISED, TIME
+from streamcp.forecasting.panel.summaries import LABEL, STABILISED, WALL, usual_label
+from streamcp.forecasting.panel.units import root_of
 
 MIN_WINDOW, MAX_WINDOW, SEASONS_SEEN = 150, 3000, 4
 MAX_SMOOTHED = 240  # The smoothing runs over this many of the latest steps.
@@ -38,12 +39,16 @@ FIT = records(*FORECASTS, *TRAITS, recent=(np.float64, N_RECENT))
 def local_fits(queries: Queries) -> np.ndarray:
     """A FIT for each query, which is all NaN for one with no past. `recent` is in rising order."""
     fits = np.full((len(queries), FIT.itemsize // 8), np.nan).view(FIT)[:, 0]
-    (starts, stops), horizons = queries.stretches(), queries.horizons
+    (starts, stops), histories = queries.stretches(), queries.histories
+    # Seasons follow the wall clock, on which a horizon across a change of the clock is another.
+    horizons, origins = queries.horizons, queries.origin_walls(starts, stops)
+    if (np.abs((queries.walls - queries.times) - (origins - queries.origins)) > 0).any():
+        horizons = histories.horizons(queries.codes, origins, queries.walls)
     known = np.flatnonzero((stops > starts) & (horizons < math.inf))
     order = known[np.lexsort((horizons[known], stops[known]))]
-    paces = np.column_stack([queries.steps, queries.histories.cycles(queries.codes)])
+    paces = np.column_stack([queries.steps, histories.cycles(queries.codes)])
     whole = np.clip(np.round(np.nan_to_num(horizons)), 1, 1e6).astype(np.int64)
-    _fit(queries.histories.table, starts, stops, paces, whole, order, fits)
+    _fit(histories.table, starts, stops, paces, whole, order, root_of(histories.bounds), fits)
     return fits
 
 
@@ -55,6 +60,7 @@ def _fit(
     paces: Floats,
     horizons: Integers,
     order: Integers,
+    root: float,
     fits: np.ndarray,
 ) -> None:
     """In `order`, the queries of one origin follow each other, the farthest last."""
@@ -65,7 +71,7 @@ def _fit(
             end += 1
         step, m, long = paces[i, 0], int(paces[i, 1]), int(paces[i, 2])
         room = min(max(SEASONS_SEEN * max(m, long), MIN_WINDOW), MAX_WINDOW)
-        y, is_known = _window(table[starts[i] : stops[i]], step, room, m)
+        y, is_known = _window(table[starts[i] : stops[i]], step, room, m, root)
         n, shared = len(y), fits[i]
 
         # The seasons, as factors if they can be. Past n, `x` is left with minus the season.
@@ -78,7 +84,7 @@ def _fit(
         for k in range(3):
             length = m if k == 0 else long if k == 2 else 30 if step == DAY and n > 120 else 0
             for t in range(len(x) if length else 0):
-                time = table[stops[i] - 1, TIME] + (t + 1 - n) * step
+                time = table[stops[i] - 1, WALL] + (t + 1 - n) * step
                 phases[t] = _phase_in_month(time) if k == 1 else t % length
             strength = take_out_season(x, phases, length, n, quick)
             if k == 0:
@@ -106,19 +112,21 @@ def _fit(
 
 
 @inlined
-def _window(past: Floats, step: float, room: int, m: int) -> tuple[Floats, np.ndarray]:
+def _window(past: Floats, step: float, room: int, m: int, root: float) -> tuple[Floats, np.ndarray]:
     """The latest steps, with a gap or a wild label filled in, and which of them are known."""
     y, is_known, place = np.empty(room), np.zeros(room, np.bool_), room - 1
     first = place
     for j in range(len(past) - 1, -1, -1):
         if j < len(past) - 1:
-            gap = steps_between(past[j, TIME], past[j + 1, TIME], step)
-            place -= int(gap + 0.5) if 0 <= gap < room else room
+            gap = steps_between(past[j, WALL], past[j + 1, WALL], step)
+            place -= math.floor(gap + 0.5) if abs(gap) < room else room
         if place < 0:
             break
+        if place >= room:  # The clock has gone back since.
+            continue
         if not is_known[place] and (j == 0 or not math.isnan(past[j, STABILISED])):
-            y[place] = min(max(past[j, LABEL], -MAX_VALUE), MAX_VALUE)
-            is_known[place], first = True, place
+            y[place] = min(max(usual_label(past[j], root), -MAX_VALUE), MAX_VALUE)
+            is_known[place], first = True, min(place, first)
     y[first] = y[first] if is_known[first] else min(max(past[-1, LABEL], -MAX_VALUE), MAX_VALUE)
     for t in range(first + 1, room):
         y[t] = y[t] if is_known[t] else y[t - m] if t - m >= first else y[t - 1]

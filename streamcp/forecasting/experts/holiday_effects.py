@@ -1,0 +1,240 @@
+"""What each holiday, and each day around it, does to the labels.
+
+Our experts work on ordinary days: the effect is taken out of the labels that they see, and is added
+to what they forecast. So every expert knows a holiday after one sighting, and none mistakes it for
+a change of level or for a season.
+
+A label is compared with the median of those at the same time of the week in the weeks around it.
+The difference is explained by two terms: the way from that usual value to a Sunday's, and a share
+of the usual value. Each is found for all series together, and then corrected for each series. A
+term counts only as far as it stands above what ordinary days show.
+"""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, Integers, padded
+from streamcp._numerics.compiling import compiled, inlined
+from streamcp._numerics.window import sort_few
+from streamcp.data.holidays import Source, holidays_between
+from streamcp.data.times import DAY, FIRST_MONDAY, WEEK
+from streamcp.forecasting.panel.histories import Histories, first_from, ranges
+from streamcp.forecasting.panel.summaries import LABEL, STABILISED, WALL
+from streamcp.forecasting.panel.units import root_of, stabilised, stabilised_one
+
+REACH = 5  # Days on either side of a holiday. With weekly steps, it is one week.
+N_WEEKS = 3  # On either side. So a label teaches once it is this old.
+# A term vanishes until its square is so many times its variance.
+COMMON_DOUBT, OWN_DOUBT = 3.0, 8.0
+BLOCK = 1 << 19
+
+SUNDAY, SHARE, DIFFERENCE = range(3)  # The two terms, and what they explain.
+Occasion = tuple[str, int, bool]  # A holiday, how many days or weeks after it, and whether weeks.
+
+
+class HolidayEffects:
+    """Keeps sums of products for each series and occasion, so old labels need not be kept."""
+
+    def __init__(self, sources: list[Source]) -> None:
+        self.sources = sources
+        self._occasions: dict[Occasion, int] = {}
+        self._sums = np.zeros((0, 0, 2, 3), np.float32)
+        # On ordinary days: for each series, and for all together, a sum of squares and its weight.
+        self._noise, self._common_noise = np.zeros((0, 2)), np.zeros(2)
+        self._taught_until = np.zeros(0)
+        self._terms: np.ndarray | None = None
+
+    def of(self, histories: Histories, codes: Integers, stops: Integers, walls: Floats) -> Floats:
+        """The effects on the stabilised labels at these times, by the observations up to `stops`."""
+        effects, (occasions, _) = np.zeros(len(codes)), self._find(walls, histories.steps(codes))
+        known = np.flatnonzero((occasions >= 0) & (codes >= 0) & (codes < len(self._sums)))
+        if len(known):
+            codes, starts = codes[known], histories.starts(codes[known])
+            sizes = _sizes(histories, codes, starts, stops[known], walls[known])[:, :DIFFERENCE]
+            effects[known] = (self._fitted()[codes, occasions[known]] * sizes).sum(axis=1)
+        return np.nan_to_num(effects)
+
+    def learn(self, histories: Histories, codes: Integers, places: Integers) -> Floats:
+        """After these observations were added or revised. Returns the effects on them."""
+        series, which = np.unique(codes, return_inverse=True)
+        self._make_room(len(histories))
+        # Those that were too old to keep are still in the table, before their stretches.
+        starts, stops, table = histories.starts(series), histories.ends(series), histories.table
+        np.minimum.at(starts, which, places)
+        limits = np.maximum(table[stops - 1, WALL] - N_WEEKS * WEEK, self._taught_until[series])
+        first, last = (
+            _after(table, starts, stops, t) for t in (self._taught_until[series], limits)
+        )
+        self._taught_until[series] = limits
+        ripe, own = ranges(first, last - first), np.repeat(np.arange(len(series)), last - first)
+        order = table[ripe, WALL].argsort(kind="stable")  # So that a day's rows stay together.
+        for part in np.split(order, range(BLOCK, len(order), BLOCK)) if len(order) else ():
+            self._add(histories, series[own[part]], starts[own[part]], ripe[part])
+        self._take_out(histories, series[own], ripe)
+        return self._take_out(histories, codes, places)
+
+    def forget(self, code: int) -> None:
+        if code < len(self._sums):
+            self._sums[code], self._noise[code], self._taught_until[code] = 0, 0, -np.inf
+            self._terms = None
+
+    def to_fields(self) -> Written:
+        return {
+            "sources": self.sources,
+            "occasions": list(self._occasions),
+            "sums": self._sums,
+            "noise": self._noise,
+            "common_noise": self._common_noise,
+            "taught_until": self._taught_until,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        effects = cls(fields.get("sources", list))
+        effects._occasions = {each: k for k, each in enumerate(fields.each("occasions", tuple))}
+        effects._taught_until = fields.array("taught_until", None)
+        shape = len(effects._taught_until), len(effects._occasions), 2, 3
+        effects._sums = fields.array("sums", *shape, dtype=np.float32)
+        effects._noise = fields.array("noise", shape[0], 2)
+        effects._common_noise = fields.array("common_noise", 2)
+        return effects
+
+    def _find(self, walls: Floats, steps: Floats, add: bool = False) -> tuple[Integers, Floats]:
+        """Each time's occasion, or -1; and how far it is from the holiday, or NaN if out of reach."""
+        found, is_weekly = np.full(len(walls), -1), steps > WEEK - DAY
+        days, distances = walls // DAY + 3 * is_weekly, np.full(len(walls), np.nan)
+        if len(walls):
+            dates, names = holidays_between(self.sources, days.min() - 14, days.max() + 14)
+        if not (len(walls) and names):
+            return found, distances
+        nearest = ((dates[1:] + dates[:-1]) / 2).searchsorted(days)
+        gaps = days - dates[nearest]
+        gaps = np.where(is_weekly, np.round(gaps / 7), gaps)
+        near = np.flatnonzero((np.abs(gaps) <= np.where(is_weekly, 1, REACH)) & (steps < 2 * WEEK))
+        keys = (nearest[near] * (2 * REACH + 1) + gaps[near] + REACH) * 2 + is_weekly[near]
+        _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+        occasions = [(names[nearest[i]], int(gaps[i]), bool(is_weekly[i])) for i in near[firsts]]
+        for occasion in occasions if add else ():
+            self._occasions.setdefault(occasion, len(self._occasions))
+        found[near] = np.array([self._occasions.get(each, -1) for each in occasions], int)[which]
+        distances[near] = np.abs(gaps[near])
+        return found, distances
+
+    def _add(
+        self, histories: Histories, codes: Integers, starts: Integers, places: Integers
+    ) -> None:
+        table, walls = histories.table, histories.table[places, WALL]
+        occasions, distances = self._find(walls, histories.steps(codes), add=True)
+        self._make_room(len(histories))
+        sizes = _sizes(histories, codes, starts, histories.ends(codes), walls)
+        sizes[:, DIFFERENCE] += stabilised(table[places, LABEL], histories.bounds)
+        sizes /= histories.units(codes).span[:, np.newaxis]
+        # A wild label is believed on a holiday and next to it.
+        is_sound = (~np.isnan(table[places, STABILISED]) | (distances <= 1)) & (
+            np.abs(sizes).max(axis=1) < 1e15
+        )
+        if (is_near := is_sound & (occasions >= 0)).any():
+            products = sizes[is_near, :DIFFERENCE, np.newaxis] * sizes[is_near, np.newaxis]
+            np.add.at(self._sums, (codes[is_near], occasions[is_near]), products)
+
+        # The rows of one day err together. Where holidays are dense, the days around them serve.
+        is_plain = is_sound & ~(distances <= 1 - (histories.steps(codes) > WEEK - DAY))
+        shares, weights = sizes[is_plain, SHARE], np.where(occasions[is_plain] < 0, 1.0, 0.01)
+        days = np.unique(walls[is_plain] // DAY, return_inverse=True)[1]
+        for groups, noise, whose in (
+            (days * len(histories) + codes[is_plain], self._noise, codes[is_plain]),
+            (days, self._common_noise[np.newaxis], 0 * days),
+        ):
+            _, firsts, which = np.unique(groups, return_index=True, return_inverse=True)
+            errors = np.bincount(which, shares * sizes[is_plain, DIFFERENCE])
+            sums = np.column_stack([errors**2, np.bincount(which, shares**2)])
+            np.add.at(noise, whose[firsts], weights[firsts, np.newaxis] * sums)
+        self._terms = None
+
+    def _take_out(self, histories: Histories, codes: Integers, places: Integers) -> Floats:
+        table, effects = histories.table, np.empty(len(codes))
+        for part in (slice(start, start + BLOCK) for start in range(0, len(codes), BLOCK)):
+            own, rows = codes[part], places[part]
+            effects[part] = self.of(histories, own, histories.ends(own), table[rows, WALL])
+            usual = stabilised(table[rows, LABEL], histories.bounds) - effects[part]
+            table[rows, STABILISED] = np.where(np.isnan(table[rows, STABILISED]), np.nan, usual)
+        return effects
+
+    def _fitted(self) -> np.ndarray:
+        """The two terms for each series and occasion."""
+        if self._terms is not None:
+            return self._terms
+        sums, terms = self._sums, np.zeros(self._sums.shape[:3], np.float32)
+        is_holiday = np.array([gap == 0 for _, gap, _ in self._occasions])
+        with np.errstate(all="ignore"):
+            common = np.divide(*self._common_noise) * COMMON_DOUBT
+            own = np.divide(*self._noise.T)[:, np.newaxis] * OWN_DOUBT
+            # The first stage lets a holiday that has not been seen yet be like the others.
+            for term, axis, doubt, mask in (
+                (SUNDAY, (0, 1), common, is_holiday),
+                *((term, 0, common, 1) for term in (SUNDAY, SHARE)),
+                *((term, (), own, 1) for term in (SUNDAY, SHARE)),
+            ):
+                left = sums[..., term, DIFFERENCE] - (sums[..., term, :DIFFERENCE] * terms).sum(-1)
+                left, weight = ((x * mask).sum(axis, float) for x in (left, sums[..., term, term]))
+                belief = np.fmax(1 - doubt * weight / left**2, 0)
+                terms[..., term] += mask * np.nan_to_num(belief * left / weight, posinf=0, neginf=0)
+                terms[..., SUNDAY] = terms[..., SUNDAY].clip(0, 1)
+        self._terms = terms
+        return terms
+
+    def _make_room(self, n_series: int) -> None:
+        if (shape := (n_series, len(self._occasions))) != self._sums.shape[:2]:
+            self._sums, self._terms = padded(self._sums, *shape, 2, 3), None
+            self._noise, n_new = padded(self._noise, n_series, 2), n_series - len(self._noise)
+            self._taught_until = np.append(self._taught_until, [-np.inf] * n_new)
+
+
+def _sizes(
+    histories: Histories, codes: Integers, starts: Integers, stops: Integers, walls: Floats
+) -> Floats:
+    """What the two terms multiply, and minus the usual value. They are NaN if that is not known."""
+    timing, units = np.array([walls, histories.steps(codes)]), histories.units(codes)
+    usual, sunday = _usual(histories.table, starts, stops, timing, root_of(histories.bounds))
+    size = np.where(units.low < 0, units.span, usual + 0.1 * units.span)
+    return np.column_stack([np.nan_to_num(sunday - usual), size, -usual])
+
+
+@compiled
+def _after(table: Floats, starts: Integers, stops: Integers, walls: Floats) -> Integers:
+    places = np.empty(len(starts), np.int64)
+    for i in range(len(starts)):
+        places[i] = first_from(table, starts[i], stops[i], walls[i] + 0.5, WALL)
+    return places
+
+
+@compiled
+def _usual(table: Floats, starts: Integers, stops: Integers, timing: Floats, root: float) -> Floats:
+    """At each time of the week, and at the same time of day on the Sunday that follows."""
+    found, values = np.empty((2, len(starts))), np.empty(2 * N_WEEKS + 1)
+    for i in range(len(starts)):
+        wall, step = timing[0, i], timing[1, i]
+        to_sunday = (6 - (wall - FIRST_MONDAY) % WEEK // DAY) * DAY if step <= DAY else 0.0
+        for k in range(2):
+            own = table[starts[i] : stops[i]]
+            found[k, i] = _median_around(own, wall + k * to_sunday, step, root, values)
+    return found
+
+
+@inlined
+def _median_around(past: Floats, wall: float, step: float, root: float, values: Floats) -> float:
+    """Of the weeks on either side. A time that has none after it takes the latest that there are."""
+    n = 0
+    if len(past):
+        ahead = int(max(np.ceil((wall - past[-1, WALL]) / WEEK), 0.0))
+        for weeks in range(-N_WEEKS - ahead, N_WEEKS + 1 if ahead == 0 else 1 - ahead):
+            time, reach = wall + weeks * WEEK, min(step, DAY) / 2
+            j = first_from(past, 0, len(past), time - reach, WALL)
+            if weeks and j < len(past) and past[j, WALL] < time + reach:
+                values[n] = stabilised_one(past[j, LABEL], root)
+                n += not math.isnan(past[j, STABILISED])
+    sort_few(values[:n])
+    return (values[(n - 1) // 2] + values[n // 2]) / 2 if n else math.nan

@@ -1,0 +1,154 @@
+"""A pretrained model of the Chronos family, as one more expert."""
+
+import os
+import warnings
+from functools import cache
+from importlib.util import find_spec
+from typing import Any, Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp._progress import with_progress
+from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, STABILISED, TIME
+from streamcp.forecasting.panel.units import stabilised, unstabilised
+from streamcp.uncertainty.distributions import N_LEVELS
+from streamcp.uncertainty.recalibration import at_common_levels
+
+CONTEXT, CONTEXT_WITH_FEATURES = 1024, 512  # In steps. Each feature costs as much as the labels.
+MAX_HORIZON, MIN_LABELS, BATCH = 1000, 3, 32
+MAX_VALUE = 1e30  # The model works in single floats.
+
+_INSTALL = "a pretrained expert needs the extra: pip install '.[pretrained]' in streamcp's folder"
+
+
+class Pretrained:
+    """Chronos-2 or a Chronos-Bolt model. Chronos-2 also gets the numeric features.
+
+    The weights are loaded, and downloaded if need be, when it first forecasts. Only its name is
+    saved. No code that comes with a model is ever run.
+
+    Args:
+        name: on Hugging Face, such as "amazon/chronos-2", or a folder.
+    """
+
+    def __init__(self, name: str | os.PathLike[str]) -> None:
+        if find_spec("chronos") is None:
+            raise ImportError(_INSTALL)
+        self.name = os.path.abspath(name) if os.path.isdir(name) else os.fspath(name)
+
+    def __repr__(self) -> str:
+        return f"Pretrained({self.name!r})"
+
+    def prepare(self) -> None:
+        """Load the weights now, or raise a ValueError that says why they cannot be had."""
+        _pipeline(self.name)
+
+    def forecast(self, queries: Queries) -> Floats:
+        """It runs once for each series and origin, and sits out a series with hardly any past."""
+        quantiles, (starts, stops) = np.full((len(queries), N_LEVELS), np.nan), queries.stretches()
+        steps = np.maximum(np.round(queries.horizons), 1)
+        asked = np.flatnonzero((stops - starts >= MIN_LABELS) & (steps <= MAX_HORIZON))
+        if not (queries.is_needed and len(asked)):
+            return quantiles
+        pipeline, asked = _pipeline(self.name), asked[stops[asked].argsort(kind="stable")]
+        paths = np.split(asked, np.flatnonzero(np.diff(stops[asked])) + 1)
+        paths.sort(key=lambda rows: stops[rows[0]] - starts[rows[0]])  # A batch is padded.
+        batches = [paths[k : k + BATCH] for k in range(0, len(paths), BATCH)]
+        for batch in with_progress(
+            batches, self.name, len(batches), None if batches[1:] else False
+        ):
+            reach = int(max(steps[rows].max() for rows in batch))
+            inputs = [
+                _inputs(
+                    queries, rows, starts[rows[0]], stops[rows[0]], reach, _takes_features(pipeline)
+                )
+                for rows in batch
+            ]
+            for rows, found in zip(batch, _predict(pipeline, inputs, reach), strict=True):
+                own = found[:, steps[rows].astype(int) - 1].T
+                quantiles[rows] = at_common_levels(pipeline.quantiles, own)
+        return queries.with_holidays(quantiles)
+
+    def to_fields(self) -> Written:
+        return {"name": self.name}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        """It needs no extra, so that a state can be read anywhere."""
+        expert = cls.__new__(cls)
+        expert.name = fields.get("name", str)
+        return expert
+
+
+def _inputs(
+    queries: Queries, rows: Integers, start: int, stop: int, reach: int, takes_features: bool
+) -> dict[str, Any]:
+    """The past of these rows' series on an even grid, with NaN for a gap or a wild label."""
+    histories, roles = queries.histories, queries.roles
+    names = [queries.columns[j] for j in queries.kept][: histories.table.shape[1] - N_LEADING]
+    used = [k for k, name in enumerate(names) if takes_features and name not in roles.forecasts]
+    length = CONTEXT_WITH_FEATURES if used else CONTEXT
+    past = histories.table[max(start, stop - length) : stop]
+    codes, last = np.full(len(past), queries.codes[rows[0]]), np.full(len(past), past[-1, TIME])
+    ages = np.round(histories.horizons(codes, past[:, TIME], last)).astype(np.int64)
+    past, ages = past[ages < length], ages[ages < length]
+    grid = np.full((ages.max() + 1, past.shape[1]), np.nan)
+    grid[-1 - ages] = past
+    values, labels = grid[:, STABILISED], grid[:, LABEL]
+    is_exact = values == stabilised(labels, histories.bounds)
+    inputs: dict[str, Any] = {
+        "target": _single(np.where(is_exact, labels, unstabilised(values, histories.bounds)))
+    }
+    if used:
+        future = np.full((reach, len(names)), np.nan)
+        steps = np.maximum(np.round(queries.horizons[rows]), 1).astype(int)
+        future[steps - 1] = queries.features[rows][:, queries.kept[: len(names)]]
+        inputs["past_covariates"] = {f"x{k}": _single(grid[:, N_LEADING + k]) for k in used}
+        known = [k for k in used if names[k] not in roles.past]
+        inputs["future_covariates"] = {f"x{k}": _single(future[:, k]) for k in known}
+    return inputs
+
+
+def _single(values: Floats) -> np.ndarray:
+    return values.clip(-MAX_VALUE, MAX_VALUE).astype(np.float32)
+
+
+def _takes_features(pipeline: Any) -> bool:
+    from chronos import Chronos2Pipeline
+
+    return isinstance(pipeline, Chronos2Pipeline)
+
+
+def _predict(pipeline: Any, inputs: list[dict[str, Any]], reach: int) -> list[Floats]:
+    """For each input, its quantiles with the shape (levels, steps)."""
+    import torch
+
+    given = inputs if _takes_features(pipeline) else [torch.tensor(own["target"]) for own in inputs]
+    with warnings.catch_warnings(action="ignore"):  # It advises against long horizons.
+        found = pipeline.predict(given, prediction_length=reach)
+    return [own.double().numpy().reshape(-1, reach) for own in found]
+
+
+@cache
+def _pipeline(name: str) -> Any:
+    if find_spec("chronos") is None:
+        raise ValueError(_INSTALL)
+    from chronos import BaseChronosPipeline, ChronosBoltPipeline
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    try:
+        if "://" in name:
+            raise ValueError("it is neither a name on Hugging Face nor a folder")
+        pipeline = BaseChronosPipeline.from_pretrained(
+            name, trust_remote_code=False, use_safetensors=True
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise ValueError(f"cannot load the pretrained model {name!r:.100}: {cause:.300}") from None
+    if not (_takes_features(pipeline) or isinstance(pipeline, ChronosBoltPipeline)):
+        raise ValueError(f"{name!r:.100} is neither Chronos-2 nor a Chronos-Bolt model")
+    return pipeline

@@ -1,0 +1,57 @@
+"""The past errors of a rolling panel, gathered for its copula."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp.forecasting.panel.rolling import RollingPanel
+from streamcp.forecasting.panel.summaries import TIME
+from streamcp.uncertainty.copula import Copula
+
+LEAST_ORIGINS, ENOUGH_ORIGINS, MOST_ORIGINS, MAX_CELLS = 16, 48, 256, 4_000_000
+HORIZONS_BACK, LEAST_PAST = 6, 8  # Origins go back so many horizons, but leave so many labels.
+BLOCK = 1 << 16
+
+
+def fit_copula(panel: RollingPanel, codes: Integers, ends: Floats, reach: int) -> Copula:
+    """For these series, from their labels up to these times, which are taken to be simultaneous.
+
+    The panel has ranks for what it has issued, but for only a sample of the history that came
+    before. The ranks of the local models' errors stand in for the others, since those models are
+    cheap, and can forecast from any origin without knowing what followed.
+    """
+    histories, lasts = panel.histories, panel.positions(ends)
+    backs = _steps_back(panel, codes, lasts, reach)
+    ranks = np.empty((len(backs), len(codes), reach), np.float32)
+    errors, step = np.full_like(ranks, np.nan), histories.common_step
+    for k, back in enumerate(backs.tolist()):
+        ranks[k] = panel.ranks.at(codes, lasts - back, reach)
+        places = histories.stops(codes, step.after(ends, -back, 31) + step.seconds / 3) - 1
+        is_lacking = np.isnan(ranks[k, :, :back]).any(axis=1) & (places > histories.starts(codes))
+        is_lacking[is_lacking] = (
+            panel.positions(histories.table[places[is_lacking], TIME]) == (lasts - back)[is_lacking]
+        )
+        lacking = np.flatnonzero(is_lacking)
+        for part in np.array_split(lacking, 1 + len(lacking) * reach // BLOCK):
+            errors[k, part] = panel.local_errors(codes[part], places[part], reach)
+        ranks[k, :, back:] = errors[k, :, back:] = np.nan
+
+    is_sure = ~np.isnan(ranks)
+    others = np.random.default_rng(0).permutation(np.flatnonzero(~is_sure & ~np.isnan(errors)))
+    order = others[errors.ravel()[others].argsort(kind="stable")]
+    ranks.ravel()[order] = (np.arange(len(order)) + 0.5) / max(len(order), 1)
+    return Copula(ndtri(ranks.clip(1e-3, 1 - 1e-3)), is_sure)
+
+
+def _steps_back(panel: RollingPanel, codes: Integers, lasts: Floats, reach: int) -> Integers:
+    """To the origins that have ranks and, if those are few, to others."""
+    last_of = np.full(len(panel.histories) + 1, np.nan)
+    last_of[codes], (whose, origins) = lasts, panel.ranks.origins
+    backs = np.unique(last_of[whose] - origins)
+    backs = backs[backs >= 1][:MOST_ORIGINS]
+    if len(backs) < ENOUGH_ORIGINS:
+        longest = panel.histories.lengths.max() - LEAST_PAST
+        farthest = max(min(max(HORIZONS_BACK * reach, ENOUGH_ORIGINS), longest), 1)
+        backs = np.union1d(backs, np.linspace(1, farthest, ENOUGH_ORIGINS).round())
+    n_origins = min(max(MAX_CELLS // (len(codes) * reach), LEAST_ORIGINS), len(backs))
+    return backs[np.linspace(0, len(backs) - 1, n_origins).round().astype(int)].astype(np.int64)

@@ -1,0 +1,1 @@
+"""The one check of new rows against what a panel has learned: columns, keys and times."""

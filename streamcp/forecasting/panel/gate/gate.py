@@ -1,0 +1,88 @@
+"""The gate, through which the library, the commands and Spark all bring their rows."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats
+from streamcp._text import warn_caller
+from streamcp.data.roles import Roles
+from streamcp.data.rows import objects
+from streamcp.forecasting.panel.gate.columns import KnownColumns, renamed, require
+from streamcp.forecasting.panel.gate.keys import Spellings
+from streamcp.forecasting.panel.gate.times import BelievedTimes
+from streamcp.forecasting.panel.gate.unusual import N_EXAMPLES, Unusual
+from streamcp.forecasting.panel.histories import Histories
+
+
+class Gate:
+    """What is plainly a mistake is refused or set aside, and what is doubtful gets a warning.
+
+    Attributes:
+        unusual: all that it has noted. A command starts that afresh with each run.
+    """
+
+    def __init__(self) -> None:
+        self.columns, self.times, self.unusual = KnownColumns(), BelievedTimes(), Unusual()
+        self._spellings = Spellings()
+
+    def check_columns(
+        self, names: Collection[Hashable], roles: Roles, histories: Histories, is_frame: bool
+    ) -> None:
+        """A dict row may leave out what it does not know, but a frame has no such excuse."""
+        has_names = len(histories) > 0 and histories.codes(objects([None])).item() < 0
+        what = "the frame" if is_frame else "the row"
+        for role, needed in (
+            ("series' column", roles.key_columns * has_names),
+            ("feature", self.columns.needed),
+        ):
+            require(needed if is_frame else renamed(needed, names), names, what, role)
+
+    def series(self, keys: list[Hashable], histories: Histories) -> list[Hashable]:
+        """A batch's distinct keys, with the known series in place of any that stands for one."""
+        known = histories.codes(objects(keys))
+        if (known >= 0).all():
+            return keys
+        new = [keys[k] for k in np.flatnonzero(known < 0).tolist()]
+        same = self._spellings.settle(new, set(keys), histories)
+        if (n_over := len(histories) + len(new) - len(same) - histories.max_series) > 0:
+            warn_caller(
+                f"a model remembers up to {histories.max_series:,} series, so {n_over:,} more, such "
+                f"as {new[-1]!r:.60}, are forecast as if they had no past: split them among models"
+            )
+        return [same.get(key, key) for key in keys]
+
+    def far(self, times: Floats, name: Callable[[int], str]) -> np.ndarray:
+        """Whether each of these labels' times is far from the others. The rest are believed."""
+        is_far = self.times.is_far(times) if len(times) else np.zeros(0, np.bool_)
+        self.believe(times, is_far, map(name, np.flatnonzero(is_far).tolist()))
+        return is_far
+
+    def believe(self, times: Floats, is_far: np.ndarray, names: Iterable[str]) -> None:
+        """The second half of `far`, for a caller that has more to check before anything changes."""
+        if len(times):
+            self.times.learn(times, is_far)
+        if n_far := int(is_far.sum()):
+            first, *_ = examples = list(islice(names, N_EXAMPLES))
+            self.unusual.note("set_aside", n_far, examples)
+            warn_caller(
+                f"{first} lies far from all other times, so its label is set aside"
+                + f", as are those of {n_far - 1:,} more rows" * (n_far > 1)
+                + ". If the date is right, give it again with the days that follow"
+            )
+
+    def to_fields(self) -> Written:
+        return {"columns": self.columns, "times": self.times, "unusual": self.unusual}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        gate = cls()
+        gate.columns = fields.get("columns", KnownColumns)
+        gate.times, gate.unusual = (
+            fields.get("times", BelievedTimes),
+            fields.get("unusual", Unusual),
+        )
+        return gate

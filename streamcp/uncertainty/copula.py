@@ -1,0 +1,104 @@
+"""How errors go together, across horizons and across series, as a Gaussian copula.
+
+It is fitted to normal scores of past errors. Each is split in two: a share of what all series had
+in common at its origin and horizon, and the series' own rest. Either part has its own correlation
+across horizons. Across series, the rests are drawn as a random mix of past ones, so series go
+together as they have done, in any pattern, and no matrix of series by series is ever made.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, Integers
+
+MAX_FACTORS, MAX_FACTOR_CELLS = 256, 32_768  # The second is for all horizons together.
+PRIOR_PATHS, PRIOR_CELLS = 2.0, 10.0
+BLOCK = 1 << 22  # Paths are drawn about this many numbers at a time.
+
+
+class Copula:
+    """For the series of the scores, whose shape is (origins, series, horizons), with NaN for none.
+
+    Args:
+        is_sure: which scores are those of the forecasts themselves, and not of a stand-in.
+    """
+
+    def __init__(self, scores: np.ndarray, is_sure: np.ndarray) -> None:
+        reach, is_known = scores.shape[2], ~np.isnan(scores)
+        with np.errstate(all="ignore"):
+            common = np.nansum(scores, axis=1) / is_known.sum(axis=1)
+            prior = (
+                PRIOR_CELLS * np.nan_to_num(np.nansum(common**2) / np.isfinite(common).sum()) + 1e-9
+            )
+        shared = np.where(is_known, common[:, np.newaxis], 0).astype(np.float32)
+        self._loadings = (np.nansum(scores * shared, (0, 2)) + prior) / (
+            (shared**2).sum((0, 2)) + prior
+        )
+        rests = scores - self._loadings[:, np.newaxis].astype(np.float32) * shared
+
+        # With no past to go by, errors are taken to be half those of a random walk.
+        steps = np.arange(1, reach + 1)
+        walk = (
+            np.sqrt(np.minimum.outer(steps, steps) / np.maximum.outer(steps, steps)) + np.eye(reach)
+        ) / 2
+        self._common = _root(_products(common, prior / PRIOR_CELLS * walk))
+        size = np.nansum(rests**2) / is_known.sum() if is_known.any() else 1.0
+        own = _products(rests.reshape(-1, reach), size * walk + 1e-12 * np.eye(reach))
+        own = _root(_products(np.where(is_sure, rests, np.nan).reshape(-1, reach), own))
+        self._own = own / np.linalg.norm(own, axis=1, keepdims=True)
+
+        origins, horizons = np.nonzero(np.isfinite(common))
+        n_factors = min(MAX_FACTORS, MAX_FACTOR_CELLS // reach)
+        chosen = np.random.default_rng(0).permutation(len(origins))[:n_factors]
+        factors = np.nan_to_num(rests[origins[chosen], :, horizons[chosen]].T)
+        self._factors = factors / np.float32(np.sqrt(max(len(chosen), 1)))
+        # What a series' past does not show of its rest is its own noise.
+        is_seen = is_known[origins[chosen], :, horizons[chosen]]
+        self._noises = np.sqrt(size * (1 - is_seen.sum(axis=0) / max(len(chosen), 1)) + 1e-12)
+
+    def scores(
+        self, series: Integers, horizons: Integers, n_paths: int, seed: int
+    ) -> Iterator[tuple[Integers, Floats]]:
+        """Positions among the rows, with standard normal draws for each, a lot at a time.
+
+        A row's draws depend on the seed, and not on which other rows are asked for.
+        """
+        random, (reach, _) = np.random.default_rng([seed, 0]), self._own.shape
+        own = self._own.astype(np.float32)
+        common = (self._common @ random.standard_normal((reach, n_paths))).astype(np.float32)
+        n_factors, size = self._factors.shape[1], reach * n_paths
+        mixes = (own @ random.standard_normal((n_factors, reach, n_paths), np.float32)).reshape(
+            n_factors, size
+        )
+        variances = (self._factors**2).sum(axis=1) + self._noises**2
+        width = max(BLOCK // size, 1)
+        for block in np.unique(series // width).tolist():
+            part, rows = (
+                slice(block * width, (block + 1) * width),
+                np.flatnonzero(series // width == block),
+            )
+            drawn = (self._factors[part] @ mixes).reshape(-1, reach, n_paths)
+            if self._noises[part].max() > 1e-5:
+                noise = np.random.default_rng([seed, 1, block]).standard_normal(
+                    drawn.shape, np.float32
+                )
+                drawn += self._noises[part, np.newaxis, np.newaxis] * (own @ noise)
+            s, h = series[rows], horizons[rows] - 1
+            draws = drawn[s - part.start, h] + self._loadings[s, np.newaxis] * common[h]
+            spreads = np.sqrt(
+                variances[s] + self._loadings[s] ** 2 * (self._common[h] ** 2).sum(axis=1)
+            )
+            yield rows, draws / spreads[:, np.newaxis].astype(np.float64)
+
+
+def _products(paths: np.ndarray, prior: Floats) -> Floats:
+    """The mean product of each two horizons. Scores are not centred, since a bias is shared too."""
+    is_known, paths = (~np.isnan(paths)).astype(np.float32), np.nan_to_num(paths)
+    return (paths.T @ paths + PRIOR_PATHS * prior) / (is_known.T @ is_known + PRIOR_PATHS)
+
+
+def _root(covariance: Floats) -> Floats:
+    """The symmetric one, of the nearest matrix that has a root."""
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(np.maximum(values, 1e-12 * values[-1])) @ vectors.T
