@@ -13,7 +13,7 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
-from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
+from streamcp.uncertainty.distributions import LEVELS, N_LEVELS, WIDTHS
 
 FORGETTING = 0.0007
 WEIGHT_DELAY = 3.0  # Past this delay, each label counts for less, so that a memory spans many.
@@ -21,7 +21,6 @@ MAX_REGRET = 10.0  # In widths of the first expert's distribution, which a wild 
 MAX_SCALED_REGRET = 2.0  # In a row's scale, if it has one.
 MIN_LABELS = 10  # A bucket of horizons that has had fewer borrows the weights of a shorter one.
 SHARE_MEMORY = 100.0  # Over how many delays the buckets' shares of the labels are taken.
-_WIDTHS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 
 
 # The first horizons each have a bucket of their own, and later ones share ever wider buckets.
@@ -191,7 +190,7 @@ def _add_regrets(
         for i in range(N_LEVELS):
             # A label that ties is below the quantile as soon as that moves up towards the expert's.
             is_below = label < mixed[i] or (label == mixed[i] and label < experts[k, i])
-            regret += (is_below - LEVELS[i]) * _WIDTHS[i] * (mixed[i] - experts[k, i])
+            regret += (is_below - LEVELS[i]) * WIDTHS[i] * (mixed[i] - experts[k, i])
         if not math.isnan(regret):
             regret = weight * min(max(regret, -limit), limit)
             regrets[0, k] = kept * regrets[0, k] + regret

@@ -17,6 +17,7 @@ from streamcp.uncertainty.discrete import DiscreteLabels
 _LOWER_HALF = np.array([0.005, 0.01, 0.025, *np.arange(1, 10) / 20])
 LEVELS = np.concatenate([_LOWER_HALF, [0.5], (1 - _LOWER_HALF[::-1]).round(3)])
 N_LEVELS = len(LEVELS)
+WIDTHS = np.diff([0, *(LEVELS[1:] + LEVELS[:-1]) / 2, 1])  # The share that each level stands for.
 
 
 class Distribution(Protocol):

@@ -34,6 +34,8 @@ class Team:
         """The quantiles, the usual size of each series' changes, and the regression's memos."""
         fits, (lagged, memos) = local_fits(queries), self.regression.forecast(queries)
         lagged[fits["n_errors"] < MIN_ERRORS] = np.nan
+        if not (queries.columns or queries.roles.past):
+            lagged[local.is_sparse(fits)] = np.nan
         parts = [lagged, local.local_quantiles(fits, queries.horizons)]
         if self.global_model:
             parts.append(self.global_model.forecast(queries, fits)[:, np.newaxis])

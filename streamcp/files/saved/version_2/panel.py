@@ -80,7 +80,7 @@ def _global_model(seed: int) -> Tagged:
     rows = {"capacity": GLOBAL_ROWS, "is_sample": True, "n_offered": 0, "n_at_growth": 0}
     arrays = {"features": np.empty((0, 0), np.float32), "targets": np.empty((0, 2))}
     parts = {"rows": Tagged("training-rows", rows | arrays), "boosters": [None, None]}
-    return Tagged("global-model", parts | {"forest": None, "seed": seed})
+    return Tagged("global-model", parts | {"forest": None, "seed": seed, "sparse_factor": 1.0})
 
 
 def _labels(values: np.ndarray, bounds: Tagged) -> np.ndarray:

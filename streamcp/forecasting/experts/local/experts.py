@@ -13,6 +13,7 @@ NAIVE, RECENT, THETA, SMOOTHING = range(len(NAMES))
 YOUNG, FIRST_ERROR = 8, 0.25
 N_FITTED = 2.5  # Errors are understated, as by so many parameters that were fitted to them.
 MAX_FREEDOM = 6  # Of Student's distribution. Errors have heavier tails than a normal law has.
+SPARSE_SHARE, ERRATIC = 0.3, 0.7  # Of labels that are 0; and a usual change, over the usual label.
 _DEVIATION = 1.17  # Its scale, over the mean absolute error.
 
 _PLACES = (LEVELS * N_RECENT - 0.5).clip(0, N_RECENT - 1.001)
@@ -52,6 +53,12 @@ def base_and_scale(fits: np.ndarray, horizons: Floats) -> tuple[Floats, Floats]:
 def usual_change(fits: np.ndarray) -> Floats:
     """Over a season, or over a step while the series is shorter than one."""
     return _usual(fits, fits["usual change"])
+
+
+def is_sparse(fits: np.ndarray) -> np.ndarray:
+    """Whether the series is often 0, and neither its last value nor its season tells when."""
+    is_erratic = np.minimum(fits["last error"], fits["seasonal error"]) > ERRATIC * fits["size"]
+    return is_erratic & (fits["zeros"] > SPARSE_SHARE) & (fits["n_errors"] >= YOUNG)
 
 
 def has_ended(fits: np.ndarray) -> np.ndarray:
