@@ -53,9 +53,11 @@ def holidays_between(sources: list[Source], first: float, last: float) -> tuple[
     )
     named: dict[int, str] = {}
     for source in sources:
-        for year in range(years[0], years[1] + 1)[-MAX_YEARS:] if isinstance(source, str) else ():
-            named |= _public_holidays(source, year)
-        named |= source if isinstance(source, dict) else {}
+        if isinstance(source, dict):
+            named |= source
+        else:
+            for year in range(years[0], years[1] + 1)[-MAX_YEARS:]:
+                named |= _public_holidays(source, year)
     days = sorted(named)
     return np.array(days, np.float64), [named[day] for day in days]
 

@@ -18,7 +18,7 @@ class LongTable:
         keys: those of its series. `codes` says which of them each row has.
         times: in seconds on the wall clock, in which the whole number n stands for n days. None
             says that each series' rows are its consecutive steps.
-        offsets: by how many seconds each row's clock is ahead of UTC, or NaN; None if no row has one.
+        offsets: how far each row's clock is ahead of UTC, or NaN; None if no row has a zone.
         labels: with NaN for one that is missing.
         features: the rows' cells, or None if `names`, the features' columns, is empty.
         lines: what `place` needs to name each row in a message; None for its position.

@@ -49,20 +49,31 @@ class Rows:
         return cls(series, groups, times, offsets, keys, values)
 
     @classmethod
+    def bare(cls, series: np.ndarray, times: Floats, offsets: Floats) -> "Rows":
+        """Rows with no group and no features."""
+        cells = np.empty((len(times), 0), object), np.empty((len(times), 0))
+        return cls(series, np.full(len(times), None), times.copy(), offsets.copy(), *cells)
+
+    @classmethod
     def placed(
         cls, series: np.ndarray, times: Floats, walls: Floats, features: "Rows | None"
     ) -> "Rows":
-        """Rows with no group, which take any features from these others. The times stand for UTC."""
-        n = len(times)
-        keys, values = np.empty((n, 0), object), np.empty((n, 0))
-        cells = (features.keys, features.values) if features else (keys, values)
-        return cls(series, np.full(n, None), walls, walls - times, *cells)
+        """For times on a job's one clock, which stands for UTC. Features come from other rows."""
+        rows = cls.bare(series, walls, walls - times)
+        return replace(rows, keys=features.keys, values=features.values) if features else rows
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, which: Any) -> "Rows":
         return Rows(*(getattr(self, name)[which] for name in self.__slots__))
+
+    def name(self, i: int) -> str:
+        """For a message about a row that has a time."""
+        time = str(as_datetime(self.times.item(i))).removesuffix(" 00:00:00")
+        return f"the row at {time}" + f" of the series {self.series[i]!r:.60}" * (
+            self.series[i] is not None
+        )
 
     def cells(self, i: int) -> Cells:
         pairs = zip(self.keys[i].tolist(), self.values[i].tolist(), strict=True)

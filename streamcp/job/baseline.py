@@ -49,6 +49,16 @@ class Baseline:
         if is_timed and (phase in self._by_phase or len(self._by_phase) < MAX_PHASES):
             self._by_phase[phase] = max(self._by_phase.get(phase, (time, label)), (time, label))
 
+    def revise(self, time: float, label: float) -> None:
+        self.latest = (time, label) if time >= self.latest[0] else self.latest
+        if self._by_phase.get(time % DAY, (math.inf,))[0] <= time:
+            self._by_phase[time % DAY] = time, label
+
+    def rewind(self, time: float, label: float) -> None:
+        """To this label, since the later ones were taken back."""
+        self.latest = time, label
+        self._by_phase = {phase: own for phase, own in self._by_phase.items() if own[0] <= time}
+
     def to_fields(self) -> Written:
         by_phase = np.reshape([*self._by_phase.values()], (-1, 2))
         return {"latest": self.latest, "by_phase": by_phase, "errors": np.array(self._errors)}

@@ -39,7 +39,11 @@ class Duplicates:
 
     def tell_apart(self, entry: Entry) -> Entry:
         """For a row with its features. It may be a duplicate that is new."""
-        family = self._family(entry.id)
+        is_first, family = entry.id not in self._families, self._family(entry.id)
+        if is_first and entry.label is None and all(m.row and m.label is None for m in family):
+            # The rows are being sent afresh, and only those that come now are meant.
+            self._ledger.expire([_member_id(entry.id, k) for k in range(1, len(family))])
+            family.clear()
         place = next((k for k, member in enumerate(family) if member.is_like(entry.row)), None)
         if len(family) == 1 and family[0].label is None and entry.label is not None:
             place = 0  # It has come again with its label, whatever its features now say.
@@ -52,9 +56,16 @@ class Duplicates:
         family[place] = _Member(entry.row, label, has_come=True)
         return entry._replace(id=_member_id(entry.id, place))
 
-    def find(self, entry: Entry) -> Entry:
-        """For a label on its own."""
+    def find(self, entry: Entry, n_labels: int) -> Entry:
+        """For a label on its own, of which its file has so many under this id.
+
+        If they are fewer than the rows, the later rows are taken to have corrected the earlier.
+        """
+        is_first = entry.id not in self._families
         family = [] if entry.id is None else self._family(entry.id)
+        if is_first and all(member.label is None for member in family):
+            for member in family[: max(len(family) - n_labels, 0)]:
+                member.has_come = True
         if (place := _in_turn(family, entry.label)) is None:
             place = next((k for k, member in enumerate(family) if member.label == entry.label), 0)
         else:

@@ -40,6 +40,8 @@ Status = Literal[
     "changed",  # It brings another.
     "unmatched",  # A label with no open round, where forecasting is not asked for.
     "forgotten",  # The ledger no longer remembers whether it has seen a row as old as this.
+    "revised",  # Its label has replaced another in the history.
+    "set aside",  # Its time is far from all others, so its label is not believed.
 ]
 
 
@@ -106,7 +108,7 @@ class Issued(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """`issued` is None for a row that is unmatched or forgotten."""
+    """`issued` is None for a row that is unmatched, forgotten or set aside."""
 
     entry: Entry
     status: Status

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import compress
 from typing import Self
 
@@ -11,7 +11,8 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp.data.cells import Row
 from streamcp.data.rows import objects
-from streamcp.data.times import Duration
+from streamcp.data.times import HOUR, Duration
+from streamcp.forecasting.panel.clocks import OFFSET
 from streamcp.job.entries import (
     KEPT_LEVELS,
     N_NUMBERS,
@@ -78,6 +79,13 @@ class Ledger:
                 record["number"] = self.n_rows
                 rounds.columns[RECORDS][slot] = record[0]
         self._list(*self.open_records())
+        if (panel := self.batches.panel) and self.book.is_timed:  # Labels may have been taken back.
+            times, labels = panel.memory.latest(objects(self.book.positions))
+            latest = zip(np.nan_to_num(times, nan=-math.inf).tolist(), labels.tolist(), strict=True)
+            for page, (time, label) in zip(self.book.pages, latest, strict=True):
+                if page.baseline.latest[0] > time + HOUR:
+                    page.baseline.rewind(time, label)
+                    page.forgotten = min(page.forgotten, time)
         return self
 
     def open_records(self) -> tuple[list[Hashable], np.ndarray]:
@@ -112,8 +120,13 @@ class Ledger:
             return Reply(entry, "learned", issued)
         return Reply(entry, "repeated" if entry.label in (None, label) else "changed", issued)
 
-    def answer(self, entries: Sequence[Entry], levels: Sequence[float] = ()) -> list[Reply]:
-        """Forecast together those that need it. The ids must differ."""
+    def answer(
+        self,
+        entries: Sequence[Entry],
+        levels: Sequence[float] = (),
+        early: Collection[Hashable] = (),
+    ) -> list[Reply]:
+        """Forecast together those that need it. The ids must differ. `early` ones do not count."""
         replies = [self.match(entry) for entry in entries]
         wanted = [
             i
@@ -134,6 +147,11 @@ class Ledger:
         numbers = said.table(np.array([*KEPT_LEVELS, *further]))
         records, others = self._records(new, said, numbers[:, :N_NUMBERS]), numbers[:, N_NUMBERS:]
         slots = self.rounds.slots_of([(id,) for id in ids])
+        if self.batches.panel:
+            self.batches.discount(
+                [id for id, entry in zip(ids, new, strict=True) if entry.id in early]
+            )
+            records["is_counted"] &= ~self.rounds.columns["issued"]["is_past"][slots]
         self.rounds.write(RECORDS, slots, records)
         for level, quantiles in zip(further, others.T, strict=True):
             self.rounds.write(f"{QUANTILE}{level!r}", slots, quantiles)
@@ -179,7 +197,7 @@ class Ledger:
         """The rounds that wait for a label although a later one has had its own."""
         ids, records = self.open_records()
         if self.book.is_timed:
-            is_late = records["time"] < self.latest_time
+            is_late = self._instants(records) < self.latest_time
         else:
             is_late = records["number"] < self.book.latest_number
         is_late &= np.isnan(records["label"])
@@ -187,17 +205,28 @@ class Ledger:
 
     @property
     def latest_time(self) -> float:
-        """That of the latest label."""
-        return max((page.baseline.latest[0] for page in self.book.pages), default=-math.inf)
+        """The instant of the latest label."""
+        walls = np.array([page.baseline.latest[0] for page in self.book.pages])
+        return float((walls - self._offsets[:-1]).max(initial=-math.inf))
+
+    @property
+    def _offsets(self) -> np.ndarray:
+        """How far each page's clock is ahead of UTC, with 0 if that is not known, and for -1."""
+        panel, keys = self.batches.panel, list(self.book.positions)
+        offsets = panel.memory.clocks.readings(keys)[:, OFFSET] if panel else np.zeros(len(keys))
+        return np.append(np.nan_to_num(offsets), 0.0)
+
+    def _instants(self, records: np.ndarray) -> np.ndarray:
+        return records["time"] - self._offsets[records["series"]]
 
     def expire_older_than(self, patience: Duration) -> int:
         """Give up on the rounds that lie this long before the latest label, and count them."""
         ids, records = self.overdue()
-        ids = list(compress(ids, patience.after(records["time"]) <= self.latest_time))
-        self._expire(ids)
+        ids = list(compress(ids, patience.after(self._instants(records)) <= self.latest_time))
+        self.expire(ids)
         return len(ids)
 
-    def _expire(self, ids: Sequence[Hashable]) -> None:
+    def expire(self, ids: Sequence[Hashable]) -> None:
         for id in ids:
             self._unlist(id)
         self.rounds.drop_many([(id,) for id in ids])
@@ -271,7 +300,7 @@ class Ledger:
             if record["is_recorded"] and np.isnan(record["label"]) and key not in kept:
                 oldest.append(key[0])  # type: ignore[index]
                 if len(oldest) == excess:
-                    self._expire(oldest)
+                    self.expire(oldest)
                     return
         raise ValueError(
             f"more than {rounds.capacity:,} rounds would be open at once: "

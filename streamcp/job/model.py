@@ -8,6 +8,7 @@ from streamcp.data.cells import Row
 from streamcp.data.roles import Roles
 from streamcp.forecasting import Outcome, PendingRound
 from streamcp.forecasting.open_rounds import OpenRounds
+from streamcp.forecasting.panel.engine import Panel
 from streamcp.uncertainty.accounts import Accounts
 from streamcp.uncertainty.batch import PredictionBatch
 
@@ -17,6 +18,13 @@ class Batches(Protocol):
 
     @property
     def rounds(self) -> OpenRounds: ...
+
+    @property
+    def panel(self) -> Panel | None:
+        """That of a model with a time or a series."""
+
+    def discount(self, ids: list[Hashable]) -> None:
+        """Let these open rounds count in no score."""
 
     def issue(self, rows: Any, ids: list[Hashable]) -> PredictionBatch:
         """Forecast rows together, and open a round under each id."""

@@ -76,10 +76,14 @@ def replay_history(
     batches: Batches,
     rows: Any,
     labels: Floats,
+    is_early: np.ndarray,
     periods: list[tuple[float, Integers]],
     schedule: Schedule,
 ) -> Iterator[tuple[Integers, PredictionBatch]]:
-    """Each period's positions and predictions. A row whose label is NaN is only forecast."""
+    """Each period's positions and predictions. A row whose label is NaN is only forecast.
+
+    One that `is_early` for the labels that the model has learned counts in no score.
+    """
 
     def learn(ids: list[Any]) -> None:
         batches.settle(ids, labels[[position for _, position in ids]])
@@ -88,6 +92,8 @@ def replay_history(
     for start, positions in periods:
         replay.advance(start)
         yield positions, batches.issue(rows[positions], _ids(positions))
+        if early := _ids(positions[is_early[positions]]):
+            batches.discount(early)
         replay.hold(_ids(positions[~is_missing[positions]]))
         if unlabelled := _ids(positions[is_missing[positions]]):
             batches.rounds.drop_many([(id,) for id in unlabelled])

@@ -11,6 +11,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp.data.times import DAY, HOUR, as_datetime
+from streamcp.forecasting.panel.gate.unusual import Unusual
 from streamcp.job.ledger import Ledger
 from streamcp.job.scores import finite_or_none, measure, scores_of, terms, total
 from streamcp.uncertainty.accounts import Account
@@ -73,6 +74,9 @@ def report(ledger: Ledger, *, in_steps: bool = False) -> Findings:
         "groups": {str(group): finite_or_none(coverage) for group, coverage in groups.items()},
         "horizons": _horizons(ledger, in_steps),
         "expert_weights": getattr(model, "expert_weights", {}),
+        "unusual": (
+            panel.memory.gate.unusual if (panel := ledger.batches.panel) else Unusual()
+        ).as_json(),
     }
 
 

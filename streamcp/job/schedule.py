@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp._text import warn_caller
 from streamcp.data.times import Duration
 
 
@@ -41,6 +42,13 @@ class Schedule(NamedTuple):
     def arrivals(self, starts: Any, next_starts: Any) -> Any:
         return self.delay.after(next_starts if self.every is None else self.every.after(starts))
 
+    def is_early(self, known: Floats, times: Floats) -> np.ndarray:
+        """Whether the delay should still hold back labels of the `known` times at these others."""
+        if not any(self.delay):
+            return np.zeros(len(times), np.bool_)
+        starts = self.starts(np.nan_to_num(known))
+        return ~np.isnan(known) & (self.arrivals(starts, starts + 1e-3) > self.starts(times))
+
     def periods(self, times: Floats) -> list[tuple[float, Integers]]:
         """The start of each period that has rows, and their positions, in the order of time."""
         self.check_units(times)
@@ -56,3 +64,18 @@ class Schedule(NamedTuple):
         following = np.append(distinct[1:], distinct[-1:] + 1)[distinct.searchsorted(starts)]
         n_arrived = np.sort(self.arrivals(starts, following)).searchsorted(starts, side="right")
         return int((np.arange(1, len(starts) + 1) - n_arrived).max(initial=0))
+
+
+def n_unused(times: Floats, is_labelled: np.ndarray) -> int:
+    """How many labels a period has, if they all come before its rows that have none."""
+    is_split = times[is_labelled].max(initial=-np.inf) < times[~is_labelled].min(initial=np.inf)
+    return int(is_labelled.sum()) if is_split and not is_labelled.all() else 0
+
+
+def warn_of_unused(n_labels: int) -> None:
+    """For the last period that has labels."""
+    if n_labels:
+        warn_caller(
+            f"the last {n_labels:,} labels share a period with the rows that follow them, so those "
+            "were forecast without them: shorten the period, or give those rows on their own"
+        )

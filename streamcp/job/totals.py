@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from streamcp.data.rows import objects
+from streamcp.forecasting.panel.gate.unusual import Unusual
 from streamcp.job.entries import RECORD, Reply, Status
 from streamcp.job.ledger import Ledger
 from streamcp.job.scorebook import MAX_UNRECORDED
@@ -34,10 +36,16 @@ class Totals:
         self._tally, self._unscored = total([]), list[tuple[Any, float]]()
         self._n_expired_before = ledger.n_expired
         self._alarms_before = {page.series: set(page.alarms) for page in ledger.book.pages}
+        self._n_pages, self._seen = len(ledger.book.pages), set[Hashable]()
+        self.unusual = Unusual()
+        if panel := ledger.batches.panel:
+            panel.memory.gate.unusual = self.unusual
 
     def add(self, reply: Reply, place: str) -> None:
         entry, status, issued, _ = reply
         self.n_rows += 1
+        if issued:
+            self._seen.add(int(issued.record["series"]))
         self.n_labelled += entry.label is not None
         self.n_learned += reply.brings_label
         self.statuses[status] += 1
@@ -56,6 +64,26 @@ class Totals:
             self._unscored.append((issued.record, entry.label))
             if len(self._unscored) >= MAX_UNRECORDED:
                 self._score()
+
+    def note_series(self) -> None:
+        """Call it once, when the run has taken its rows."""
+        pages, panel = self.ledger.book.pages, self.ledger.batches.panel
+        if panel and panel.roles.series is not None and self.n_rows:
+            old = pages[: self._n_pages]
+            is_living = ~panel.histories.is_empty(
+                panel.histories.codes(objects(page.series for page in old))
+            )
+            silent = [p.series for k, p in enumerate(old) if is_living[k] and k not in self._seen]
+            self.unusual.note_series([page.series for page in pages[self._n_pages :]], silent)
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        return {
+            "n_rows": self.n_rows,
+            "n_learned": self.n_learned,
+            "statuses": dict(self.statuses),
+            "n_expired": self.n_expired,
+        }
 
     @property
     def scores(self) -> dict[str, Any]:

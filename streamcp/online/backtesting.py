@@ -8,10 +8,10 @@ import numpy as np
 
 from streamcp._progress import with_progress
 from streamcp.job.replay import replay_history
-from streamcp.job.schedule import Schedule
+from streamcp.job.schedule import Schedule, n_unused, warn_of_unused
 from streamcp.online.arguments import whole_number
 from streamcp.online.batches import BatchRegressor
-from streamcp.online.frames import as_frame, read_frame, read_labels
+from streamcp.online.frames import as_frame, lined_up, read_frame, read_labels, without_labels
 from streamcp.uncertainty.batch import column_names
 from streamcp.uncertainty.prediction import as_levels
 
@@ -47,19 +47,25 @@ def backtest(
     table = read_frame(frame, model.roles.time)
     if isinstance(labels, str):
         table, labels = table.drop(labels), table[labels].to_numpy()
+    name, labels = getattr(labels, "name", None), lined_up(labels, table)
     checked = read_labels(labels, len(table), model.label_range, model.clip_labels, may_lack=True)
+    table = without_labels(table, name, checked, model.roles)
     values = np.empty((len(table), 3 + len(levels)))
 
     with model.lock:
         batches = model.batches
-        times = batches.times(rows := batches.read(table))
+        times = batches.times(rows := batches.read(table), schedule)
         if (needed := model.n_open + schedule.most_open(times)) > model.max_open_rounds:
             raise ValueError(
                 f"{needed:,} rounds would be open at once: "
                 f"raise max_open_rounds from {model.max_open_rounds:,}"
             )
         periods = schedule.periods(times)
-        replay = replay_history(batches, rows, checked, periods, schedule)
+        checked, is_early = batches.screen(rows, checked, schedule)
+        for _, positions in [own for own in periods if not np.isnan(checked[own[1]]).all()][-1:]:
+            if model.roles.time is not None:
+                warn_of_unused(n_unused(times[positions], ~np.isnan(checked[positions])))
+        replay = replay_history(batches, rows, checked, is_early, periods, schedule)
         for positions, predictions in with_progress(replay, "Backtest", len(periods), progress):
             values[positions] = predictions.table(levels)
     return as_frame(dict(zip(column_names(levels), values.T, strict=True)), table)

@@ -14,12 +14,15 @@ from streamcp.online.conformal import ConformalRegressor
 from streamcp.online.frames import (
     as_frame,
     as_series,
+    lined_up,
     naming_row,
     read_frame,
     read_ids,
     read_labels,
     read_weights,
+    refuse_labels_column,
 )
+from streamcp.online.long_frames import read_taken_back
 from streamcp.online.predictions import Predictions
 from streamcp.online.row_batches import Labelled, Matched, RowBatches
 from streamcp.uncertainty import Prediction
@@ -49,25 +52,53 @@ class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
         return as_frame(columns, frame) if with_interval else as_series(columns["forecast"], frame)
 
     def learn_many(
-        self, X: Any, y: Any, *, ids: Iterable[Hashable] | None = None, w: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        ids: Iterable[Hashable] | None = None,
+        w: Any = None,
+        revise: bool = False,
     ) -> None:
         """`learn_one` for each row of a frame. With ids, X may lack features, or be None.
 
-        A model with a time skips a row whose label is missing, and leaves its round open.
+        A model with a time skips a row whose label is missing, and leaves its round open. With
+        `revise`, a label replaces the one that was learned for its row's series and time.
         """
         frame = None if X is None else read_frame(X, self.roles.time)
         n_rows = len(y if frame is None else frame)
         may_lack = self.roles.time is not None
+        keys = read_ids(ids, n_rows)
+        y, w = (lined_up(column, frame, keys) for column in (y, w))
         labels = read_labels(y, n_rows, self._bounds, self.clip_labels, may_lack=may_lack)
-        keys, weights = read_ids(ids, n_rows), read_weights(w, n_rows)
+        weights = read_weights(w, n_rows)
+        if frame is not None and self.batches.panel:
+            refuse_labels_column(frame, getattr(y, "name", None), labels)
         with self.lock:
             if len(kept := np.flatnonzero(~np.isnan(labels))) < n_rows:
                 if frame is not None and ids is None:
                     self.batches.read(frame)  # So that a bad row is named by its own position.
                 frame = None if frame is None else frame[kept]
                 labels, keys, weights = labels[kept], [keys[i] for i in kept], weights[kept]
+            if revise:
+                is_known = self.batches.revise(frame, labels)
+                is_open = self._rounds.slots_of([(key,) for key in keys]) >= 0
+                rest = np.flatnonzero(is_open | ~is_known)
+                frame = None if frame is None else frame[rest]
+                labels, keys, weights = labels[rest], [keys[i] for i in rest], weights[rest]
             self.batches.learn(frame, labels, keys, weights)
             self._rounds.n_skipped += n_rows - len(kept)
+
+    def forget(self, rows: Any = None, *, series: Hashable = None) -> int:
+        """Take labels back, with any open rounds, and return how many. Their scores stay.
+
+        Args:
+            rows: a frame with the series' columns and the time's.
+            series: or else the key of one whole series.
+        """
+        table = read_taken_back(rows, series, self.roles)
+        with self.lock:
+            return self.batches.forget(table)
 
     def open_rounds(self, rows: Sequence[Row], ids: Sequence[Hashable]) -> list[PendingRound]:
         """`open_round` for dict rows that are forecast together."""

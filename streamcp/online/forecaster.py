@@ -16,7 +16,7 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row, is_missing
 from streamcp.data.long_table import LongTable
 from streamcp.data.roles import Roles, lacking
-from streamcp.data.steps import Step
+from streamcp.data.steps import Step, check_step_unit
 from streamcp.data.times import DAY
 from streamcp.forecasting import PanelExpert
 from streamcp.forecasting.assembly import named_experts
@@ -33,7 +33,7 @@ from streamcp.online.arguments import (
     whole_number,
 )
 from streamcp.online.estimator import Estimator
-from streamcp.online.frames import lined_up, read_frame, read_labels, without_label
+from streamcp.online.frames import lined_up, read_frame, read_labels, without_labels
 from streamcp.online.long_frames import FrameStyle, read_dicts, read_long, read_taken_back
 from streamcp.online.outlook import Outlook
 from streamcp.uncertainty.accounts import HORIZON
@@ -126,8 +126,8 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
             raise ValueError(f"the forecasts have a column {name!r} of their own: rename yours")
         self.holidays, self.past_features, self.experts = holidays, past_features, experts
         placing = Roles(time, self.roles.series, past=series_roles(None, past_features).key_columns)
-        for name in set(placing.past) & {time, *self.roles.key_columns}:
-            raise ValueError(f"{name!r} places a row, so it cannot be a past feature")
+        for past in set(placing.past) & {time, *self.roles.key_columns}:
+            raise ValueError(f"{past!r} places a row, so it cannot be a past feature")
         if not all(map(is_panel_expert, experts or ())):
             raise TypeError("each of a forecaster's experts is an object with the method forecast")
         self._outside = named_experts(
@@ -150,6 +150,7 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
             revise: let a label replace another that was learned for its series and time.
         """
         table, style = self.read(X, y)
+        check_step_unit(self.step, table.times)
         with self.lock:
             zone = (
                 self.job.panel.memory.clocks and self.style.zone
@@ -221,7 +222,9 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
                 raise ValueError(lacking("y", y, frame.columns).replace("the row", "the frame"))
             y = frame.get_column(y).to_numpy()
         labels = read_labels(lined_up(y, frame), len(frame), self.label_range, False, may_lack=True)
-        names = without_label(frame, name, labels, self.roles).columns
+        names = [
+            own for own in without_labels(frame, name, labels, self.roles).columns if own != name
+        ]
         return read_long(frame, self.roles, labels, names), FrameStyle.of(frame, self.time)
 
     @property

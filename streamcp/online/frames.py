@@ -108,27 +108,33 @@ def lined_up(y: Any, frame: Any, ids: list[Hashable] | None = None) -> Any:
     return y
 
 
-def without_label(frame: Any, name: Hashable, labels: Floats, roles: Roles) -> Any:
-    """The frame less any column that is the labels themselves, which no forecast may see."""
-    is_known, copies = ~np.isnan(labels), []
-    has_spread = is_known.sum() >= MIN_TELLING and np.ptp(labels[is_known]) > 0
-    for column in frame.columns:
-        values = frame.get_column(column)
-        if (
-            column in roles.by_feature
-            or not (column == name or has_spread)
-            or not values.dtype.is_numeric()
-        ):
-            copies += [column] * (column == name and column not in roles.by_feature)
-        elif np.array_equal(np.asarray(values.to_numpy(), np.float64)[is_known], labels[is_known]):
-            copies.append(column)
-            if column != name:
-                warn_caller(f"the column {column!r} is the labels themselves, so it is left out")
-    return (
-        frame[:, [k for k, column in enumerate(frame.columns) if column not in copies]]
-        if copies
-        else frame
-    )
+def copies_of_labels(frame: Any, name: Hashable, labels: Floats) -> list[Hashable]:
+    """The columns that hold just the labels. One of another name must do so for many rows."""
+    is_known = ~np.isnan(labels)
+    is_telling = is_known.sum() >= MIN_TELLING and np.ptp(labels[is_known]) > 0
+    columns = (frame.get_column(own) for own in frame.columns if own == name or is_telling)
+    return [
+        column.name
+        for column in columns
+        if column.dtype.is_numeric()
+        and np.array_equal(np.asarray(column.to_numpy(), np.float64)[is_known], labels[is_known])
+    ]
+
+
+def refuse_labels_column(frame: Any, name: Hashable, labels: Floats) -> None:
+    if name in frame.columns and len(labels) > 1:
+        own = frame[:, [frame.columns.index(name)]]
+        if copies_of_labels(own, name, labels):
+            raise ValueError(f"X has the labels' own column, {name!r}, which no forecast may see")
+
+
+def without_labels(frame: Any, name: Hashable, labels: Floats, roles: Roles) -> Any:
+    """The frame less any feature that is the labels themselves, which no forecast may see."""
+    copies = [own for own in copies_of_labels(frame, name, labels) if own not in roles.by_feature]
+    for other in (own for own in copies if own != name):
+        warn_caller(f"the column {other!r} is the labels themselves, so it is left out")
+    kept = [k for k, column in enumerate(frame.columns) if column not in copies]
+    return frame[:, kept] if copies and kept else frame
 
 
 def read_weights(w: Any, n_rows: int) -> Floats:

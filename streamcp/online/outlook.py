@@ -1,4 +1,4 @@
-"""The next steps of many series: as arrays, as a long frame, as paths and totals, and as a picture."""
+"""The next steps of many series: as arrays, a long frame, paths, totals and a picture."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -44,6 +44,7 @@ class Outlook(PredictionBatch):
         self.ahead, self.keys, self.timetable = ahead, ahead.keys, job.timetable
         self.seasons, self._job, self._roles, self._style = job.seasons, job, roles, style
         self._paths = paths or SeriesPaths(job, ahead)
+        self.is_total = isinstance(paths, TotalPaths)
 
     def __len__(self) -> int:
         return len(self.ahead)
@@ -135,7 +136,7 @@ class Outlook(PredictionBatch):
         ]
 
     def placed_columns(self, quantiles: Sequence[float] = ()) -> dict[str, np.ndarray]:
-        """The series' codes, the times, their offsets and the origins, and the rest of `to_frame`."""
+        """The series' codes, the times, their offsets, the origins and the rest of `to_frame`."""
         ahead, levels = self.ahead, as_levels(quantiles).ravel()
         numbers = dict(zip(column_names(levels), self.table(levels).T, strict=True))
         placed = {name: getattr(ahead, name) for name in ("codes", "times", "offsets", "origins")}
@@ -197,8 +198,8 @@ class Outlook(PredictionBatch):
         for name in roles.key_columns:
             if name not in columns:
                 raise ValueError(
-                    f"by takes columns of the series' key, {list(columns)}, and {name!r:.60} is not "
-                    "one. To add up by it, make it a part of series="
+                    f"by takes columns of the series' key, {list(columns)}, and {name!r:.60} is "
+                    "not one. To add up by it, make it a part of series="
                 )
         rows = (dict(zip(columns, self.key_parts(key), strict=True)) for key in self.keys)
         return roles, list(map(roles.series_of, rows))

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.cells import read_cells
+from streamcp.data.long_table import LongTable
 from streamcp.data.roles import UnseenFeatures
-from streamcp.data.rows import Rows
+from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY, Duration
 from streamcp.forecasting import Context, Outcome
 from streamcp.forecasting.experts.outside import RowByRow
 from streamcp.forecasting.panel.engine import Panel
 from streamcp.forecasting.panel.forecasts import Forecasts, OpenForecasts
+from streamcp.forecasting.panel.gate.columns import require
+from streamcp.forecasting.panel.histories import is_within
+from streamcp.forecasting.panel.summaries import TIME, WALL
+from streamcp.job.home_clock import HomeClock
 from streamcp.job.schedule import Schedule
 from streamcp.online.alarms import Alarms
 from streamcp.online.columns import read_columns
@@ -27,6 +33,7 @@ if TYPE_CHECKING:
     from streamcp.online.batches import BatchRegressor
 
 DAILY = Schedule(Duration(0, DAY))
+N_NEEDED = 100  # An expert that costs much forecasts only so many of a history's last series-days.
 
 
 class PanelBatches(RowBatches):
@@ -41,15 +48,73 @@ class PanelBatches(RowBatches):
         self._panel: Panel = panel
         self._alarms, self._unseen = alarms, unseen
 
-    def read(self, frame: Any) -> Any:
-        return super().read(frame) if self._needs_dicts else self._read(frame, True)
+    @property
+    def panel(self) -> Panel:
+        return self._panel
 
-    def times(self, rows: Any) -> Floats:
-        if self._needs_dicts:
-            return super().times(rows)
-        return (
-            np.arange(len(rows), dtype=np.float64) if self.model.roles.time is None else rows.times
+    def read(self, frame: Any) -> Any:
+        if not self._needs_dicts:
+            return self._read(frame, True)
+        self._panel.admit(Rows.bare(*np.empty((3, 0))), frame.columns)
+        return super().read(frame)
+
+    def placed(self, rows: Any) -> Rows:
+        """The series and the times of rows that `read` gave."""
+        if isinstance(rows, Rows):
+            return rows
+        self.model.check_rows(rows)
+        return self._panel.admit(Rows.of(rows, [{}] * len(rows), self.model.roles))
+
+    def times(self, rows: Any, schedule: Schedule) -> Floats:
+        own = self.placed(rows)
+        if self.model.roles.time is None:
+            return np.arange(len(rows), dtype=np.float64)
+        home = HomeClock(schedule, self._panel.memory.own_offset)
+        return home.read_many(own.series, own.times, own.offsets)
+
+    def screen(self, rows: Any, labels: Floats, schedule: Schedule) -> tuple[Floats, np.ndarray]:
+        own, labels, is_labelled = self.placed(rows), labels.copy(), ~np.isnan(labels)
+        labels[np.flatnonzero(is_labelled)[self._panel.set_aside(own[is_labelled])]] = np.nan
+        if self.model.roles.time is None:
+            return super().screen(rows, labels, schedule)
+        known, walls = self._panel.memory.latest(own.series)[0], self._panel.memory.times_of(own)[1]
+        return labels, is_labelled & schedule.is_early(known, walls)
+
+    def discount(self, ids: list[Hashable]) -> None:
+        slots = self.rounds.slots_of([(id,) for id in ids])
+        if len(slots := slots[~self.rounds.columns["issued"]["is_past"][slots]]):
+            self.rounds.columns["issued"]["is_past"][slots] = True
+            self._panel.memory.gate.note_past(self.rounds.forecasts(slots).rows)
+
+    def revise(self, frame: Any, labels: Floats) -> np.ndarray:
+        if self.model.roles.time is None or frame is None:
+            return super().revise(frame, labels)
+        placing = [self.model.roles.time, *self.model.roles.key_columns]
+        require(placing, frame.columns, "a frame of revised labels", "column")
+        rows, memory = self._panel.admit(read_columns(frame, self.model.roles)), self._panel.memory
+        codes, (times, _) = self._panel.histories.codes(rows.series), memory.times_of(rows)
+        memory.revise(codes, times, labels, labels)
+        return self._panel.histories.places(codes, times) >= 0
+
+    def known_series(self) -> list[Hashable]:
+        waiting = self._placed(self.rounds.all_slots(), None).series
+        return list(dict.fromkeys([*self._panel.histories.series, *waiting]))
+
+    def forget(self, table: LongTable) -> int:
+        offsets = np.full(len(table), np.nan) if table.offsets is None else table.offsets
+        walls = offsets if table.times is None else table.times
+        rows = self._panel.admit(Rows.bare(objects(table.keys)[table.codes], walls, offsets))
+        if table.times is None:
+            return self.forget_between(rows.series.tolist(), None)
+        (keys, codes), (times, _) = (
+            factorised(rows.series.tolist()),
+            self._panel.memory.times_of(rows),
         )
+        spans = (times[codes == k].repeat(2).reshape(-1, 2) for k in range(len(keys)))
+        return self._forget(dict(zip(keys, spans, strict=True)), TIME)
+
+    def forget_between(self, keys: list[Hashable], spans: Floats | None) -> int:
+        return self._forget(dict.fromkeys(keys, spans), WALL)
 
     def issue(self, rows: Any, ids: list[Hashable]) -> PredictionBatch:
         if self._needs_dicts:
@@ -58,7 +123,9 @@ class PanelBatches(RowBatches):
             roles = self.model.roles
             self._unseen.check(rows[0], len(rows))
             rows = Rows.of(rows, [read_cells(row, roles.group_by) for row in rows], roles)
+            rows = self._panel.admit(rows)
         self.rounds.open_many(forecasts := self._panel.forecast(rows), ids)
+        self._panel.warn_of_past(forecasts)
         assert forecasts.predictions is not None
         return forecasts.predictions
 
@@ -68,6 +135,8 @@ class PanelBatches(RowBatches):
     def learn(self, frame: Any, labels: Floats, ids: list[Hashable], weights: Floats) -> None:
         keys: list[Hashable] = [(id,) for id in ids]
         is_unknown = self.rounds.slots_of(keys) < 0
+        if self._needs_dicts and frame is not None and is_unknown.any():
+            self.read(frame[:0])
         if self._needs_dicts or (frame is None and is_unknown.any()):
             super().learn(frame, labels, ids, weights)
             return
@@ -114,11 +183,30 @@ class PanelBatches(RowBatches):
     def _needs_dicts(self) -> bool:
         return any(isinstance(expert, RowByRow) for expert in self._panel.outside.values())
 
-    def _read(self, frame: Any, needs_time: Any) -> Rows:
-        rows = read_columns(frame, self.model.roles, needs_time)
-        if self._unseen.roles and np.any(needs_time):
+    def _read(self, frame: Any, is_new: Any) -> Rows:
+        """A row that is not new has its time and its series in its open round."""
+        rows, is_new = read_columns(frame, self.model.roles, is_new), np.full(len(frame), is_new)
+        if is_new.any():
+            rows.series[is_new] = self._panel.admit(rows[is_new], frame.columns).series
+        if self._unseen.roles and (is_new.any() or not len(frame)):
             self._unseen.check(frame.columns, len(frame))
         return rows
+
+    def _forget(self, named: dict[Hashable, Floats | None], clock: int) -> int:
+        memory, rounds = self._panel.memory, self.rounds
+        if slots := rounds.all_slots().tolist():
+            rows, keys = rounds.forecasts(np.array(slots)).rows, objects(rounds.slots)
+            times, (series, codes) = (
+                memory.times_of(rows)[clock == WALL],
+                factorised(rows.series.tolist()),
+            )
+            for k, key in enumerate(series):
+                if key in named:
+                    own = np.flatnonzero(codes == k)
+                    rounds.drop_many(keys[own[is_within(times[own], named[key])]].tolist())
+        n_removed = sum(memory.forget(key, spans, clock) for key, spans in named.items())
+        memory.review_times()
+        return n_removed
 
     def _play(
         self,
@@ -134,28 +222,54 @@ class PanelBatches(RowBatches):
         """
         panel, rounds = self._panel, self.rounds
         slots = rounds.slots_of(keys)
-        for positions in self._parts(slots, rows):
+        placed, is_open = self._placed(slots, rows), slots >= 0
+        is_idle = panel.set_aside(placed)
+        if rows is not None and self.model.roles.time is not None and not is_open.all():
+            is_idle[~is_open] |= panel.has_observed(rows[~is_open], labels[~is_open])
+        weights, parts = np.where(is_idle, 0.0, weights), self._parts(slots, placed)
+        n_needed = math.ceil(N_NEEDED / max(len(set(placed.series.tolist())), 1))
+        for k, positions in enumerate(parts):
             own = None if contexts is None else [contexts[i] for i in positions]
-            is_open = slots[positions] >= 0
-            parts = [rounds.forecasts(slots[positions[is_open]])] if is_open.any() else []
-            if not is_open.all():
+            has_round = is_open[positions]
+            made = [rounds.forecasts(slots[positions[has_round]])] if has_round.any() else []
+            if not has_round.all():
                 assert rows is not None
-                new = None if own is None else list(compress(own, ~is_open))
-                parts.append(panel.forecast(rows[positions[~is_open]], new, is_issued=False))
+                new = None if own is None else list(compress(own, ~has_round))
+                is_needed = k >= len(parts) - n_needed
+                made.append(
+                    panel.forecast(
+                        rows[positions[~has_round]], new, is_issued=False, is_needed=is_needed
+                    )
+                )
             forecasts = (
-                parts[0] if len(parts) == 1 else Forecasts.interleaved(parts[0], parts[1], is_open)
+                made[0] if len(made) == 1 else Forecasts.interleaved(made[0], made[1], has_round)
             )
+            forecasts.issued["is_past"] |= is_idle[positions]
             scores, resolution = panel.alarm_scores(forecasts, labels[positions])
             panel.learn(forecasts, labels[positions], weights[positions], own)
-            rounds.close_many([keys[i] for i in positions[is_open].tolist()], len(positions))
-            series = forecasts.rows.series.tolist()
-            yield (
-                positions,
-                forecasts,
-                self._alarms.bet_many(series, scores, resolution, panel.accounts),
-            )
+            n_labels = int((has_round | ~is_idle[positions]).sum())
+            rounds.close_many([keys[i] for i in positions[has_round].tolist()], n_labels)
+            rang, is_judged = np.zeros(len(positions), np.bool_), ~forecasts.issued["is_past"]
+            if is_judged.any():
+                series = forecasts.rows.series[is_judged].tolist()
+                rang[is_judged] = self._alarms.bet_many(
+                    series, scores[is_judged], resolution, panel.accounts
+                )
+            yield positions, forecasts, rang.tolist()
 
-    def _parts(self, slots: Integers, rows: Rows | None) -> list[Integers]:
+    def _placed(self, slots: Integers, rows: Rows | None) -> Rows:
+        """The series and the time of each label: those of its round, if it has one."""
+        names, is_open = ("series", "times", "offsets"), slots >= 0
+        if rows is None:
+            return Rows.bare(
+                *(self.rounds.columns[n][slots] if len(slots) else np.empty(0) for n in names)
+            )
+        placed = Rows.bare(rows.series.copy(), rows.times, rows.offsets)
+        for name in names if is_open.any() else ():
+            getattr(placed, name)[is_open] = self.rounds.columns[name][slots[is_open]]
+        return placed
+
+    def _parts(self, slots: Integers, placed: Rows) -> list[Integers]:
         """The positions of the labels that are to be learned together, in the order of their days.
 
         Rows that were never forecast, or only before their series had a label, are taken a day at
@@ -164,10 +278,7 @@ class PanelBatches(RowBatches):
         """
         if self.model.roles.time is None or not len(slots):
             return list(np.arange(len(slots))[:, np.newaxis])
-        is_open, times = slots >= 0, np.zeros(len(slots)) if rows is None else rows.times.copy()
-        if is_open.any():
-            times[is_open] = self.rounds.columns["times"][slots[is_open]]
-        days = [positions for _, positions in DAILY.periods(times)]
-        if is_open.all() and not self.rounds.columns["issued"]["is_new"][slots].any():
+        days = [positions for _, positions in DAILY.periods(self.times(placed, DAILY))]
+        if (slots >= 0).all() and not self.rounds.columns["issued"]["is_new"][slots].any():
             return [np.concatenate(days)]
         return days

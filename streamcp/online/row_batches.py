@@ -16,7 +16,12 @@ from streamcp.online.frames import read_rows
 from streamcp.uncertainty.batch import PredictionBatch, PredictionList
 
 if TYPE_CHECKING:
+    from streamcp.data.long_table import LongTable
+    from streamcp.forecasting.panel.engine import Panel
+    from streamcp.job.schedule import Schedule
     from streamcp.online.batches import BatchRegressor
+
+_NO_HISTORY = "only a model with a time or a series keeps a history to take labels back from"
 
 
 class Labelled(NamedTuple):
@@ -42,16 +47,40 @@ class RowBatches:
     def __init__(self, model: BatchRegressor, rounds: OpenRounds) -> None:
         self.model, self.rounds = model, rounds
 
+    @property
+    def panel(self) -> Panel | None:
+        return None
+
     def read(self, frame: Any) -> Any:
         """The rows in the form that the other methods take, which positions can index."""
         return objects(read_rows(frame))
 
-    def times(self, rows: Any) -> Floats:
-        """Check the rows, and give their times or, for a model without a time, their numbers."""
+    def times(self, rows: Any, schedule: Schedule) -> Floats:
+        """Check the rows, and give their times on the schedule's clock, or else their numbers."""
         self.model.check_rows(rows)
-        if (roles := self.model.roles).time is None:
-            return np.arange(len(rows), dtype=np.float64)
-        return np.array([roles.time_of(row)[0] for row in rows])
+        return np.arange(len(rows), dtype=np.float64)
+
+    def screen(self, rows: Any, labels: Floats, schedule: Schedule) -> tuple[Floats, np.ndarray]:
+        """For a replay: the labels that are believed, and the rows that are known too well."""
+        return labels, np.zeros(len(labels), np.bool_)
+
+    def discount(self, ids: list[Hashable]) -> None:
+        """Let these open rounds count in no score. Only rows with a time can need it."""
+
+    def revise(self, frame: Any, labels: Floats) -> np.ndarray:
+        """Replace the labels of those rows that have been learned, and say which they are."""
+        raise ValueError("to revise labels, the model needs time=, and the frame their times")
+
+    def known_series(self) -> list[Hashable]:
+        raise ValueError(_NO_HISTORY)
+
+    def forget(self, table: LongTable) -> int:
+        """Take back the labels and the open rounds of these rows, or of their whole series."""
+        raise ValueError(_NO_HISTORY)
+
+    def forget_between(self, keys: list[Hashable], spans: Floats | None) -> int:
+        """The same for stretches of time on the series' own clocks, or for all time."""
+        raise ValueError(_NO_HISTORY)
 
     def issue(self, rows: Any, ids: list[Hashable]) -> PredictionBatch:
         return PredictionList(self.model.predict_rows(rows, ids))

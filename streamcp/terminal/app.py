@@ -25,6 +25,7 @@ _COMMANDS = {
     "tournament": "Play Natures against Predictors against Sceptics, over several seeds.",
     "predict": "Forecast each row of a table, and learn the labels that it has.",
     "learn": "Learn labels for rows that were forecast earlier.",
+    "forget": "Take back labels that a state should never have learned.",
     "report": "Show how the forecasts of a state have fared.",
     "audit": "Test recorded forecasts for honesty, and compare them with others.",
 }

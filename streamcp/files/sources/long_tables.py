@@ -68,7 +68,7 @@ class SeriesLayout(TimeColumns):
             codes.astype(np.int64),
             times if self.time else None,
             labels,
-            None if np.isnan(offsets).any() else offsets,
+            None if np.isnan(offsets).all() else offsets,
             bool(self.is_dated),
             names,
             Rows.of(cells, cells, Roles()) if names else None,

@@ -100,7 +100,7 @@ class GlobalModel:
         return model
 
     def _balance_sparse(self) -> None:
-        """Find the factor that makes the means of the latest sparse examples add up to their labels.
+        """Find the factor by which the latest sparse examples' means add up to their labels.
 
         A size that is known from few labels is often too small, and is then far outdone. The forest
         passes such errors on to series whose size is not too small.

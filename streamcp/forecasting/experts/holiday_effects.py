@@ -48,7 +48,7 @@ class HolidayEffects:
         self._terms: np.ndarray | None = None
 
     def of(self, histories: Histories, codes: Integers, stops: Integers, walls: Floats) -> Floats:
-        """The effects on the stabilised labels at these times, by the observations up to `stops`."""
+        """The effects on the stabilised labels at these times, by what was known at `stops`."""
         effects, (occasions, _) = np.zeros(len(codes)), self._find(walls, histories.steps(codes))
         known = np.flatnonzero((occasions >= 0) & (codes >= 0) & (codes < len(self._sums)))
         if len(known):
@@ -81,6 +81,11 @@ class HolidayEffects:
             self._sums[code], self._noise[code], self._taught_until[code] = 0, 0, -np.inf
             self._terms = None
 
+    def rewind(self, code: int, latest: float) -> None:
+        """After the series has lost its labels past this time."""
+        if code < len(self._sums):
+            self._taught_until[code] = np.fmin(self._taught_until[code], latest)
+
     def to_fields(self) -> Written:
         return {
             "sources": self.sources,
@@ -103,7 +108,7 @@ class HolidayEffects:
         return effects
 
     def _find(self, walls: Floats, steps: Floats, add: bool = False) -> tuple[Integers, Floats]:
-        """Each time's occasion, or -1; and how far it is from the holiday, or NaN if out of reach."""
+        """Each time's occasion, or -1; and its distance from the holiday, or NaN if too far."""
         found, is_weekly = np.full(len(walls), -1), steps > WEEK - DAY
         days, distances = walls // DAY + 3 * is_weekly, np.full(len(walls), np.nan)
         if len(walls):
@@ -169,14 +174,15 @@ class HolidayEffects:
             return self._terms
         sums, terms = self._sums, np.zeros(self._sums.shape[:3], np.float32)
         is_holiday = np.array([gap == 0 for _, gap, _ in self._occasions])
+        each = np.ones_like(is_holiday)
         with np.errstate(all="ignore"):
             common = np.divide(*self._common_noise) * COMMON_DOUBT
             own = np.divide(*self._noise.T)[:, np.newaxis] * OWN_DOUBT
             # The first stage lets a holiday that has not been seen yet be like the others.
             for term, axis, doubt, mask in (
                 (SUNDAY, (0, 1), common, is_holiday),
-                *((term, 0, common, 1) for term in (SUNDAY, SHARE)),
-                *((term, (), own, 1) for term in (SUNDAY, SHARE)),
+                *((term, 0, common, each) for term in (SUNDAY, SHARE)),
+                *((term, (), own, each) for term in (SUNDAY, SHARE)),
             ):
                 left = sums[..., term, DIFFERENCE] - (sums[..., term, :DIFFERENCE] * terms).sum(-1)
                 left, weight = ((x * mask).sum(axis, float) for x in (left, sums[..., term, term]))
@@ -226,7 +232,7 @@ def _usual(table: Floats, starts: Integers, stops: Integers, timing: Floats, roo
 
 @inlined
 def _median_around(past: Floats, wall: float, step: float, root: float, values: Floats) -> float:
-    """Of the weeks on either side. A time that has none after it takes the latest that there are."""
+    """Of the weeks on either side. A time with none after it takes the latest that there are."""
     n = 0
     if len(past):
         ahead = int(max(np.ceil((wall - past[-1, WALL]) / WEEK), 0.0))

@@ -7,12 +7,31 @@ part, and each value is measured against the feature's recent mean in its series
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.summaries import N_LEADING
 
 N_LAGS, N_RECENT, WINDOW = 14, 4, 64
 N_LEADS = N_LAGS + 2
 
 
-def leads_of(values: Floats, starts: Integers, stops: Integers, horizons: Floats) -> Floats:
+def leads(
+    histories: Histories,
+    places: list[int | None],
+    codes: Integers,
+    origins: Floats,
+    horizons: Floats,
+) -> Floats:
+    """N_LEADS columns for each feature. Its place is among those that an observation keeps."""
+    found = np.full((len(codes), len(places), N_LEADS), np.nan)
+    for k, place in enumerate(places):
+        if place is not None and N_LEADING + place < histories.table.shape[1]:
+            stops = histories.stops(codes, np.nextafter(origins, np.inf))
+            values = histories.table[:, N_LEADING + place]
+            found[:, k] = _leads_of(values, histories.starts(codes), stops, horizons)
+    return found.reshape(len(codes), len(places) * N_LEADS)
+
+
+def _leads_of(values: Floats, starts: Integers, stops: Integers, horizons: Floats) -> Floats:
     """The last value, the mean of the last few, and those from 1 to N_LAGS steps before the time.
 
     A value that lies past the origin is NaN. `values` is the feature's column of the histories.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from streamcp._numerics.arrays import Floats, Integers
-from streamcp.forecasting.panel.rolling import RollingPanel
+from streamcp.forecasting.panel.rehearsing import RehearsingPanel
 from streamcp.forecasting.panel.summaries import TIME
 from streamcp.uncertainty.copula import Copula
 
@@ -13,7 +13,7 @@ HORIZONS_BACK, LEAST_PAST = 6, 8  # Origins go back so many horizons, but leave 
 BLOCK = 1 << 16
 
 
-def fit_copula(panel: RollingPanel, codes: Integers, ends: Floats, reach: int) -> Copula:
+def fit_copula(panel: RehearsingPanel, codes: Integers, ends: Floats, reach: int) -> Copula:
     """For these series, from their labels up to these times, which are taken to be simultaneous.
 
     The panel has ranks for what it has issued, but for only a sample of the history that came
@@ -43,7 +43,7 @@ def fit_copula(panel: RollingPanel, codes: Integers, ends: Floats, reach: int) -
     return Copula(ndtri(ranks.clip(1e-3, 1 - 1e-3)), is_sure)
 
 
-def _steps_back(panel: RollingPanel, codes: Integers, lasts: Floats, reach: int) -> Integers:
+def _steps_back(panel: RehearsingPanel, codes: Integers, lasts: Floats, reach: int) -> Integers:
     """To the origins that have ranks and, if those are few, to others."""
     last_of = np.full(len(panel.histories) + 1, np.nan)
     last_of[codes], (whose, origins) = lasts, panel.ranks.origins

@@ -6,25 +6,24 @@ forecasts and labels -> accounts, mixture, memory, experts
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers, factorised, widened
-from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
+from streamcp.data.cells import source_of
 from streamcp.data.holidays import Source
 from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows, objects
-from streamcp.data.times import DAY, as_datetime
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.holiday_effects import HolidayEffects
 from streamcp.forecasting.experts.outside import as_panel_expert, ask_for_batch
 from streamcp.forecasting.experts.pretrained import Pretrained
 from streamcp.forecasting.experts.team import Team
-from streamcp.forecasting.features.leads import N_LEADS, leads_of
+from streamcp.forecasting.features.leads import leads
 from streamcp.forecasting.forecaster import MixingForecaster
 from streamcp.forecasting.mixture import N_BUCKETS, horizon_buckets
 from streamcp.forecasting.panel.forecasts import (
@@ -39,7 +38,7 @@ from streamcp.forecasting.panel.forecasts import (
 from streamcp.forecasting.panel.histories import MAX_SERIES, Histories
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
-from streamcp.forecasting.panel.summaries import N_LEADING, WALL
+from streamcp.forecasting.panel.summaries import LABEL, N_LEADING
 from streamcp.forecasting.panel.units import Units
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
@@ -117,7 +116,31 @@ class Panel(MixingForecaster):
         """Which of these rows, whose labels have come, have times that are not believed."""
         if self.roles.time is None:
             return np.zeros(len(rows), np.bool_)
-        return self.memory.gate.far(rows.times, partial(_row_name, rows))
+        return self.memory.gate.far(rows.times, rows.name)
+
+    def has_observed(self, rows: Rows, labels: Floats) -> np.ndarray:
+        """Whether each row is in the histories, as far as they can tell rows of one time apart."""
+        memory, regression, codes = (
+            self.memory,
+            self.stack.regression,
+            self.histories.codes(rows.series),
+        )
+        places = memory.places(codes, self._times_of(rows)[0], labels)
+        if (is_there := places >= 0).any():
+            known, own = self.histories.table[places[is_there]], rows[is_there]
+            numbers = self._encoder.encode_many(own)[:, regression.kept]
+            is_plain = [
+                self._encoder.columns[j] not in self.roles.forecasts for j in regression.kept
+            ]
+            kept = widened(known[:, N_LEADING:], numbers.shape)
+            differs = (np.abs(kept - numbers) > 0)[:, is_plain].any(axis=1)
+            has_only_text = not any(is_plain) and any(
+                source_of(c) not in self.roles.parts for c in self._encoder.columns
+            )
+            is_there[is_there] = (
+                (known[:, LABEL] == labels[is_there]) & ~differs & (not has_only_text)
+            )
+        return is_there
 
     def forecast(
         self,
@@ -168,11 +191,13 @@ class Panel(MixingForecaster):
 
         A forecast that `is_past` is not judged, and its label teaches only if it is new.
         """
-        rows, issued = forecasts.rows, forecasts.issued
-        queries = self._queries(rows, contexts, weights, issued)
-        if (is_past := issued["is_past"]).any():
-            is_known = self.memory.labels_at(queries.codes, queries.times) == labels
-            queries.weights = weights = np.where(is_past & is_known, 0.0, weights)
+        if (is_past := forecasts.issued["is_past"]).any():
+            is_idle = is_past & ((weights == 0) | self.has_observed(forecasts.rows, labels))
+            if is_idle.all():
+                return
+            forecasts, labels, weights = forecasts[~is_idle], labels[~is_idle], weights[~is_idle]
+            contexts, is_past = contexts and list(compress(contexts, ~is_idle)), is_past[~is_idle]
+        queries = self._queries(forecasts.rows, contexts, weights, forecasts.issued)
         for position, expert in enumerate(self.outside.values(), 1):
             if hasattr(expert, "learn"):  # They go first, since only another's code may raise.
                 expert.learn(queries, forecasts.memos.get(position), labels)
@@ -213,15 +238,8 @@ class Panel(MixingForecaster):
 
     def warn_of_past(self, forecasts: Forecasts) -> None:
         """For forecasts that are being issued."""
-        if len(past := np.flatnonzero(forecasts.issued["is_past"]).tolist()):
-            self.memory.gate.unusual.note(
-                "not_scored", len(past), map(partial(_row_name, forecasts.rows), past)
-            )
-            warn_caller(
-                "some rows are older than labels of their series that have been learned, so their "
-                "forecasts know the future, and count in no score. Give history in the order of "
-                "time, or replay it on a new model"
-            )
+        if (is_past := forecasts.issued["is_past"]).any():
+            self.memory.gate.note_past(forecasts.rows[is_past])
 
     def predict(self, context: Context, opening: bool) -> PendingRound:
         return self.predict_many([context], opening)[0]
@@ -272,12 +290,15 @@ class Panel(MixingForecaster):
         rows = rows.without(self.roles.past) if self.roles.past else rows
         times, walls = self._times_of(rows)
         if issued is None:
-            origins, units = self._origins(times, codes), memory.units(codes, rows)
+            origins, units = self.memory.origins(times, codes), memory.units(codes, rows)
             origins = origins if starts is None else np.where(np.isnan(origins), starts, origins)
         else:
             origins = issued["origin"].copy()
             units = Units(self._bounds, issued["low"], issued["span"])
-        times, walls, horizons = self._timing(times, walls, codes, origins)
+        times, walls, horizons = self.memory.timing(times, walls, codes, origins)
+        columns, kept = self._encoder.columns, self.stack.regression.kept
+        names = [columns[j] for j in kept] if self.roles.past else []
+        places = [names.index(name) if name in names else None for name in self.roles.past]
         return Queries(
             rows,
             times,
@@ -285,14 +306,14 @@ class Panel(MixingForecaster):
             origins,
             horizons,
             self._encoder.encode_many(rows),
-            self._encoder.columns,
+            columns,
             weights,
             self.histories,
             codes,
             units,
             np.full(len(rows), None) if contexts is None else objects(contexts),
-            self.stack.regression.kept,
-            self._leads(codes, origins, horizons),
+            kept,
+            leads(self.histories, places, codes, origins, horizons),
             memory.effects(codes, origins, walls),
             memory.lenders,
             self.roles,
@@ -300,39 +321,6 @@ class Panel(MixingForecaster):
 
     def _times_of(self, rows: Rows) -> tuple[Floats, Floats]:
         return self.memory.times_of(rows)
-
-    def _origins(self, times: Floats, codes: Integers) -> Floats:
-        return self.histories.origins(codes, np.where(np.isnan(times), np.inf, times))
-
-    def _timing(
-        self, times: Floats, walls: Floats, codes: Integers, origins: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """The two times and the horizons. A row with no time follows its origin."""
-        histories = self.histories
-        if (is_untimed := np.isnan(times)).any():
-            times = walls = np.where(is_untimed, np.nan_to_num(origins + DAY), times)
-        horizons = histories.horizons(codes, origins, times)
-        if self.memory.clocks:  # A day on which the clock changes is still one day.
-            places = histories.places(codes, origins)
-            days = np.flatnonzero((histories.steps(codes) > 0.9 * DAY) & (places >= 0))
-            starts = histories.table[places[days], WALL]
-            horizons[days] = histories.horizons(codes[days], starts, walls[days])
-        return times, walls, horizons
-
-    def _leads(self, codes: Integers, origins: Floats, horizons: Floats) -> Floats:
-        histories, columns = self.histories, self._encoder.columns
-        leads = np.full((len(codes), len(self.roles.past), N_LEADS), np.nan)
-        for j, column in enumerate(self.stack.regression.kept if self.roles.past else ()):
-            if columns[column] in self.roles.past and N_LEADING + j < histories.table.shape[1]:
-                stretches = (
-                    histories.starts(codes),
-                    histories.stops(codes, np.nextafter(origins, np.inf)),
-                )
-                values = histories.table[:, N_LEADING + j]
-                leads[:, self.roles.past.index(columns[column])] = leads_of(
-                    values, *stretches, horizons
-                )
-        return leads.reshape(len(codes), leads.shape[1] * N_LEADS)
 
     def _keys(self, series: np.ndarray, groups: np.ndarray, horizons: Floats) -> Keys:
         """The horizon of a series' first forecast is not known, and counts as 0."""
@@ -390,8 +378,8 @@ class Panel(MixingForecaster):
     def _catch_up(self, queries: Queries, is_new: np.ndarray, labels: Floats) -> Queries:
         """A series that was new may have a past by now. Our own experts are weighed from there."""
         (times, walls), codes = self._times_of(queries.rows), queries.codes
-        origins = np.where(is_new, self._origins(times, codes), queries.origins)
-        times, walls, horizons = self._timing(times, walls, codes, origins)
+        origins = np.where(is_new, self.memory.origins(times, codes), queries.origins)
+        times, walls, horizons = self.memory.timing(times, walls, codes, origins)
         queries = replace(queries, times=times, walls=walls, origins=origins, horizons=horizons)
         if (is_known := is_new & (horizons > 0)).any():
             known = replace(queries[is_known], units=self.histories.units(codes[is_known]))
@@ -431,11 +419,6 @@ class Panel(MixingForecaster):
             regression.learn(queries, memos, labels, places[is_kept], delay)
             if not queries.columns:  # With features, the regression's trees do as well for less.
                 self.stack.teach_global_model(queries, labels)
-
-
-def _row_name(rows: Rows, i: int) -> str:
-    whose = f" of the series {rows.series[i]!r:.60}" * (rows.series[i] is not None)
-    return f"the row at {as_datetime(rows.times.item(i)).isoformat(' ').removesuffix(' 00:00:00')}{whose}"
 
 
 def _spanning(quantiles: Floats, others: Floats) -> Floats:

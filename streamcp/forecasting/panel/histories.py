@@ -176,11 +176,11 @@ class Histories:
         self.table[places, LABEL], self.table[places, STABILISED] = labels, values
         self._summarise(np.unique(codes))
 
-    def remove(self, code: int, times: Floats | None) -> int:
-        """Take out the series' observations at these times, or all. Returns how many there were."""
+    def remove(self, code: int, spans: Floats | None, clock: int) -> int:
+        """Take out a series' observations within these spans, or all. Returns their number."""
         start, stop, _ = self._stretches[code]
         own = self.table[start:stop]
-        kept = own[:0] if times is None else own[~np.isin(own[:, TIME], times)]
+        kept = own[~is_within(own[:, clock], spans)]
         own[: len(kept)], self._stretches[code, summaries.STOP] = kept, start + len(kept)
         self._summarise(np.array([code]))
         return len(own) - len(kept)
@@ -237,6 +237,14 @@ class Histories:
             self.table[first : first + n, : old.shape[1]] = old[start : start + n]
         self._stretches[moving] = np.column_stack([firsts, firsts + lengths, ends])
         self._n_used = ends.max(initial=self._n_used).item()
+
+
+def is_within(times: Floats, spans: Floats | None) -> np.ndarray:
+    """A span is a row with its first and its last time. None stands for all time."""
+    if spans is None:
+        return np.ones(len(times), np.bool_)
+    firsts, lasts = np.sort(spans, axis=0).T
+    return firsts.searchsorted(times, "right") > lasts.searchsorted(times)
 
 
 def ranges(starts: Integers, lengths: Integers) -> Integers:

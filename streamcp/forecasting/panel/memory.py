@@ -9,19 +9,20 @@ from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp._text import warn_caller
 from streamcp.data.rows import Rows, objects
+from streamcp.data.times import DAY
 from streamcp.forecasting.experts.holiday_effects import HolidayEffects
 from streamcp.forecasting.panel.clocks import Clocks
 from streamcp.forecasting.panel.gate.gate import Gate
 from streamcp.forecasting.panel.gate.times import BelievedTimes
 from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.profiles import Profiles
-from streamcp.forecasting.panel.summaries import LABEL, STABILISED, WALL
+from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, N_LEADING, STABILISED, WALL
 from streamcp.forecasting.panel.units import Units
 from streamcp.uncertainty.knots import MEDIAN
 
 
 class Memory:
-    """The observations, with each series' clock and constant features, and the holidays' effects."""
+    """The observations, each series' clock and constant features, and the holidays' effects."""
 
     def __init__(self, histories: Histories, holidays: HolidayEffects | None) -> None:
         self.histories, self.holidays = histories, holidays
@@ -34,6 +35,25 @@ class Memory:
         whose = factorised(rows.series.tolist())
         walls, offsets = self.clocks.read(*whose, rows.times, rows.offsets)
         return self.clocks.steady(*whose, walls, offsets), walls
+
+    def origins(self, times: Floats, codes: Integers) -> Floats:
+        """A row with no time follows its series' last."""
+        return self.histories.origins(codes, np.where(np.isnan(times), np.inf, times))
+
+    def timing(
+        self, times: Floats, walls: Floats, codes: Integers, origins: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The two times and the horizons. A row with no time follows its origin."""
+        histories = self.histories
+        if (is_untimed := np.isnan(times)).any():
+            times = walls = np.where(is_untimed, np.nan_to_num(origins + DAY), times)
+        horizons = histories.horizons(codes, origins, times)
+        if self.clocks:  # A day on which the clock changes is still one day.
+            places = histories.places(codes, origins)
+            days = np.flatnonzero((histories.steps(codes) > 0.9 * DAY) & (places >= 0))
+            starts = histories.table[places[days], WALL]
+            horizons[days] = histories.horizons(codes[days], starts, walls[days])
+        return times, walls, horizons
 
     def units(self, codes: Integers, rows: Rows) -> Units:
         """A series with no labels borrows them."""
@@ -69,17 +89,36 @@ class Memory:
         places[np.flatnonzero(is_kept)[is_wild]] = -1
         return places
 
-    def labels_at(self, codes: Integers, times: Floats) -> Floats:
+    def labels_at(self, codes: Integers, times: Floats, preferred: Floats) -> Floats:
         """NaN where a series has no observation at that time."""
-        places, labels = self.histories.places(codes, times), np.full(len(codes), np.nan)
+        places, labels = self.places(codes, times, preferred), np.full(len(codes), np.nan)
         labels[places >= 0] = self.histories.table[places[places >= 0], LABEL]
         return labels
 
-    def revise(self, codes: Integers, times: Floats, labels: Floats) -> np.ndarray:
-        """Replace the labels that differ, and say which. What was issued and judged stays."""
-        before = self.labels_at(codes, times)
-        if (is_changed := np.abs(before - labels) > 0).any():
-            codes, places = codes[is_changed], self.histories.places(codes, times)[is_changed]
+    def places(self, codes: Integers, times: Floats, preferred: Floats) -> Integers:
+        """Of a series' observations at one time, the one with the preferred label, or the last."""
+        histories = self.histories
+        places, firsts = histories.places(codes, times), histories.stops(codes, times)
+        for i in np.flatnonzero(places > firsts).tolist():
+            is_it = histories.table[firsts[i] : places[i], LABEL] == preferred[i]
+            places[i] = firsts[i] + is_it.argmax() if is_it.any() else places[i]
+        return places
+
+    def latest(self, keys: np.ndarray) -> tuple[Floats, Floats]:
+        """The wall clock at each series' last observation, and its label. They are NaN if none."""
+        codes, found = self.histories.codes(keys), np.full((len(keys), 2), np.nan)
+        is_known = ~self.histories.is_empty(codes)
+        found[is_known] = self.histories.table[self.histories.ends(codes[is_known]) - 1][
+            :, [WALL, LABEL]
+        ]
+        return found[:, 0], found[:, 1]
+
+    def revise(self, codes: Integers, times: Floats, labels: Floats, old: Floats) -> np.ndarray:
+        """Replace the labels that differ, and say which. `old` tells apart those of one time."""
+        before = self.labels_at(codes, times, old)
+        is_changed = (self.labels_at(codes, times, labels) != labels) & ~np.isnan(before)
+        if is_changed.any():
+            codes, places = codes[is_changed], self.places(codes, times, old)[is_changed]
             self.histories.revise(codes, places, labels[is_changed])
             pairs = zip(codes, before[is_changed], labels[is_changed], strict=True)
             examples = (f"{old:g} to {new:g}{self._whose(code)}" for code, old, new in pairs)
@@ -87,17 +126,47 @@ class Memory:
             self._digest(codes, places)
         return is_changed
 
-    def forget(self, key: Hashable, times: Floats | None) -> int:
-        """Take back a series' labels at these times, or all. Returns how many there were."""
+    def restore(self, codes: Integers, times: Floats, walls: Floats, labels: Floats) -> np.ndarray:
+        """Put in those labels that the histories lack and are not too old for, and say which."""
+        histories = self.histories
+        is_old = histories.stops(codes, times) == histories.starts(codes)
+        is_lost = (codes >= 0) & (histories.places(codes, times) < 0)
+        is_lost &= ~is_old | (histories.ends(codes) - histories.starts(codes) < MIN_KEPT)
+        if is_lost.any():
+            codes, (times, walls, labels) = (
+                codes[is_lost],
+                np.array([times, walls, labels])[:, is_lost],
+            )
+            numbers = np.full((len(codes), histories.table.shape[1] - N_LEADING), np.nan)
+            self.observe(codes, times, walls, labels, numbers)
+            pairs = zip(codes, labels, strict=True)
+            self.gate.unusual.note(
+                "revised", len(codes), (f"none to {y:g}{self._whose(code)}" for code, y in pairs)
+            )
+        return is_lost
+
+    def forget(self, key: Hashable, spans: Floats | None, clock: int) -> int:
+        """Take back a series' labels within these spans on this clock, or all that is known of it.
+
+        Returns how many labels there were. Call `review_times` after the last series.
+        """
         if (code := self.histories.codes(objects([key])).item()) < 0:
             return 0
-        n_removed = self.histories.remove(code, times)
-        if times is None:
+        if spans is None:
             self.clocks.forget(key)
             self.profiles.forget(key)
-            if self.holidays:
-                self.holidays.forget(code)
+        if self.holidays and spans is None:
+            self.holidays.forget(code)
+        n_removed = self.histories.remove(code, spans, clock)
+        if self.holidays:
+            self.holidays.rewind(code, self.latest(objects([key]))[0].item())
         return n_removed
+
+    def own_offset(self, key: Hashable, wall: float, offset: float) -> float:
+        """That of the series' own clock, at a time that may be written in another zone."""
+        return self.clocks.read([key], np.zeros(1, np.int64), *np.array([[wall], [offset]]))[
+            1
+        ].item()
 
     def review_times(self) -> None:
         """Believe only the times that the histories have now."""

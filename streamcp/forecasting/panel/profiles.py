@@ -58,14 +58,10 @@ class Profiles:
         series, codes = factorised(rows.series.tolist())
         for name, cells in self._cells.items():
             keys, values = zip(*(cells.get(key, (None, np.nan)) for key in series), strict=True)
-            is_given = rows.has(name)
-            rows = replace(
-                rows,
-                keys=np.column_stack([rows.keys, np.where(is_given, None, objects(keys)[codes])]),
-                values=np.column_stack(
-                    [rows.values, np.where(is_given, np.nan, np.array(values)[codes])]
-                ),
-            )
+            own, numbers, is_given = objects(keys)[codes], np.array(values)[codes], rows.has(name)
+            own[is_given], numbers[is_given] = None, np.nan
+            wider = np.column_stack([rows.keys, own]), np.column_stack([rows.values, numbers])
+            rows = replace(rows, keys=wider[0], values=wider[1])
         return rows
 
     def lenders(self, histories: Histories, rows: Rows) -> Floats:

@@ -69,7 +69,7 @@ def choose_origins(
 def paths_from(
     histories: Histories, codes: Integers, origins: Integers, reach: int
 ) -> tuple[Integers, Integers, Integers]:
-    """The observations within reach of origins: which origin each follows, its place and horizon."""
+    """The observations within reach of origins: the origin of each, its place and its horizon."""
     counts = np.minimum(histories.ends(codes) - 1 - origins, reach)
     which, places = np.arange(len(codes)).repeat(counts), ranges(origins + 1, counts)
     times = histories.table[:, TIME]

@@ -30,4 +30,4 @@ class Ahead:
 
     def __getitem__(self, which: Any) -> "Ahead":
         arrays = self.codes, self.times, self.offsets, self.origins, self.horizons
-        return Ahead(self.keys, *(own[which] for own in arrays), self.predictions.part(which))  # type: ignore[call-arg, arg-type]
+        return Ahead(self.keys, *(own[which] for own in arrays), self.predictions.part(which))  # type: ignore[call-arg]

@@ -1,5 +1,6 @@
 """A job that learns long tables, and forecasts each series' next steps."""
 
+import copy
 from collections.abc import Hashable
 from dataclasses import replace
 from itertools import compress
@@ -15,8 +16,9 @@ from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY, WEEK
 from streamcp.forecasting.panel.due import code_and_time
 from streamcp.forecasting.panel.forecasts import unpack
-from streamcp.forecasting.panel.rolling import MAX_SERIES, Observations, RollingPanel
-from streamcp.forecasting.panel.summaries import LABEL, TIME
+from streamcp.forecasting.panel.rehearsing import MAX_SERIES, Observations
+from streamcp.forecasting.panel.rolling import RollingPanel
+from streamcp.forecasting.panel.summaries import LABEL, TIME, WALL
 from streamcp.job.entries import KEPT_LEVELS, N_NUMBERS
 from streamcp.job.horizons import intake
 from streamcp.job.horizons.ahead import Ahead
@@ -87,6 +89,15 @@ class HorizonJob:
         given = *self.panel.roles.past, *self.panel.memory.profiles.constant
         return [name for name in self.names if name not in given]
 
+    def planned_after(self, table: LongTable) -> list[Hashable]:
+        """The same once this table has been learned. It changes nothing."""
+        profiles = copy.deepcopy(self.panel.memory.profiles)
+        if table.features:
+            rows = replace(table.features, series=objects(table.keys)[table.codes])
+            profiles.learn(rows[~np.isnan(table.labels)])
+        given = *self.panel.roles.past, *profiles.constant
+        return [name for name in self.names or table.names if name not in given]
+
     def lasts(self) -> Floats:
         """Each series' origin. Without times, that is its last row, even if it had no label."""
         lasts = self.panel.lasts(np.arange(len(histories := self.panel.histories)))
@@ -137,24 +148,27 @@ class HorizonJob:
         ):
             warn_caller("holidays have no effect here: they need dates, and steps of up to a week")
 
-    def learn(self, table: LongTable, revise: bool = False) -> None:
-        """Rows that have been learned are passed over, so the whole grown table may come again."""
+    def learn(self, table: LongTable, revise: bool = False) -> list[Hashable]:
+        """Rows that have been learned are passed over, so the whole grown table may come again.
+
+        Returns the series that it had rows of.
+        """
         if not len(table):
-            return
+            return []
         is_counted, panel = table.times is None, self.panel
         if is_counted and revise:
             raise ValueError("only rows that have a time can revise a label")
         panel.prepare()
         (table, timetable), histories = self.place(table), panel.histories
         if not len(table):
-            return
+            return []
         assert table.times is not None
         self._look_for_zeros(table, timetable)
         codes = histories.codes(objects(table.keys))
         is_new, changed = intake.unknown(table, histories, codes, panel.lasts(codes))
         if len(changed) and revise:
             whose = codes[table.codes[changed]]
-            panel.memory.revise(whose, table.times[changed], table.labels[changed])
+            panel.memory.revise(whose, table.times[changed], *[table.labels[changed]] * 2)
             panel.review(np.unique(whose))
         elif len(changed):
             warn_caller(
@@ -167,25 +181,26 @@ class HorizonJob:
         self.n_skipped += int((is_new & np.isnan(table.labels)).sum())
         if (is_new := is_new & ~np.isnan(table.labels)).any():
             self._take_in(table if is_new.all() else table[is_new], timetable)
+        return [table.keys[k] for k in table.codes[table.is_first].tolist()]
+
+    def known_series(self) -> list[Hashable]:
+        return self.panel.histories.series
 
     def forget(self, table: LongTable) -> int:
         """Take back the labels of these rows or, if they have no times, of their whole series."""
-        memory, n_removed = self.panel.memory, 0
-        table = intake.admitted(table, memory, self.timetable.step)
-        if table.times is not None:
-            table = self.timetable.for_table(table).on_axis(table, self._fills_zeros)
-        pasts = self.pasts(codes := memory.histories.codes(objects(table.keys)))
-        for k, (key, (times, _)) in enumerate(zip(table.keys, pasts, strict=True)):
-            if table.times is None:
-                self._n_rows.update({key: 0} if key in self._n_rows else {})
-                n_removed += memory.forget(key, None)
-            else:
-                wanted = self.panel.positions(table.times[table.codes == k])
-                n_removed += memory.forget(key, times[np.isin(self.panel.positions(times), wanted)])
-        if n_removed:
-            self.panel.review(codes[codes >= 0])
-            memory.review_times()
-        return n_removed
+        table = intake.admitted(table, self.panel.memory, self.timetable.step)
+        if table.times is None:
+            return self.forget_between(table.keys, None)
+        times = self.timetable.for_table(table).on_axis(table, self._fills_zeros).times
+        assert times is not None
+        if (step := self.timetable.step) and step.months:  # Any date stands for its month.
+            times = self.timetable.after(times, 0)
+        spans = (times[table.codes == k].repeat(2).reshape(-1, 2) for k in range(len(table.keys)))
+        return self._forget(dict(zip(table.keys, spans, strict=True)), TIME)
+
+    def forget_between(self, keys: list[Hashable], spans: Floats | None) -> int:
+        """The same for stretches of time on the series' own clocks, or for all time."""
+        return self._forget(dict.fromkeys(keys, spans), WALL)
 
     def issue(self, horizon: int, future: LongTable | None = None, opens: bool = True) -> Ahead:
         """The next steps of every series or, given rows for them, of the series that have any."""
@@ -284,6 +299,14 @@ class HorizonJob:
             setattr(job, attribute, fields.get(name, type(getattr(job, attribute))))
         return job
 
+    def _forget(self, named: dict[Hashable, Floats | None], clock: int) -> int:
+        memory, codes = self.panel.memory, self.panel.histories.codes(objects(named))
+        n_removed = sum(memory.forget(key, spans, clock) for key, spans in named.items())
+        self._n_rows |= {key: 0 for key in named if key in self._n_rows}
+        self.panel.review(codes[codes >= 0])
+        memory.review_times()
+        return n_removed
+
     def _on_steps(self, table: LongTable) -> tuple[LongTable, Timetable]:
         histories, known = self.panel.histories, self.panel.histories.series
         if self._fills_zeros:  # A series with no row at all has had zeros too.
@@ -322,6 +345,7 @@ class HorizonJob:
         places, was_forecast = panel.observe(new, self._score)
         if step := timetable.step:
             self._look_for_season(step.seconds)
+            panel.expire(self.horizon)
             panel.rehearse(new, places, was_forecast, step, self.horizon)
 
     def _look_for_zeros(self, table: LongTable, timetable: Timetable) -> None:

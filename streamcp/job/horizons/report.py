@@ -29,6 +29,7 @@ def report(job: HorizonJob, confidence_level: float) -> Findings:
             sorted(series.items(), key=lambda item: item[1]["coverage"] or item[1]["n_labels"] == 0)
         ),
         "expert_weights": panel.expert_weights(),
+        "unusual": panel.memory.gate.unusual.as_json(),
     }
 
 

@@ -96,7 +96,7 @@ def totals_of(
         ),
         discrete=DiscreteLabels(),
         is_whole=np.bincount(members[rows], ~is_whole[rows]) == 0,
-        means=np.bincount(members[rows], parts.mean[rows]),
+        means=np.add.reduceat(parts.mean[rows], counts.cumsum() - counts),
     )
     return replace(
         ahead[lasts],

@@ -23,6 +23,10 @@ class SeriesOptions:
         seasons: One or two lengths in steps, as in `7,365`, or 1 for none; found by default.
         absent: What a step without a row means; `missing` by default. With `zero`, as for
             transactions, the rows of one step are also added up.
+        holidays: A country such as US or DE-BY, or a table of dates and names.
+        past_features: The columns of numbers that are known only with the label.
+        pretrained: A further expert such as amazon/chronos-2, or its folder. It needs the
+            `pretrained` extra.
         level: The share of labels that the intervals should hold; 0.9 by default.
         date_order: For dates such as 01/02/2030, where no other date shows which is the day.
         seed: For the trees; 0 by default.
@@ -35,6 +39,9 @@ class SeriesOptions:
     step: str | None = None
     seasons: Names = ()
     absent: Literal["missing", "zero"] | None = None
+    holidays: Names = ()
+    past_features: Names = ()
+    pretrained: str | None = None
     level: float | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     seed: Seed | None = None

@@ -7,41 +7,44 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.job.horizons.validation import Columns, scores
 from streamcp.online.charts import quantile_columns
 from streamcp.online.forecaster import ConformalForecaster
 from streamcp.online.outlook import Outlook
 from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stderr
+from streamcp.terminal.forecast.run import Run
+from streamcp.terminal.job import unusual
 
 MAX_LINES = 12
 _TITLES = {"bias": "Bias", "mae": "MAE", "mase": "MASE", "pinball": "Pinball"}
 
 
-def show(
-    outlook: Outlook, state: HorizonState, n_rows: int, n_before: int, path: Path | None
-) -> None:
-    """`n_before` forecasts had been settled before this run."""
-    model, level = state.model, figures.percent(state.model.confidence_level)
+def show(outlook: Outlook, run: Run, path: Path | None) -> None:
+    model, counts, level = run.model, run.counts, figures.percent(run.model.confidence_level)
     n_settled = model.job.panel.accounts.overall.n_labels
     skipped = f"; {model.n_skipped:,} rows so far had no label" * bool(model.n_skipped)
     judged = f"{model.coverage:.1%} of {n_settled:,} at a level of {level}; "
-    judged += f"this run settled {n_settled - n_before:,}"
+    judged += f"this run settled {counts['n_settled']:,}"
     unjudged = (
         f"no {level} interval has met its label yet: --validate shows how they would have done"
     )
     weights = sorted(model.expert_weights.items(), key=lambda item: -item[1])
     facts = [
-        ("History", f"{n_rows:,} rows read; {len(outlook.keys):,} series{skipped}"),
+        (
+            "History",
+            f"{counts['n_rows']:,} rows read; {len(model.job.panel.histories):,} series{skipped}",
+        ),
         ("Step", _pace(outlook)),
         ("Features", ", ".join(map(str, model.job.names[:40]))),
-        ("Forecasts", f"{len(outlook):,}, up to {model.horizon:,} steps ahead"),
+        ("Forecasts", f"{counts['n_forecasts']:,}, up to {model.horizon:,} steps ahead"),
+        ("Totals", f"{len(outlook):,}, whose intervals are not guaranteed" * outlook.is_total),
         (
             "Experts",
             ", ".join(f"{name} {weight:.0%}" for name, weight in weights if weight >= 0.005),
         ),
         ("Coverage", judged if n_settled else unjudged),
+        *unusual.facts(run.unusual),
         ("State", f"{path}, with {model.n_open:,} forecasts open" * bool(path)),
     ]
     print_facts(stderr, [fact for fact in facts if fact[1]])

@@ -1,7 +1,6 @@
 """The command's tables, read for a new model or for the one in a state."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from streamcp.files.sources.table import Table
 from streamcp.files.sources.wide import MeltedTable
 from streamcp.online.forecaster import ConformalForecaster
 from streamcp.terminal.forecast.options import SeriesOptions
+from streamcp.terminal.job.knowledge import as_arguments, knowledge_of, read_knowledge
 from streamcp.terminal.job.opening import completed, open_for_state
 from streamcp.terminal.job.settings import find_all, spelled
 from streamcp.terminal.options import TableOptions, split_lists
@@ -61,13 +61,16 @@ def read_history(
 
 
 def read_future(
-    file: Path | None, options: TableOptions, state: HorizonState, features: list[Hashable]
+    file: Path | None, options: TableOptions, state: HorizonState, history: LongTable
 ) -> LongTable | None:
+    """It needs the features that change with time, by the history, which is not yet learned."""
+    features = state.model.job.planned_after(history)
     if file is None and features:
         listed = ",".join(map(str, features[:20]))
         raise ValueError(
             f"the column {features[0]!r} is a feature, so its next values are needed: give them "
-            f"with --future FILE, name it with --series, or use --drop {listed!r}"
+            f"with --future FILE, name it with --series or --past-features, or use "
+            f"--drop {listed!r}"
         )
     if file is None:
         return None
@@ -80,7 +83,10 @@ def read_future(
             columns, needed = options.columns(table), [*state.layout.time, *state.layout.series]
             for name in (*needed, *features):
                 table.expect(str(name))
-            carry_over(state.columns, columns, table, [*needed, *map(str, features)])
+            given = [
+                n for n in state.columns.columns if n in table.names and n != state.columns.target
+            ]
+            carry_over(state.columns, columns, table, [*needed, *given])
             return replace(state.layout).read(table, columns, "skip")
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
@@ -98,6 +104,8 @@ def _settings(wanted: SeriesOptions, table: Table) -> dict[str, Any]:
         "series": find_all(wanted.series, table),
         "seasons": sorted({*map(int, seasons)} - {1}) if seasons else None,
         "step": int(step) if step and step.isdecimal() else step,
+        "past_features": find_all(wanted.past_features, table),
+        **read_knowledge(wanted.holidays, wanted.pretrained),
         "wide": None,
         "date_order": None,
     }
@@ -114,6 +122,8 @@ def _new_state(settings: dict[str, Any], bounds: Any) -> HorizonState:
         time=next(iter(layout.time), None),
         series=list(layout.series),
         confidence_level=settings.get("level", 0.9),
+        past_features=list(settings.get("past_features", ())),
+        **as_arguments(settings),
         **{
             name: settings[name]
             for name in ("step", "seasons", "absent", "seed")
@@ -130,6 +140,8 @@ def _check_agreement(settings: dict[str, Any], bounds: Any, state: HorizonState)
         "series": layout.series or None,
         "bounds": tuple(model.label_range),
         "level": model.confidence_level,
+        "past_features": model.job.panel.roles.past or None,
+        **knowledge_of(model),
     }
     for name, value in (settings | {"bounds": bounds}).items():
         before = held[name] if name in held else getattr(model, name)

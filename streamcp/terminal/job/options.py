@@ -1,6 +1,7 @@
 """The options that say what a job is, and what its commands write."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter, validators
@@ -55,6 +56,9 @@ class ModelOptions:
         forecast: A column with somebody's forecasts, to combine with ours. Give a set of quantiles
             with their levels, as in `low=0.05,high=0.95`.
         forest: Whether to grow trees; by default, with `--time`.
+        holidays: With `--time`, a country such as US or DE-BY, or a table of dates and names.
+        pretrained: With `--time` or `--series`, a further expert such as amazon/chronos-2, or its
+            folder. It needs the `pretrained` extra.
         group: A column by whose values coverage is reported. The adaptive method also holds it.
         method: `adaptive`, the default, keeps learning and holds long-run coverage on any stream.
             `inductive` learns, freezes and calibrates, and needs rows in random order.
@@ -68,6 +72,8 @@ class ModelOptions:
     level: float | None = None
     forecast: Names = ()
     forest: Annotated[bool | None, Parameter(negative="--no-forest")] = None
+    holidays: Names = ()
+    pretrained: str | None = None
     group: str | None = None
     method: Literal["adaptive", "inductive"] | None = None
     n_train: Count | None = None
@@ -84,11 +90,13 @@ class OutputOptions:
         quantiles: The levels of further columns, as in `0.1,0.5,0.9`.
         keep: Input columns to copy to the output. Repeat the option, or separate names by commas.
         json: Write JSON lines instead of CSV.
+        summary: Write this run's counts, and what was unusual in it, to this file as JSON.
     """
 
     quantiles: Names = ()
     keep: Names = ()
     json: Annotated[Flag, Parameter(alias="--jsonl")] = False
+    summary: Path | None = None
 
     @property
     def levels(self) -> list[float]:

@@ -12,6 +12,7 @@ from streamcp.files.sources.table import Table
 from streamcp.job.schedule import Schedule
 from streamcp.online import AdaptiveConformalRegressor, InductiveConformalRegressor
 from streamcp.online.batches import BatchRegressor
+from streamcp.terminal.job.knowledge import as_arguments, knowledge_of, read_knowledge
 from streamcp.terminal.job.options import KeyOptions, ModelOptions, as_level
 from streamcp.terminal.options import split_lists, split_names
 
@@ -30,6 +31,7 @@ def read_settings(wanted: ModelOptions, names: KeyOptions, table: Table) -> Sett
         "forecast": [f for value in wanted.forecast for f in _forecasts(value, table)] or None,
         "every": Schedule.of(wanted.every, None).every,
         "delay": _delay(wanted.delay),
+        **read_knowledge(wanted.holidays, wanted.pretrained),
     }
     if len(settings["time"] or ()) > 4:
         raise ValueError("--time takes a time, a date and an hour, or year, month, day and hour")
@@ -79,6 +81,7 @@ def check_agreement(settings: Settings, state: State, columns: Columns) -> None:
         "forest": bool(key_columns.time) if forest is None else forest,
         "group": model.group_by,
         "method": "inductive" if hasattr(model, "n_train") else "adaptive",
+        **knowledge_of(model),
     }
     for name, value in settings.items():
         before = held[name] if name in held else getattr(model, name, None)
@@ -96,12 +99,18 @@ def check_agreement(settings: Settings, state: State, columns: Columns) -> None:
 def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) -> BatchRegressor:
     is_inductive, delay = settings.get("method") == "inductive", settings.get("delay")
     foreign = (
-        ("time", "series", "forecast", "forest") if is_inductive else ("n_train", "n_calibration")
+        ("time", "series", "forecast", "forest", "holidays", "pretrained")
+        if is_inductive
+        else ("n_train", "n_calibration")
     )
     for name in foreign:
         if settings.get(name):
             other = "adaptive" if is_inductive else "inductive"
             raise ValueError(f"--{name.replace('_', '-')} goes with --method {other}")
+    if settings.get("holidays") and not key_columns.time:
+        raise ValueError("--holidays needs --time")
+    if settings.get("pretrained") and not key_columns.time and key_columns.series is None:
+        raise ValueError("--pretrained needs --time or --series")
     n_open = OPEN_ROUNDS_WITH_IDS if key_columns.id_columns else OPEN_ROUNDS_WITHOUT
     arguments: dict[str, Any] = {
         "confidence_level": settings.get("level"),
@@ -110,6 +119,7 @@ def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) ->
         "forecasts": settings.get("forecast"),
         "forest": None if is_inductive else settings.get("forest"),
         "max_open_rounds": n_open + (delay if isinstance(delay, int) else 0),
+        **as_arguments(settings),
     } | {name: settings.get(name) for name in ("series", "seed", "n_train", "n_calibration")}
     kind = InductiveConformalRegressor if is_inductive else AdaptiveConformalRegressor
     given = {name: value for name, value in arguments.items() if value is not None}
@@ -140,4 +150,6 @@ def spelled(name: str, value: Any) -> str:
     if value is None or isinstance(value, bool):
         return option if value else f"no {option}"
     is_list = isinstance(value, list | tuple) and not isinstance(value, Duration)
+    if name == "holidays":
+        value = [own if isinstance(own, str) else f"({len(own):,} dates)" for own in value]
     return f"{option} {','.join(map(str, value)) if is_list else value}"

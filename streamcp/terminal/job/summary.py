@@ -7,9 +7,9 @@ from streamcp.job.report import series_name
 from streamcp.job.totals import Totals
 from streamcp.terminal import figures
 from streamcp.terminal.console import warn
+from streamcp.terminal.job import unusual
+from streamcp.terminal.job.unusual import N_LISTED, listed
 from streamcp.uncertainty.accounts import Account
-
-N_LISTED = 12
 
 Facts = list[tuple[str, str]]
 
@@ -23,7 +23,7 @@ def scores(totals: Totals, *, by_group: bool = True) -> Facts:
     if not (n := overall.n_labels):
         return []
     coverage = f"{_share(overall)}, at a level of {figures.percent(level)}"
-    if n < totals.n_learned:
+    if n < totals.n_learned and not totals.ledger.batches.panel:
         coverage += f", after {totals.n_learned - n:,} labels of training and calibration"
     widths = [] if found["width"] is None else [f"{figures.amount(found['width'])} on average"]
     widths += [f"{found['n_unbounded']:,} without a bound"] if found["n_unbounded"] else []
@@ -66,12 +66,14 @@ def rounds(totals: Totals) -> Facts:
     if overdue and ledger.model.roles.series is not None:
         names = [f"{n:,} of {series_name(ledger, key)}" for key, n in overdue.most_common(N_LISTED)]
         text += f": {listed(names, len(overdue))}"
-    return said + [("Open", text)] * bool(waiting)
+    return said + [("Open", text)] * bool(waiting) + unusual.facts(totals.unusual)
 
 
 def warn_of_labels(totals: Totals) -> None:
     causes: dict[Status, str] = {
-        "changed": "labels have changed since they were learned, and the first ones stand",
+        "changed": "labels have changed since they were learned, and the first ones stand"
+        + " without --revise" * totals.ledger.book.is_timed,
+        "set aside": "labels were set aside for their dates",
         "unmatched": "labels have no open round, and were not learned",
         "forgotten": f"rows are older than the {totals.ledger.book.settled.capacity:,} ids that "
         "the state remembers, and were neither forecast nor learned",
@@ -80,11 +82,6 @@ def warn_of_labels(totals: Totals) -> None:
         if n := totals.statuses[status]:
             places = [place + _change(reply) for place, reply in totals.examples[status]]
             warn(f"{n:,} {cause}: {listed(places, n)}")
-
-
-def listed(first: list[str], n_in_all: int) -> str:
-    rest = n_in_all - len(first)
-    return ", ".join(first) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _when(at: float, times: TimeColumns) -> str:

@@ -12,7 +12,8 @@ from streamcp.terminal.job.options import (
     OutputOptions,
     Seconds,
 )
-from streamcp.terminal.options import NO_TABLE, TableOptions, refuse_option
+from streamcp.terminal.options import NO_TABLE, Flag, TableOptions, refuse_option
+from streamcp.terminal.outputs import check_output
 from streamcp.terminal.signals import stoppable
 
 
@@ -20,6 +21,7 @@ def learn(
     *files: Annotated[Path, Parameter(allow_leading_hyphen=True, validator=refuse_option)],
     state: Path,
     expire: str | None = None,
+    revise: Flag = False,
     wait: Seconds = 60,
     output: OutputOptions = PLAIN_OUTPUT,
     key_columns: KeyOptions = NO_KEYS,
@@ -31,6 +33,7 @@ def learn(
         files: Tables with the id's columns and the label, in any order; `-` for standard input.
         state: The file that `predict` saved to.
         expire: Give up on open rounds that lie this long before the latest label, such as 30d.
+        revise: Let a label replace another that was learned for its series and time.
         wait: How many seconds to wait for another run that is using the state.
     """
     from streamcp.terminal.job.holding import hold_state
@@ -40,9 +43,11 @@ def learn(
         raise ValueError("name a table of labels, or - for standard input")
     if not state.exists():
         raise ValueError(f"there is no state {state}: `streamcp predict --state` makes one")
+    if output.summary:
+        check_output(output.summary, *files, state, is_replaced=True)
     with hold_state(state, wait, *files) as saved, stoppable() as stop:
         assert saved is not None
-        run = Run(saved, state, output, expire, stop)
+        run = Run(saved, state, output, expire, stop, revise)
         for file in files:
             run.read(file, table, key_columns, is_one_of_several=len(files) > 1)
         run.finish()

@@ -16,6 +16,7 @@ from streamcp.terminal.job import summary
 from streamcp.terminal.job.feed import open_feed
 from streamcp.terminal.job.options import DEFAULT_MODEL, KeyOptions, OutputOptions
 from streamcp.terminal.job.output import Output
+from streamcp.terminal.job.unusual import write_summary
 from streamcp.terminal.options import TableOptions
 from streamcp.terminal.signals import Stop
 
@@ -31,12 +32,20 @@ class _Label(NamedTuple):
 
 class Run:
     def __init__(
-        self, state: State, path: Path, options: OutputOptions, expire: str | None, stop: Stop
+        self,
+        state: State,
+        path: Path,
+        options: OutputOptions,
+        expire: str | None,
+        stop: Stop,
+        revise: bool,
     ) -> None:
         self._state, self._path, self._options, self._stop = state, path, options, stop
         self._patience = None if expire is None else Duration.of(expire)
         if self._patience and not state.ledger.book.is_timed:
             raise ValueError("--expire needs a state that was made with --time")
+        state.intake.allow_revising(revise)
+        self._revise = revise
         self._totals, self._n_empty = Totals(state.ledger), 0
         self._output: Output | None = None
         self._gathered: list[_Label] = []
@@ -52,6 +61,7 @@ class Run:
             ) as feed:
                 if feed.state is not self._state:  # A program's model has just become a state.
                     self._state, self._totals = feed.state, Totals(feed.state.ledger)
+                    feed.state.intake.allow_revising(self._revise)
                 output = self._output or Output(self._options, feed, with_status=True)
                 self._output, feed.table.source.on_quiet = output, self._catch_up
                 output.turn_to(feed.table)
@@ -76,11 +86,13 @@ class Run:
         has_changed = self._learn()
         if self._patience is not None:
             has_changed |= ledger.expire_older_than(self._patience) > 0
+        self._totals.note_series()
         if has_changed:
             write_state(self._state, self._path)
 
     def show(self) -> None:
         totals = self._totals
+        write_summary(self._options.summary, totals.unusual, totals.counts)
         labels = f"{totals.n_rows:,}, of which {totals.n_learned:,} were learned"
         labels += f"; {self._n_empty:,} more rows had none" * bool(self._n_empty)
         facts = [
@@ -108,4 +120,4 @@ class Run:
             assert self._output is not None
             self._output.write(self._output.line(copied, reply))
             self._totals.add(reply, place)
-        return any(reply.brings_label for reply in replies)
+        return any(r.brings_label or r.status in ("revised", "set aside") for r in replies)

@@ -11,8 +11,8 @@ from streamcp.terminal.job.options import (
     OutputOptions,
     Seconds,
 )
-from streamcp.terminal.options import NO_TABLE, File, TableOptions
-from streamcp.terminal.outputs import Plot
+from streamcp.terminal.options import NO_TABLE, File, Flag, TableOptions
+from streamcp.terminal.outputs import Plot, check_output
 from streamcp.terminal.signals import stoppable
 
 
@@ -21,6 +21,7 @@ def predict(
     /,
     *,
     state: Path | None = None,
+    revise: Flag = False,
     wait: Seconds = 60,
     plot: Path | None = None,
     output: OutputOptions = PLAIN_OUTPUT,
@@ -34,14 +35,18 @@ def predict(
         file: A table, or `-` for standard input. With a state, it needs no label column. The
             forecasts go to standard output, and a summary to standard error.
         state: A file to go on from if it exists, and to save to as rows are answered.
+        revise: Let a label replace another that was learned for its series and time.
         wait: How many seconds to wait for another run that is using the state.
         plot: Draw the intervals and the running coverage to this image. It needs the `plot` extra.
     """
     from streamcp.terminal.job.feed import open_feed
     from streamcp.terminal.job.holding import hold_state
     from streamcp.terminal.job.output import Output
+    from streamcp.terminal.job.unusual import write_summary
     from streamcp.terminal.predict.run import Run
 
+    if output.summary:
+        check_output(output.summary, file, state, is_replaced=True)
     image = Plot(plot, file, state) if plot else None
     closed = None
     with (
@@ -49,7 +54,7 @@ def predict(
         open_feed(file, table, key_columns, model, saved) as feed,
         stoppable() as stop,
     ):
-        run = Run(feed, Output(output, feed), state, stop)
+        run = Run(feed, Output(output, feed), state, stop, revise)
         try:
             run.go()
         except BrokenPipeError as error:
@@ -59,5 +64,6 @@ def predict(
         image.save()
     if closed:
         raise closed
+    write_summary(output.summary, run.summary.totals.unusual, run.summary.totals.counts)
     run.summary.show(state)
     return stop.status

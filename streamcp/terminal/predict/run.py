@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +17,14 @@ from streamcp.files.sources.table import Record
 from streamcp.files.spool import open_spool
 from streamcp.job.duplicates import Duplicates
 from streamcp.job.entries import Entry, Reply
+from streamcp.job.schedule import warn_of_unused
 from streamcp.terminal.console import cause_of, progress_bar, warn
 from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.output import Output
 from streamcp.terminal.predict.summary import Summary
 from streamcp.terminal.signals import Stop
 
-N_TELLING_STARTS = 1000  # So many periods are enough to show how far apart the rows are.
+N_TELLING_TIMES = 1000  # So many times are enough to show how far apart the rows are.
 
 Progress = Callable[[int, int | None], None]
 
@@ -34,7 +36,10 @@ class _Row(NamedTuple):
 
 
 class Run:
-    def __init__(self, feed: Feed, output: Output, path: Path | None, stop: Stop) -> None:
+    def __init__(
+        self, feed: Feed, output: Output, path: Path | None, stop: Stop, revise: bool
+    ) -> None:
+        feed.state.intake.allow_revising(revise)
         self.summary = Summary(feed)
         self._feed, self._output, self._path, self._stop = feed, output, path, stop
         self._intake, self._saver = feed.state.intake, Saver(feed.state, path)
@@ -56,6 +61,8 @@ class Run:
                         intake.replay.finish()
         except (ValueError, OSError) as error:
             raise self._with_rescue(error) from None
+        self.summary.totals.note_series()
+        warn_of_unused(intake.n_unused)
         if self._is_ahead:
             warn("the run stopped before the rows could be written in their order, so none is kept")
         else:
@@ -90,6 +97,8 @@ class Run:
             if (
                 row.entry.label is not None
                 and self._intake.ledger.match(row.entry).status == "unmatched"
+                and start != latest
+                and not self._intake.is_far(row.entry)
             ):
                 if start < latest:
                     raise ValueError(
@@ -105,21 +114,36 @@ class Run:
     def _sorted(self, progress: Progress) -> None:
         """A file is checked whole, replayed in the order of time, and written in its own."""
         with open_spool() as rows, open_spool() as early:
-            starts: set[float] = set()
+            time_of, telling, labelled = (
+                self._feed.state.model.roles.time_of,
+                set[float](),
+                set[float](),
+            )
             for position, record in enumerate(self._stop.until_signalled(self._feed.table)):
                 row = self._read(record)
-                start = self._intake.start_of(row.entry)
-                rows.add(position, (row.line, row.copied, *row.entry), start)
-                if len(starts) < N_TELLING_STARTS:
-                    starts.add(start)
+                wall, offset = time_of(row.entry.row)
+                rows.add(
+                    position,
+                    (row.line, row.copied, *row.entry),
+                    wall if math.isnan(offset) else wall - offset,
+                )
+                if len(telling) < N_TELLING_TIMES:
+                    telling.add(wall)
+                if row.entry.label is not None:
+                    labelled.add(wall)
                 progress(0, position + 1)
-            self._intake.replay.schedule.check_units(np.array([*starts]))
+            self._intake.replay.schedule.check_units(np.array([*telling]))
+            self._intake.believe(np.array([*labelled]))
             n_written, self._is_ahead = 0, self._stop.number is not None and rows.n_items > 0
-            for start, group in groupby(rows.by_rank(), lambda item: item[0]):
+            # Plain tuples pickle far faster.
+            ranked = (
+                (i, _Row(line, copied, Entry(*rest)))
+                for _, i, (line, copied, *rest) in rows.by_rank()
+            )
+            for start, group in groupby(ranked, lambda item: self._intake.start_of(item[1].entry)):
                 if self._stop.number:
                     break
-                _, positions, flat = zip(*group, strict=True)  # Plain tuples pickle far faster.
-                period = tuple(_Row(line, copied, Entry(*rest)) for line, copied, *rest in flat)
+                positions, period = zip(*sorted(group, key=itemgetter(0)), strict=True)
                 self._begin(start)
                 for position, row, reply in zip(positions, period, self._take(period), strict=True):
                     if position > n_written:

@@ -13,7 +13,8 @@ from streamcp.job.totals import Totals
 from streamcp.terminal.console import print_facts, stderr, warn
 from streamcp.terminal.job import summary
 from streamcp.terminal.job.feed import Feed
-from streamcp.terminal.job.summary import N_LISTED, Facts, listed
+from streamcp.terminal.job.summary import Facts
+from streamcp.terminal.job.unusual import N_LISTED, listed
 from streamcp.terminal.trace import Trace
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Summary:
             and self._feed.columns.target not in self._feed.table.names
         ):
             warn(f"no row has had the label's column, {self._feed.columns.target!r}")
-        if totals.n_learned and not totals.accounts.overall.n_labels:
+        if totals.n_learned and not (totals.accounts.overall.n_labels or model.batches.panel):
             warn("the model is not calibrated yet, so every interval was the whole range")
         if model.group_by and self._feed.columns.kinds().get(str(model.group_by)) == "date":
             warn(f"{model.group_by!r} was read as dates: to group by it, name it with --text too")

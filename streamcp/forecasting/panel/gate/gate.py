@@ -10,7 +10,7 @@ from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
 from streamcp._text import warn_caller
 from streamcp.data.roles import Roles
-from streamcp.data.rows import objects
+from streamcp.data.rows import Rows, objects
 from streamcp.forecasting.panel.gate.columns import KnownColumns, renamed, require
 from streamcp.forecasting.panel.gate.keys import Spellings
 from streamcp.forecasting.panel.gate.times import BelievedTimes
@@ -39,7 +39,9 @@ class Gate:
             ("series' column", roles.key_columns * has_names),
             ("feature", self.columns.needed),
         ):
-            require(needed if is_frame else renamed(needed, names), names, what, role)
+            # Somebody else's forecasts may well fail to come.
+            strict = [name for name in needed if name not in roles.forecasts] * is_frame
+            require([*renamed(needed, names), *strict], names, what, role)
 
     def series(self, keys: list[Hashable], histories: Histories) -> list[Hashable]:
         """A batch's distinct keys, with the known series in place of any that stands for one."""
@@ -48,9 +50,9 @@ class Gate:
             return keys
         new = [keys[k] for k in np.flatnonzero(known < 0).tolist()]
         same = self._spellings.settle(new, set(keys), histories)
-        if (n_over := len(histories) + len(new) - len(same) - histories.max_series) > 0:
+        if len(histories) + len(new) - len(same) > histories.max_series:
             warn_caller(
-                f"a model remembers up to {histories.max_series:,} series, so {n_over:,} more, such "
+                f"a model remembers up to {histories.max_series:,} series, so further ones, such "
                 f"as {new[-1]!r:.60}, are forecast as if they had no past: split them among models"
             )
         return [same.get(key, key) for key in keys]
@@ -73,6 +75,15 @@ class Gate:
                 + f", as are those of {n_far - 1:,} more rows" * (n_far > 1)
                 + ". If the date is right, give it again with the days that follow"
             )
+
+    def note_past(self, rows: Rows) -> None:
+        """For rows that are forecast although labels that should come later have been learned."""
+        self.unusual.note("not_scored", len(rows), map(rows.name, range(len(rows))))
+        warn_caller(
+            "some rows were forecast after later labels of their series had been learned, or "
+            "labels that the delay should have held back, so they count in no score. Give history "
+            "in the order of time, or replay all of it on a new model"
+        )
 
     def to_fields(self) -> Written:
         return {"columns": self.columns, "times": self.times, "unusual": self.unusual}

@@ -1,6 +1,6 @@
 """What was out of the ordinary in the rows of a run."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, get_args
@@ -33,6 +33,10 @@ class Unusual(SavedAsArguments):
             self.counts[kind] = self.counts.get(kind, 0) + int(n)
             known = self.examples.setdefault(kind, [])
             known += islice(examples, N_EXAMPLES - len(known))
+
+    def note_series(self, new: Sequence[Hashable], silent: Sequence[Hashable]) -> None:
+        self.note("new_series", len(new), (f"{key!r:.60}" for key in new))
+        self.note("silent_series", len(silent), (f"{key!r:.60}" for key in silent))
 
     def as_json(self) -> dict[str, Any]:
         return {

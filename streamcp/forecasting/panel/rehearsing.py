@@ -1,0 +1,263 @@
+"""A panel of series with one step, whose experts learn by rehearsal.
+
+That is, from forecasts of the new observations that are made from earlier origins, and that count
+in no coverage.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Floats, Integers, padded
+from streamcp.data.bounds import LabelRange
+from streamcp.data.holidays import Source
+from streamcp.data.roles import Roles
+from streamcp.data.rows import Rows, objects
+from streamcp.data.steps import Step
+from streamcp.forecasting.experts.global_model import GlobalModel
+from streamcp.forecasting.experts.local.experts import base_and_scale
+from streamcp.forecasting.experts.local.fits import local_fits
+from streamcp.forecasting.experts.regression import Regression
+from streamcp.forecasting.experts.team import Team
+from streamcp.forecasting.experts.trees.training_rows import TrainingRows
+from streamcp.forecasting.mixture import horizon_buckets
+from streamcp.forecasting.panel.due import address, positions_in
+from streamcp.forecasting.panel.engine import Panel
+from streamcp.forecasting.panel.forecasts import ISSUED
+from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.ranks import Ranks, ranks_in
+from streamcp.forecasting.panel.rehearsal import (
+    N_EXAMPLES,
+    choose_examples,
+    choose_origins,
+    first_weighed,
+    paths_from,
+)
+from streamcp.forecasting.panel.summaries import LABEL, TIME, WALL
+from streamcp.uncertainty.discrete import WHOLE
+from streamcp.uncertainty.errors import MAX_SCORES
+from streamcp.uncertainty.tails import tail_miss_rate
+
+MAX_SERIES = 100_000
+BLOCK = 8192  # Rows are forecast this many at a time, which bounds the memory.
+HEAD_START = 8.0  # Of Theta and smoothing, which a few lucky forecasts must not outweigh.
+FRACTION, NEGATIVE = range(2)  # What a series may have had. With neither, it is one of counts.
+N_FOR_REGRESSION, FIRST_STAGE = 10_000, 64
+N_NEEDED = 400  # The origins of a whole history from which an expert that costs much is weighed.
+
+
+class Observations(NamedTuple):
+    """New ones, in the order of series and time. The features are None if there are none."""
+
+    codes: Integers
+    times: Floats
+    walls: Floats
+    labels: Floats
+    features: Rows | None
+
+
+class RehearsingPanel(Panel):
+    """Teaches and weighs its experts on a history, before any forecast has been issued.
+
+    Attributes:
+        ranks: where the labels fell in the rehearsals that weighed, and in what was issued.
+    """
+
+    def __init__(
+        self,
+        bounds: LabelRange,
+        level: float,
+        roles: Roles,
+        seed: int,
+        n_outside: int = 0,
+        holidays: Sequence[Source] = (),
+    ) -> None:
+        regression = Regression.new(roles, tail_miss_rate(level), True, seed, has_windows=False)
+        team = Team(regression, GlobalModel(TrainingRows(N_EXAMPLES, True), seed))
+        super().__init__(bounds, level, team, n_outside, MAX_SERIES, holidays)
+        self._mixture.favour([team.names.index("theta"), team.smoothing], HEAD_START)
+        self._n_taught = MAX_SCORES  # The local models give an interval from the first label on.
+        self._random, self._has_had = np.random.default_rng(seed), np.zeros((0, 2), np.bool_)
+        self._taught_until, self.ranks = -np.inf, Ranks()
+
+    def lasts(self, codes: Integers) -> Floats:
+        return self.histories.origins(codes, np.full(len(codes), np.inf))
+
+    def positions(self, times: Floats) -> Floats:
+        """In whole steps."""
+        return np.floor(self.histories.common_step.positions(times) + 1e-4)
+
+    def note_kinds(self, codes: Integers, labels: Floats) -> None:
+        self._has_had = padded(self._has_had, len(self.histories), 2)
+        self._has_had[codes[labels % 1 != 0], FRACTION] = True
+        self._has_had[codes[labels < 0], NEGATIVE] = True
+
+    def review(self, codes: Integers) -> None:
+        """After labels of these series were revised or taken back."""
+        self._has_had[codes] = False
+        self.note_kinds(*self.histories.observations(LABEL))
+        lasts = self.lasts(np.arange(len(self.histories)))
+        self._taught_until = min(self._taught_until, np.fmax.reduce(lasts, initial=-np.inf).item())
+
+    def rehearse(
+        self, new: Observations, places: Integers, was_forecast: np.ndarray, step: Step, reach: int
+    ) -> None:
+        """Teach the experts, and weigh them on the latest stretch before they have seen it."""
+        histories = self.histories
+        chosen, horizons = choose_examples(histories, new.codes, places, reach, self._random)
+        codes, times = new.codes[chosen], new.times[chosen]
+        origins = histories.origins(codes, step.after(times, -horizons, 31) + step.seconds / 3)
+        order = np.flatnonzero(origins < times)
+        if not len(order := order[times[order].argsort(kind="stable")]):
+            return
+        queries, _ = self._as_then(new, chosen[order], origins[order])
+        times, labels = times[order], new.labels[chosen[order]]
+
+        cut = first_weighed(times, 1.5 * reach * step.seconds, self._taught_until)
+        n_early = int(times.searchsorted(cut, "right"))
+        share = min(N_FOR_REGRESSION / len(times), 1.0)
+        self._teach_examples(queries[:n_early], labels[:n_early], share)
+        # Labels that come a few steps at a time leave no later origin for the longer horizons.
+        stretch = reach * step.seconds
+        after = cut - 1.1 * stretch if times[-1] - cut < stretch else cut
+        self._weigh_paths(new, (new.times > cut) & (places >= 0) & ~was_forecast, after, reach)
+        self._teach_examples(queries[n_early:], labels[n_early:], share)
+        self._taught_until = max(self._taught_until, times.item(-1))
+
+    def local_errors(self, codes: Integers, origins: Integers, reach: int) -> Floats:
+        """Those of the local models from these places, in their scales, with NaN for no label."""
+        table, errors = self.histories.table, np.full((len(codes), reach), np.nan)
+        which, places, horizons = paths_from(self.histories, codes, origins, reach)
+        series = objects(self.histories.series)[codes[which]]
+        rows = Rows.placed(series, table[places, TIME], table[places, WALL], None)
+        then = np.zeros(len(rows), ISSUED)
+        then["origin"] = table[origins[which], TIME]
+        queries = self._queries(rows, None, np.ones(len(rows)), then)
+        base, scale = base_and_scale(local_fits(queries), queries.horizons)
+        labels = queries.without_holidays(table[places, LABEL])
+        errors[which, horizons - 1] = (labels - base) / scale
+        return errors
+
+    def to_fields(self) -> Written:
+        return super().to_fields() | {
+            "random": self._random,
+            "has_had": self._has_had,
+            "ranks": self.ranks,
+            "taught_until": self._taught_until,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        panel = super().from_fields(fields)
+        panel._random = fields.get("random", np.random.Generator)
+        panel._has_had = fields.array("has_had", len(panel.histories), 2, dtype=np.bool_)
+        panel._taught_until = fields.get("taught_until", float)
+        panel.ranks = fields.get("ranks", Ranks)
+        return panel
+
+    def _ask_experts(self, queries: Queries) -> tuple[Floats, Floats, dict[int, np.ndarray]]:
+        """Whole numbers are rounded first, so that an expert is weighed by what it would issue."""
+        experts, scales, memos = super()._ask_experts(queries)
+        has_had = self._kinds(queries.codes)
+        is_whole, is_count = ~has_had[:, FRACTION], ~has_had.any(axis=1)
+        experts[is_count] = np.maximum(experts[is_count], 0)
+        experts[is_whole] = self._within_bounds(WHOLE.nearest_many(experts[is_whole]))
+        return experts, scales, memos
+
+    def _times_of(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The job has put them on one clock, which stands for UTC in the rows."""
+        return rows.times - rows.offsets, rows.times
+
+    def _kinds(self, codes: Integers) -> np.ndarray:
+        """A series with no labels is taken to have had whatever any other has."""
+        has_had = self._has_had[codes]
+        has_had[self.histories.is_empty(codes)] = self._has_had.any(axis=0)
+        return has_had
+
+    def _stretches(self, labels: Floats, is_whole: np.ndarray) -> Floats:
+        exact = self._discrete.stretches(labels)
+        return np.where(is_whole[:, np.newaxis], WHOLE.stretches(labels), exact)
+
+    def _as_then(
+        self, new: Observations, chosen: Integers, origins: Floats
+    ) -> tuple[Queries, np.ndarray]:
+        """The queries for some new observations from past origins, and what would be ISSUED."""
+        codes, then = new.codes[chosen], np.zeros(len(chosen), ISSUED)
+        units = self.histories.units_at(codes, origins)
+        then["origin"], then["low"], then["span"] = origins, units.low, units.span
+        series = objects(self.histories.series)[codes]
+        features = new.features and new.features[chosen]
+        rows = Rows.placed(series, new.times[chosen], new.walls[chosen], features)
+        queries = self._queries(rows, None, np.ones(len(rows)), then)
+        then["horizon"], queries.is_issued = queries.horizons, False
+        return queries, then
+
+    def _weigh_paths(self, new: Observations, is_due: np.ndarray, after: float, reach: int) -> None:
+        """Weigh the experts on whole paths of those observations, from origins after this time."""
+        histories, random = self.histories, self._random
+        codes, origins = choose_origins(
+            histories, np.unique(new.codes[is_due]), after, reach, random
+        )
+        which, places, horizons = paths_from(histories, codes, origins, reach)
+        times = histories.table[:, TIME]
+        chosen = positions_in(address(new.codes, new.times), address(codes[which], times[places]))
+        if not (is_kept := (chosen >= 0) & is_due[chosen]).any():
+            return
+        which, chosen, horizons = which[is_kept], chosen[is_kept], horizons[is_kept]
+        queries, then = self._as_then(new, chosen, times[origins[which]])
+
+        # An expert that costs much is asked only from the first origins, in step with the news.
+        n_needed = N_NEEDED * (len(new.codes) / histories.lengths.sum()) + random.random() - 1
+        n_first, asked = int(which.searchsorted(which[0] + n_needed, "right")), []
+        for start, stop in pairwise(sorted({n_first, len(which), *range(0, len(which), BLOCK)})):
+            asked.append(self._ask_experts(replace(queries[start:stop], is_needed=start < n_first)))
+        experts, then["scale"] = (np.concatenate([own[k] for own in asked]) for k in range(2))
+        labels, delay = new.labels[chosen], max(len(which), reach**2)
+        for part in (np.arange(n_first, len(which)), np.arange(n_first)):
+            part = random.permutation(part)
+            self._weigh(then[part], experts[part], labels[part], np.ones(len(part)), delay)
+        mixed = self._mixture.quantiles(
+            self._calibrated(experts), horizon_buckets(queries.horizons)
+        )
+        stretches = self._stretches(labels, ~self._kinds(queries.codes)[:, FRACTION])
+        self._keep_ranks(queries.codes, queries.times, horizons, ranks_in(mixed, stretches, random))
+
+    def _keep_ranks(
+        self, codes: Integers, times: Floats, horizons: Integers, ranks: Floats
+    ) -> None:
+        origins = self.positions(times) - horizons
+        self.ranks.add(codes, origins, horizons, ranks, len(self.histories))
+
+    def _numbers(self, new: Observations) -> Floats:
+        """Learn the columns of the features, and give those that an observation keeps."""
+        regression, encoder = self.stack.regression, self._encoder
+        if new.features is None:
+            width = len(regression.kept)
+            return np.broadcast_to(np.nan, (len(new.codes), width))
+        parts = [slice(start, start + BLOCK) for start in range(0, len(new.codes), BLOCK)]
+        series = objects(self.histories.series)
+        for part in parts:
+            self.memory.profiles.learn(replace(new.features[part], series=series[new.codes[part]]))
+        if [part for part in parts if encoder.learn_many(new.features[part])]:
+            regression.widen(encoder.columns)
+        units = self.histories.units(new.codes[:0])  # No feature is measured as the label is.
+        return np.vstack(
+            [regression.numbers(encoder.encode_many(new.features[p]), units) for p in parts]
+        )
+
+    def _teach_examples(self, queries: Queries, labels: Floats, share: float) -> None:
+        """The regression takes a share of them, in stages, each of which builds on those before."""
+        if len(labels):
+            self.stack.teach_global_model(queries, labels)
+        for expert in self.outside.values() if len(labels) else ():
+            if hasattr(expert, "learn"):
+                expert.learn(queries, None, labels)
+        regression, start = self.stack.regression, 0
+        chosen = np.flatnonzero(self._random.random(len(labels)) < share)
+        while len(part := chosen[start : start + max(regression.n_labels, FIRST_STAGE)]):
+            memos, start = np.full((len(part), 1), np.nan), start + len(part)
+            regression.learn(queries[part], memos, labels[part], None, len(part))

@@ -1,0 +1,1 @@
+"""`streamcp forget`."""

@@ -1,0 +1,55 @@
+"""The options that tell a model of the world: holidays, and a pretrained expert."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from streamcp.data.holidays import UNNAMED
+from streamcp.files.sources.cells import tidy
+from streamcp.files.sources.formats import open_table
+from streamcp.files.sources.time_columns import TimeColumns
+from streamcp.forecasting import Pretrained
+from streamcp.online.arguments import saved_holidays
+from streamcp.terminal.options import TableOptions, split_lists
+
+
+def read_knowledge(holidays: Sequence[str], pretrained: str | None) -> dict[str, Any]:
+    """As settings. Each is None if its option was not given."""
+    names = split_lists(holidays, lambda name: Path(name).exists())
+    sources = [_dates(Path(name)) if "." in name else name for name in names]
+    try:
+        name = pretrained and Pretrained(pretrained).name
+    except ImportError as error:
+        raise ValueError(str(error)) from None
+    return {"holidays": saved_holidays(sources) if sources else None, "pretrained": name}
+
+
+def as_arguments(settings: dict[str, Any]) -> dict[str, Any]:
+    name = settings.get("pretrained")
+    return {"holidays": settings.get("holidays"), "experts": name and [Pretrained(name)]}
+
+
+def knowledge_of(model: Any) -> dict[str, Any]:
+    """The settings that a model has."""
+    holidays, experts = (getattr(model, name, None) for name in ("holidays", "experts"))
+    names = [expert.name for expert in experts or () if isinstance(expert, Pretrained)]
+    return {
+        "holidays": holidays
+        and saved_holidays([holidays] if isinstance(holidays, str) else holidays),
+        "pretrained": next(iter(names), None),
+    }
+
+
+def _dates(path: Path) -> dict[Any, str]:
+    """From a table with a header, whose first column has the dates, and any second their names."""
+    try:
+        with open_table(path, TableOptions(target="1").layout()) as table:
+            (date, name, *_), times = [*table.names, ""], TimeColumns((table.names[0],))
+            if date[:1].isdigit():
+                raise ValueError("it needs a header, such as date,name")
+            return {
+                times.moment_of(row, table): tidy(row.cells.get(name, "")) or UNNAMED
+                for row in table
+            }
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
