@@ -24,6 +24,8 @@ def plain_key(key: Any) -> Hashable:
         return key
     if isinstance(key, tuple):
         return tuple(map(plain_key, key))
+    if type(key).__module__.startswith("pyarrow"):
+        return plain_key(key.as_py())
     hash(key)
     if is_missing(key):
         return None

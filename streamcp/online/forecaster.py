@@ -152,9 +152,8 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         table, style = self.read(X, y)
         check_step_unit(self.step, table.times)
         with self.lock:
-            zone = (
-                self.job.panel.memory.clocks and self.style.zone
-            )  # The first stays the series' own.
+            # Rows may come in any zone, but the first stays the series' own.
+            zone = self.style.zone if self.job.panel.memory.clocks else None
             self.job.learn(table, revise)
             self.style = replace(style, zone=zone or style.zone) if len(table) else self.style
 

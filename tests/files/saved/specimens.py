@@ -13,9 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from streamcp._fields import Fields
 from streamcp.audit import Auditor, Comparator
 from streamcp.conformal import Calibration, InductiveConformal
 from streamcp.files import save
+from streamcp.forecasting import Pretrained
 from streamcp.game import (
     DefensivePredictor,
     Game,
@@ -120,6 +122,22 @@ def forecaster():
     return model
 
 
+def planner():
+    model = ConformalForecaster(
+        2, time="at", series="form", holidays={"2030-02-01": "sale"}, past_features="a"
+    )
+    days = pd.date_range("2030-01-01", periods=60, tz="Europe/Paris")
+    rows = {"at": days, "form": "x", "size": "large", "a": X[:60, 0], "y": Y[:60]}
+    model.learn_many(pd.DataFrame(rows), "y")
+    return model
+
+
+def with_pretrained():
+    """It has learned nothing, so neither the extra nor the weights are needed."""
+    expert = Pretrained.from_fields(Fields({"name": "amazon/chronos-bolt-tiny"}))
+    return ConformalForecaster(2, experts=[expert])
+
+
 def inductive(**options):
     return InductiveConformalRegressor((0, 20), n_train=20, **options)
 
@@ -164,6 +182,8 @@ SPECIMENS = {
     "trees": lambda: with_rounds_open(adaptive(forest=True, forecasts=["b"])),
     "ahead": ahead,
     "forecaster": forecaster,
+    "planner": planner,
+    "pretrained": with_pretrained,
     "auditor": auditor,
     "comparator": comparator,
 }
@@ -184,6 +204,10 @@ def sequel(model, n_rows=46):
         return audited(model, ROWS[50:]).log_capital.tolist()
     if isinstance(model, Comparator):
         return model.update_many(0.6 * X[50:, 0], X[50:, 1], Y[50:]).upper.tolist()
+    if isinstance(model, ConformalForecaster) and model.experts:
+        return [len(model.experts[0].name)]
+    if isinstance(model, ConformalForecaster) and model.holidays:
+        return model.forecast_distribution().total(over=2).table(np.array([0.2])).ravel().tolist()
     if isinstance(model, ConformalForecaster):
         model.learn_many(pd.DataFrame({"form": [*"xyxy"], "y": 10 + Y[:4]}), "y")
         return [model.coverage, *model.forecast_distribution().table(np.array([0.2])).ravel()]

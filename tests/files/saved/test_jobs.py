@@ -29,7 +29,10 @@ def test_a_jobs_state_opens_whole_and_learns_on(name, tmp_path):
     found, released = job_sequel(state), RELEASED[name]
     before, now = leaves(released["report"]), leaves(found["report"])
     assert {at: now.pop(at) for at in before} == pytest.approx(before, abs=1e-10)
-    assert {(at[0], weight) for at, weight in now.items()} == {("expert_weights", 0)}
+    assert {(at[0], weight) for at, weight in now.items()} == {
+        ("expert_weights", 0),
+        ("unusual", 0),
+    }
     assert found["judged"] == released["judged"]
     assert found["n_labels"] == released["n_labels"]
     assert found["error"] < LEEWAY * released["error"]

@@ -29,7 +29,8 @@ def lags(histories, hour):
     times = np.array([hour * HOUR])
     queries = SimpleNamespace(
         histories=histories,
-        times=times,
+        walls=times,
+        origin_walls=lambda *_: origins,
         codes=FIRST,
         origins=(origins := histories.origins(FIRST, times)),
         horizons=histories.horizons(FIRST, origins, times),
