@@ -8,7 +8,7 @@ import pandas as pd
 from pyspark.sql import DataFrame, functions
 
 from streamcp._numerics.arrays import Floats
-from streamcp.spark.columns import Columns
+from streamcp.spark.columns import Columns, Field
 from streamcp.spark.rounds import Answer
 from streamcp.uncertainty.batch import column_names
 
@@ -24,14 +24,7 @@ class AnswerTable:
 
     def __init__(self, columns: Columns, quantiles: Floats) -> None:
         self._fields, self._numbers = [*columns.key, *columns.id], column_names(quantiles)
-        if len(set(self._numbers)) < len(self._numbers):
-            raise ValueError(f"quantiles holds a level twice: {quantiles.tolist()}")
-        for field in self._fields:
-            if field.name.lower() in (*self._numbers, ERROR):  # Spark ignores the case of names.
-                raise ValueError(
-                    f"the answers have a column {field.name.lower()!r} of their own, so rename "
-                    f"the key or id {field.name!r}"
-                )
+        check_names(self._fields, "key or id", [*self._numbers, ERROR])
         kinds = ["string"] * len(self._fields) + ["double"] * len(self._numbers) + ["string"]
         self._names = pd.Index([f"_{n}" for n in range(len(kinds))])
         self.schema = ", ".join(map(" ".join, zip(self._names, kinds, strict=True)))
@@ -50,8 +43,24 @@ class AnswerTable:
         return pd.DataFrame(cells, columns=self._names, dtype=object, copy=False)
 
     def named(self, answers: DataFrame) -> DataFrame:
-        """With the user's names and types. A column of both the key and the id comes once."""
-        n, names = len(self._fields), self._names
-        labels = {f.name: f.restored(name) for f, name in zip(self._fields, names[:n], strict=True)}
-        others = zip(names[n:], [*self._numbers, ERROR], strict=True)
-        return answers.select(*labels.values(), *(functions.col(a).alias(b) for a, b in others))
+        return with_names(answers, self._fields, [*self._numbers, ERROR])
+
+
+def check_names(fields: list[Field], role: str, ours: list[str]) -> None:
+    """No two columns of the answers may have one name."""
+    for name in ours:
+        if ours.count(name) > 1:
+            raise ValueError(f"quantiles holds a level twice: {name.removeprefix('q')}")
+    for field in fields:
+        if field.name.lower() in ours:  # Spark ignores the case of names.
+            raise ValueError(
+                f"the answers have a column {field.name.lower()!r} of their own, so rename "
+                f"the {role} {field.name!r}"
+            )
+
+
+def with_names(answers: DataFrame, fields: list[Field], others: list[str]) -> DataFrame:
+    """From columns under their positions: the fields as they were, each once, and the others."""
+    labels = {field.name: field.restored(f"_{n}") for n, field in enumerate(fields)}
+    rest = [functions.col(f"_{n}").alias(name) for n, name in enumerate(others, len(fields))]
+    return answers.select(*labels.values(), *rest)

@@ -1,14 +1,15 @@
-"""What each column of the events is for, checked before a query starts."""
+"""What each column of a DataFrame is for, checked before a query starts."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from pyspark.sql import Column, functions, types
+from pyspark.sql import Column, DataFrame, functions, types
 
 from streamcp.data.roles import nearest_name
 from streamcp.spark.codecs import Codec, feature_codec, label_codec, name_codec
 
 Names = str | Sequence[str]
+CodecFor = Callable[[types.DataType], Codec | None]
 
 TIMES = (types.TimestampType, types.TimestampNTZType, types.DateType, types.StringType)
 
@@ -24,9 +25,66 @@ class Field(NamedTuple):
     def written(self) -> Column:
         return self.codec.write(functions.col(f"_{self.position}"))
 
-    def restored(self, text: str) -> Column:
-        """The column as it was, from that of this name, which holds its values as text."""
-        return self.codec.restore(functions.col(text)).cast(self.kind).alias(self.name)
+    def restored(self, returned: str) -> Column:
+        """The column as it was, from the one of this name that came back from Python."""
+        return self.codec.restore(functions.col(returned)).cast(self.kind).alias(self.name)
+
+
+class SparkFrame:
+    """A user's DataFrame.
+
+    Args:
+        rows: what messages call its rows, such as "the events".
+    """
+
+    def __init__(self, frame: DataFrame, rows: str) -> None:
+        if not isinstance(frame, DataFrame):
+            raise TypeError(
+                f"{rows} are a DataFrame of Spark, not a {type(frame).__module__}."
+                f"{type(frame).__name__}: spark.createDataFrame makes one"
+            )
+        self.frame, self.rows, self.names = frame, rows, frame.columns
+
+    def numbered(self) -> DataFrame:
+        """With the names that fields know, and no metadata.
+
+        Spark would write the nulls of a column whose metadata has a DEFAULT into JSON.
+        """
+        names = [f"_{n}" for n in range(len(self.names))]
+        bare = [functions.col(name).alias(name, metadata={}) for name in names]
+        return self.frame.toDF(*names).select(*bare)
+
+    def keys(self, role: str, names: Names, codec_for: CodecFor) -> list[Field]:
+        if not (listed := _listed(names)):
+            raise ValueError(f"{role} needs at least one column")
+        return [self.field(role, name, codec_for) for name in listed]
+
+    def label(self, name: str) -> Field:
+        return self.field("target", name, label_codec, "Cast it to a number")
+
+    def field(
+        self,
+        role: str,
+        name: Hashable,
+        codec_for: CodecFor,
+        advice: str = "Cast it to a number, a time or text",
+    ) -> Field:
+        if not isinstance(name, str):
+            raise TypeError(f"{role} takes the names of columns, not {name!r:.60}")
+        if name not in self.names:
+            nearest, listed = nearest_name(name, self.names), ", ".join(map(repr, self.names[:20]))
+            hint = f"did you mean {nearest!r}?" if nearest else f"their columns are {listed}"
+            raise ValueError(f"{role} names the column {name!r}, which {self.rows} lack: {hint}")
+        if self.names.count(name) > 1:
+            raise ValueError(f"{self.rows} have several columns named {name!r}")
+        position = self.names.index(name)
+        kind = self.frame.schema.fields[position].dataType
+        if (codec := codec_for(kind)) is None:
+            raise TypeError(
+                f"{role} cannot take the column {name!r}, of type {kind.simpleString():.60}. "
+                f"{advice}"
+            )
+        return Field(name, position, kind, codec)
 
 
 class Columns(NamedTuple):
@@ -38,7 +96,7 @@ class Columns(NamedTuple):
 
 
 def choose_columns(
-    schema: types.StructType,
+    events: SparkFrame,
     model: Any,
     key: Names,
     id: Names,
@@ -48,20 +106,20 @@ def choose_columns(
 ) -> Columns:
     """The features are those given, or else all other columns, and those that the model names."""
     keys, ids, orders = (
-        [_field(schema, role, name, name_codec) for name in _at_least_one(role, names)]
+        events.keys(role, names, name_codec)
         for role, names in {"key": key, "id": id, "order": order}.items()
     )
-    label = _field(schema, "target", target, label_codec, "Cast it to a number")
+    label = events.label(target)
     taken = {field.name for field in (*keys, *ids, *orders)}
     if features is None:
-        features = [name for name in schema.names if name not in taken and name != target]
+        features = [name for name in events.names if name not in taken and name != target]
     roles = dict.fromkeys(_listed(features), "features") | model.roles.by_feature
     if target in taken or target in roles:
         raise ValueError(
             f"the target {target!r} cannot also be a key, an id, an order or a feature"
         )
     advice = "Cast it, drop it, or list the others in features="
-    chosen = [_field(schema, role, name, feature_codec, advice) for name, role in roles.items()]
+    chosen = [events.field(role, name, feature_codec, advice) for name, role in roles.items()]
     for field in chosen:
         if roles[field.name] == "time" and not isinstance(field.kind, TIMES):
             raise TypeError(
@@ -74,33 +132,3 @@ def choose_columns(
 def _listed(names: Any) -> list[Hashable]:
     # Not any iterable: a Column of Spark claims to be one.
     return list(names) if isinstance(names, list | tuple) else [names]
-
-
-def _at_least_one(role: str, names: Names) -> list[Hashable]:
-    if not (listed := _listed(names)):
-        raise ValueError(f"{role} needs at least one column")
-    return listed
-
-
-def _field(
-    schema: types.StructType,
-    role: str,
-    name: Hashable,
-    codec_for: Callable[[types.DataType], Codec | None],
-    advice: str = "Cast it to a number, a time or text",
-) -> Field:
-    if not isinstance(name, str):
-        raise TypeError(f"{role} takes the names of columns, not {name!r:.60}")
-    if name not in schema.names:
-        nearest, listed = nearest_name(name, schema.names), ", ".join(map(repr, schema.names[:20]))
-        hint = f"their columns are {listed}" if nearest is None else f"did you mean {nearest!r}?"
-        raise ValueError(f"{role} names the column {name!r}, which the events lack: {hint}")
-    if schema.names.count(name) > 1:
-        raise ValueError(f"the events have several columns named {name!r}")
-    position = schema.names.index(name)
-    kind = schema.fields[position].dataType
-    if (codec := codec_for(kind)) is None:
-        raise TypeError(
-            f"{role} cannot take the column {name!r}, of type {kind.simpleString():.60}. {advice}"
-        )
-    return Field(name, position, kind, codec)

@@ -5,9 +5,9 @@ from collections.abc import Hashable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from pyspark.sql import Column, DataFrame, GroupedData, functions
+from pyspark.sql import Column, GroupedData, functions
 
-from streamcp.spark.columns import Columns, Field
+from streamcp.spark.columns import Columns, Field, SparkFrame
 
 EVENT = "event"
 
@@ -31,7 +31,7 @@ def key_names(columns: Columns) -> list[str]:
     return [f"key_{n}" for n in range(len(columns.key))]
 
 
-def by_key(events: DataFrame, columns: Columns) -> GroupedData:
+def by_key(events: SparkFrame, columns: Columns) -> GroupedData:
     parts = [
         *(field.written().alias(f"o{n}") for n, field in enumerate(columns.order)),
         *(field.written().alias(f"i{n}") for n, field in enumerate(columns.id)),
@@ -42,8 +42,7 @@ def by_key(events: DataFrame, columns: Columns) -> GroupedData:
     event = functions.to_json(functions.struct(*parts), {"ignoreNullFields": "true"})
     names = key_names(columns)
     keys = [_as_text(field).alias(name) for field, name in zip(columns.key, names, strict=True)]
-    numbered = events.toDF(*(f"_{n}" for n in range(len(events.columns))))
-    return numbered.select(*keys, event.alias(EVENT)).groupBy(*names)
+    return events.numbered().select(*keys, event.alias(EVENT)).groupBy(*names)
 
 
 def read_events(key: Sequence[Any], texts: list[str], columns: Columns) -> list[Event]:

@@ -8,6 +8,7 @@ from streamcp._numerics.arrays import Floats
 from streamcp.online import Labelled
 from streamcp.online.batches import BatchRegressor
 from streamcp.spark.events import Event
+from streamcp.spark.faults import cause
 
 # Ours refuse a row with a ValueError. A wrapped regressor may choke on one in any of these ways.
 FAULTS = (ValueError, TypeError, ArithmeticError, LookupError)
@@ -98,9 +99,7 @@ class Rounds(NamedTuple):
 
 
 def _refusal(model: BatchRegressor, event: Event, fault: Exception) -> Answer:
-    error = str(fault).removeprefix("row 0 of the batch: ")
-    if not isinstance(fault, ValueError) or not error:
-        error = f"{type(fault).__name__}: {error}"
+    error = cause(fault).replace("row 0 of the batch: ", "", 1)
     if event.y is not None and error != UNMATCHED and model.pending(event.id) is None:
         error = f"{UNMATCHED}, and {error}"
     return Answer(event.ids, None, error)

@@ -10,7 +10,7 @@ from pyspark.sql.streaming.state import GroupStateTimeout
 from streamcp.data.times import Duration
 from streamcp.online.batches import BatchRegressor
 from streamcp.spark.answers import AnswerTable
-from streamcp.spark.columns import Names, choose_columns
+from streamcp.spark.columns import Names, SparkFrame, choose_columns
 from streamcp.spark.events import by_key
 from streamcp.spark.models import STATE_SCHEMA, Models
 from streamcp.spark.rounds import Rounds
@@ -54,7 +54,8 @@ def forecast_stream(
         learn_unmatched: learn a label whose id has no open round from its own features, as
             `learn_one` does. If False, it is a bad event.
         warm_start: start each key from all that the model has learned, instead of afresh.
-        expire_after: forget a key that has had no event for this long on the clock, such as "30d".
+        expire_after: forget a key that has had no event for this long on the clock, such as "30d",
+            at the end of a micro-batch. An event in that micro-batch saves it, however late.
             Spark then runs empty micro-batches, so a query with `availableNow` ends only if
             `spark.sql.streaming.noDataMicroBatches.enabled` is false.
         allow_pickle: pickle the state of a model that `dumps` refuses, such as one that wraps a
@@ -64,16 +65,12 @@ def forecast_stream(
         A row for each forecast and each bad event: the key, the id, `forecast`, `lower`, `upper`,
         the quantiles and `error`. Either the numbers are null, or the error is.
     """
-    if not isinstance(events, DataFrame):
-        raise TypeError(
-            f"the events are a DataFrame of Spark, not a {type(events).__module__}."
-            f"{type(events).__name__}: spark.createDataFrame makes one"
-        )
+    source = SparkFrame(events, "the events")
     models, levels = Models(model, warm_start, allow_pickle), as_levels(quantiles).ravel()
-    columns = choose_columns(events.schema, model, key, id, order, target, features)
+    columns = choose_columns(source, model, key, id, order, target, features)
     table, timeout = AnswerTable(columns, levels), _milliseconds(expire_after)
     task = KeyTask(columns, models, Rounds(levels, together, learn_unmatched), table, timeout)
-    keys = by_key(events, columns)
+    keys = by_key(source, columns)
     if not events.isStreaming:
         # A lambda has no annotations, from which Spark would try to tell the kind of function.
         return table.named(keys.applyInPandas(lambda k, rows: task.whole(k, rows), table.schema))

@@ -120,3 +120,22 @@ def test_a_key_stays_until_its_time_is_up(spark, tmp_path):
         time.sleep(0.1)
     query.stop()
     assert len(stream.states()) == 3
+
+
+def test_after_a_long_stop_only_an_event_in_the_first_micro_batch_saves_a_key(spark, tmp_path):
+    session, events = spark.newSession(), fleet(n_farms=4, n_rows=10)
+    session.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", False)
+    asked = [{"farm": f"farm {n}", "row": 50, "arrival": 500} for n in range(4)]
+    Stream(session, tmp_path, MODEL, expire_after="1s").run(events + asked)
+    time.sleep(1)
+    labels = [event | {"arrival": 600, "power": 0.5} for event in asked]
+    first = [labels[0], labels[1] | {"power": 7.0}]  # Even a bad event shows that a key is alive.
+    # The new duration counts from a key's next event, so it is too late for farms 2 and 3.
+    stream = Stream(session, tmp_path, MODEL, expire_after="1d", learn_unmatched=False)
+    _, errors = stream.run(first, labels[1:3])
+    assert errors == [
+        ("farm 1", 50, "the label 7 is outside the bounds 0 to 1"),
+        ("farm 2", 50, "no round is open for this label's id"),
+    ]
+    _, models = one_process(events + asked + labels, MODEL)
+    assert stream.states() == {farm: dumps(models[farm]) for farm in ("farm 0", "farm 1")}
