@@ -1,7 +1,8 @@
 """How a value of each of Spark's types gets to Python, and an id or a key back, unchanged.
 
 Spark's own way is through pandas, which rounds integers in a column that has a null, takes NaN
-for null, and confuses the two halves of a repeated hour. So values go as JSON, and come as text.
+for null, and confuses the two halves of a repeated hour. So an event's values go as JSON,
+and come as text. A panel needs no state, so it can go as Arrow, which holds them all exactly.
 """
 
 import datetime as dt
@@ -22,9 +23,9 @@ class Codec(NamedTuple):
     """The steps that a value takes.
 
     Attributes:
-        write: in Spark, to what JSON holds exactly.
+        write: in Spark, to what JSON or Arrow holds exactly.
         parse: in Python, from text. A number or a boolean of JSON needs none.
-        restore: in Spark, from `str` of the value to what a cast turns into the first type.
+        restore: in Spark, from what Python returns to what a cast turns into the first type.
     """
 
     write: Expression = _unchanged
@@ -45,8 +46,8 @@ def name_codec(kind: types.DataType) -> Codec | None:
             return Codec(functions.unix_micros, restore=_from_microseconds)
         case types.DecimalType():
             return Codec(_text, Decimal)
-        case types.FractionalType():  # Adding 0 turns -0.0 into the 0.0 that it equals.
-            return Codec(lambda column: _number(column) + 0.0, float, _double)
+        case types.FractionalType():
+            return Codec(_zero_unsigned, float, _double)
         case types.BinaryType():
             return Codec(functions.hex, restore=functions.unhex)
     return None
@@ -80,6 +81,28 @@ def label_codec(kind: types.DataType) -> Codec | None:
     return None
 
 
+def arrow_codec(kind: types.DataType) -> Codec | None:
+    """For a panel's time and features. A decimal is the float that the model would make of it."""
+    match kind:
+        case types.DecimalType():
+            return Codec(_double)
+        case types.StringType() | types.NullType():
+            return Codec(_text)
+    return None if feature_codec(kind) is None else Codec()
+
+
+def arrow_key_codec(kind: types.DataType) -> Codec | None:
+    """For a panel's groups and series: equal values become the same, whatever their width."""
+    match kind:
+        case types.IntegralType():
+            return Codec(lambda column: column.cast("long"))
+        case types.FloatType() | types.DoubleType():
+            return Codec(_zero_unsigned)
+        case types.StringType() | types.NullType():
+            return Codec(_text)
+    return None if name_codec(kind) is None else Codec()
+
+
 def _text(column: Column) -> Column:
     return column.cast("string")
 
@@ -90,6 +113,10 @@ def _double(column: Column) -> Column:
 
 def _number(column: Column) -> Column:
     return functions.nanvl(_double(column), _double(functions.lit(None)))
+
+
+def _zero_unsigned(column: Column) -> Column:
+    return _number(column) + 0.0  # Adding 0 turns -0.0 into the 0.0 that it equals.
 
 
 def _from_microseconds(text: Column) -> Column:

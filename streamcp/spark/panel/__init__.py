@@ -1,0 +1,1 @@
+"""A `ConformalForecaster` for each group of series of a static DataFrame."""
