@@ -1,1 +1,1 @@
-"""One model a key: Spark beside one plain process, and what a key's state costs."""
+"""Spark beside one plain process, for a model a key and a model a group, and a key's state."""

@@ -1,17 +1,14 @@
 """The same micro-batches through one plain process, and through Spark from Parquet to Parquet."""
 
 import math
-import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from fleet.contenders import Run, held_session
 from fleet.events import FEATURES, SCHEMA, grown_model, micro_batch
 
 KEYS_A_PARTITION = 1000
@@ -20,17 +17,7 @@ SETTINGS = {
         "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
     ),
     "spark.sql.streaming.stateStore.rocksdb.changelogCheckpointing.enabled": "true",
-    "spark.log.level": "ERROR",
 }
-
-
-@dataclass
-class Run:
-    """Seconds on the clock and of the processors, and a sum by which to compare the answers."""
-
-    wall: float = 0.0
-    processor: float = 0.0
-    checksum: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -55,11 +42,8 @@ def plain(job: Job) -> Run:
         for key, own in table.groupby("meter"):
             rows = own[FEATURES].to_dict("records")
             events = list(zip(own["row"].tolist(), rows, own["y"].tolist(), strict=True))
-            wall, processor = time.perf_counter(), time.process_time()
-            answers = _play(models[key], events, job.quantiles)
-            if number:
-                run.wall += time.perf_counter() - wall
-                run.processor += time.process_time() - processor
+            with (run if number else Run()).timing_this_process():
+                answers = _play(models[key], events, job.quantiles)
             uppers += [answer[2] for answer in answers]
     run.checksum = math.fsum(uppers)
     return run
@@ -80,11 +64,8 @@ def _play(model: Any, events: list[Any], quantiles: tuple[float, ...]) -> list[A
 
 
 def on_spark(jobs: list[Job], cores: int) -> list[Run]:
-    """It needs a process of its own. Java and Spark's workers are held to that many cores."""
-    from streamcp.spark import local_session
-
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:])
-    spark = local_session(cores, SETTINGS)
+    """It needs a process of its own."""
+    spark = held_session(cores, SETTINGS)
     _query(spark, Job(100, 3, 200, (0.5,)), cores)  # Java compiles as it goes.
     runs = [_query(spark, job, cores) for job in jobs]
     spark.stop()
@@ -105,7 +86,7 @@ def _query(spark: Any, job: Job, cores: int) -> Run:
         query = answers.writeStream.start(f"{folder}/out", checkpointLocation=f"{folder}/state")
         for number, table in enumerate(job.tables()):
             table.to_parquet(draft := Path(folder, "draft"), row_group_size=100_000)
-            with _timed(run if number else Run()):
+            with (run if number else Run()).timing_spark():
                 draft.rename(inbox / f"{number}.parquet")
                 while query.isActive and not Path(folder, f"state/commits/{number}").exists():
                     time.sleep(0.02)
@@ -115,20 +96,3 @@ def _query(spark: Any, job: Job, cores: int) -> Run:
             spark.read.parquet(f"{folder}/out").select("upper").toPandas().upper
         )
     return run
-
-
-@contextmanager
-def _timed(run: Run) -> Iterator[None]:
-    processor, wall = _processor_seconds(), time.perf_counter()
-    yield
-    run.wall += time.perf_counter() - wall
-    run.processor += _processor_seconds() - processor
-
-
-def _processor_seconds() -> float:
-    """Of Java and of Spark's workers, with those of their children that have ended."""
-    total = 0.0
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):  # Hadoop runs a command for each file that it writes.
-            total += sum(child.cpu_times()[:4])
-    return total
