@@ -40,6 +40,12 @@ def offsets_in(zone: str | None, instants: Floats) -> Floats:
     return np.array([_offset(rules, instant) for instant in distinct.tolist()])[which]
 
 
+def instants_of(zone: str, walls: Floats, offset: float) -> Floats:
+    """A time that the clock skips or repeats gets one of its two offsets. `offset` is a guess."""
+    guesses = np.nan_to_num(offsets_in(zone, walls - offset), nan=offset)
+    return walls - np.nan_to_num(offsets_in(zone, walls - guesses), nan=offset)
+
+
 def _offset(zone: dt.tzinfo, instant: float) -> float:
     moment = dt.datetime.fromtimestamp(0, dt.UTC) + dt.timedelta(
         0, min(max(instant, _FIRST), _LAST)

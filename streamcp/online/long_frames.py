@@ -17,6 +17,7 @@ from streamcp.data.long_table import LongTable
 from streamcp.data.roles import Roles, lacking
 from streamcp.data.rows import Rows
 from streamcp.data.times import DAY, is_step
+from streamcp.data.zones import instants_of
 from streamcp.job.horizons.timetable import Timetable
 from streamcp.online.columns import read_columns, read_times
 from streamcp.online.frames import naming_row, read_frame
@@ -74,6 +75,8 @@ class FrameStyle(SavedAsArguments):
         if not timetable.is_dated:
             return nw.new_series("", np.round(times / DAY).astype(np.int64), backend=backend)
         instants = times - (timetable.offset or 0.0) * timetable.follows_instants
+        if self.zone and not timetable.follows_instants:
+            instants = instants_of(self.zone, times, timetable.offset or 0.0)
         is_held = self.unit != "D" and (self.unit != "ns" or np.abs(instants).max(initial=0) < 9e9)
         moments = np.round(instants * 1e3).astype("M8[ms]")
         moments = moments.astype(f"M8[{self.unit}]") if is_held else moments
@@ -86,7 +89,7 @@ class FrameStyle(SavedAsArguments):
         if timetable.follows_instants:
             return column.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone or "UTC")
         if self.zone:
-            return column.dt.replace_time_zone(self.zone)
+            return column.dt.replace_time_zone("UTC").dt.convert_time_zone(self.zone)
         return column.cast(nw.Date) if self.unit == "D" else column
 
 

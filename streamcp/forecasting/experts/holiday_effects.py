@@ -15,8 +15,8 @@ from typing import Self
 
 import numpy as np
 
-from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats, Integers, padded
+from streamcp._fields import Fields, Written, record_fields
+from streamcp._numerics.arrays import Floats, Integers, padded, records
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.window import sort_few
 from streamcp.data.holidays import Source, holidays_between
@@ -32,6 +32,13 @@ COMMON_DOUBT, OWN_DOUBT = 3.0, 8.0
 BLOCK = 1 << 19
 
 SUNDAY, SHARE, DIFFERENCE = range(3)  # The two terms, and what they explain.
+# Of each series. Its sums are in its `unit`, which is its span when it first taught, and is negative
+# if its labels could be. The rest is of ordinary days: the sum of squares of their differences with
+# its weight, and those of the rows' differences and of their ways to Sunday.
+SERIES = records("taught_until", "unit", noise=(np.float64, 2), squares=(np.float64, 2))
+_BLANK = np.array([(-np.inf, np.nan, 0, 0)], SERIES)
+WEEKLY = 0.8  # Sunday differs from other days if those last two sums have at least this ratio.
+
 Occasion = tuple[str, int, bool]  # A holiday, how many days or weeks after it, and whether weeks.
 
 
@@ -42,9 +49,7 @@ class HolidayEffects:
         self.sources = sources
         self._occasions: dict[Occasion, int] = {}
         self._sums = np.zeros((0, 0, 2, 3), np.float32)
-        # On ordinary days: for each series, and for all together, a sum of squares and its weight.
-        self._noise, self._common_noise = np.zeros((0, 2)), np.zeros(2)
-        self._taught_until = np.zeros(0)
+        self._series, self._common_noise = np.zeros(0, SERIES), np.zeros(2)
         self._terms: np.ndarray | None = None
 
     def of(self, histories: Histories, codes: Integers, stops: Integers, walls: Floats) -> Floats:
@@ -53,7 +58,7 @@ class HolidayEffects:
         known = np.flatnonzero((occasions >= 0) & (codes >= 0) & (codes < len(self._sums)))
         if len(known):
             codes, starts = codes[known], histories.starts(codes[known])
-            sizes = _sizes(histories, codes, starts, stops[known], walls[known])[:, :DIFFERENCE]
+            sizes = self._sizes(histories, codes, starts, stops[known], walls[known])[:, :DIFFERENCE]
             effects[known] = (self._fitted()[codes, occasions[known]] * sizes).sum(axis=1)
         return np.nan_to_num(effects)
 
@@ -64,46 +69,44 @@ class HolidayEffects:
         # Those that were too old to keep are still in the table, before their stretches.
         starts, stops, table = histories.starts(series), histories.ends(series), histories.table
         np.minimum.at(starts, which, places)
-        limits = np.maximum(table[stops - 1, WALL] - N_WEEKS * WEEK, self._taught_until[series])
-        first, last = (
-            _after(table, starts, stops, t) for t in (self._taught_until[series], limits)
-        )
-        self._taught_until[series] = limits
+        before = self._series["taught_until"][series]
+        limits = np.maximum(table[stops - 1, WALL] - N_WEEKS * WEEK, before)
+        first, last = (_after(table, starts, stops, walls) for walls in (before, limits))
+        self._series["taught_until"][series] = limits
         ripe, own = ranges(first, last - first), np.repeat(np.arange(len(series)), last - first)
         order = table[ripe, WALL].argsort(kind="stable")  # So that a day's rows stay together.
         for part in np.split(order, range(BLOCK, len(order), BLOCK)) if len(order) else ():
             self._add(histories, series[own[part]], starts[own[part]], ripe[part])
         self._take_out(histories, series[own], ripe)
-        return self._take_out(histories, codes, places)
+        effects = self._take_out(histories, codes, places)
+        histories.summarise(series)
+        return effects
 
     def forget(self, code: int) -> None:
         if code < len(self._sums):
-            self._sums[code], self._noise[code], self._taught_until[code] = 0, 0, -np.inf
-            self._terms = None
+            self._sums[code], self._series[code], self._terms = 0, _BLANK[0], None
 
     def rewind(self, code: int, latest: float) -> None:
         """After the series has lost its labels past this time."""
         if code < len(self._sums):
-            self._taught_until[code] = np.fmin(self._taught_until[code], latest)
+            self._series["taught_until"][code] = np.fmin(self._series["taught_until"][code], latest)
 
     def to_fields(self) -> Written:
         return {
             "sources": self.sources,
             "occasions": list(self._occasions),
             "sums": self._sums,
-            "noise": self._noise,
+            "series": record_fields(self._series),
             "common_noise": self._common_noise,
-            "taught_until": self._taught_until,
         }
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         effects = cls(fields.get("sources", list))
         effects._occasions = {each: k for k, each in enumerate(fields.each("occasions", tuple))}
-        effects._taught_until = fields.array("taught_until", None)
-        shape = len(effects._taught_until), len(effects._occasions), 2, 3
+        effects._series = fields.records("series", SERIES)
+        shape = len(effects._series), len(effects._occasions), 2, 3
         effects._sums = fields.array("sums", *shape, dtype=np.float32)
-        effects._noise = fields.array("noise", shape[0], 2)
         effects._common_noise = fields.array("common_noise", 2)
         return effects
 
@@ -134,9 +137,11 @@ class HolidayEffects:
         table, walls = histories.table, histories.table[places, WALL]
         occasions, distances = self._find(walls, histories.steps(codes), add=True)
         self._make_room(len(histories))
-        sizes = _sizes(histories, codes, starts, histories.ends(codes), walls)
+        units, is_first = histories.units(codes), np.isnan(self._series["unit"][codes])
+        self._series["unit"][codes[is_first]] = np.where(units.low < 0, -units.span, units.span)[is_first]
+        sizes = self._sizes(histories, codes, starts, histories.ends(codes), walls)
         sizes[:, DIFFERENCE] += stabilised(table[places, LABEL], histories.bounds)
-        sizes /= histories.units(codes).span[:, np.newaxis]
+        sizes /= np.abs(self._series["unit"][codes, np.newaxis])
         # A wild label is believed on a holiday and next to it.
         is_sound = (~np.isnan(table[places, STABILISED]) | (distances <= 1)) & (
             np.abs(sizes).max(axis=1) < 1e15
@@ -150,13 +155,15 @@ class HolidayEffects:
         shares, weights = sizes[is_plain, SHARE], np.where(occasions[is_plain] < 0, 1.0, 0.01)
         days = np.unique(walls[is_plain] // DAY, return_inverse=True)[1]
         for groups, noise, whose in (
-            (days * len(histories) + codes[is_plain], self._noise, codes[is_plain]),
+            (days * len(histories) + codes[is_plain], self._series["noise"], codes[is_plain]),
             (days, self._common_noise[np.newaxis], 0 * days),
         ):
             _, firsts, which = np.unique(groups, return_index=True, return_inverse=True)
             errors = np.bincount(which, shares * sizes[is_plain, DIFFERENCE])
             sums = np.column_stack([errors**2, np.bincount(which, shares**2)])
             np.add.at(noise, whose[firsts], weights[firsts, np.newaxis] * sums)
+        squares = weights[:, np.newaxis] * sizes[is_plain][:, [DIFFERENCE, SUNDAY]] ** 2
+        np.add.at(self._series["squares"], codes[is_plain], squares)
         self._terms = None
 
     def _take_out(self, histories: Histories, codes: Integers, places: Integers) -> Floats:
@@ -174,15 +181,16 @@ class HolidayEffects:
             return self._terms
         sums, terms = self._sums, np.zeros(self._sums.shape[:3], np.float32)
         is_holiday = np.array([gap == 0 for _, gap, _ in self._occasions])
-        each = np.ones_like(is_holiday)
+        differences, ways = self._series["squares"].T
+        masks = {SUNDAY: (ways > WEEKLY * differences)[:, np.newaxis], SHARE: np.ones((1, 1))}
         with np.errstate(all="ignore"):
             common = np.divide(*self._common_noise) * COMMON_DOUBT
-            own = np.divide(*self._noise.T)[:, np.newaxis] * OWN_DOUBT
+            own = np.divide(*self._series["noise"].T)[:, np.newaxis] * OWN_DOUBT
             # The first stage lets a holiday that has not been seen yet be like the others.
             for term, axis, doubt, mask in (
-                (SUNDAY, (0, 1), common, is_holiday),
-                *((term, 0, common, each) for term in (SUNDAY, SHARE)),
-                *((term, (), own, each) for term in (SUNDAY, SHARE)),
+                (SUNDAY, (0, 1), common, is_holiday * masks[SUNDAY]),
+                *((term, 0, common, masks[term]) for term in (SUNDAY, SHARE)),
+                *((term, (), own, masks[term]) for term in (SUNDAY, SHARE)),
             ):
                 left = sums[..., term, DIFFERENCE] - (sums[..., term, :DIFFERENCE] * terms).sum(-1)
                 left, weight = ((x * mask).sum(axis, float) for x in (left, sums[..., term, term]))
@@ -195,18 +203,16 @@ class HolidayEffects:
     def _make_room(self, n_series: int) -> None:
         if (shape := (n_series, len(self._occasions))) != self._sums.shape[:2]:
             self._sums, self._terms = padded(self._sums, *shape, 2, 3), None
-            self._noise, n_new = padded(self._noise, n_series, 2), n_series - len(self._noise)
-            self._taught_until = np.append(self._taught_until, [-np.inf] * n_new)
+            self._series = np.append(self._series, _BLANK.repeat(n_series - len(self._series)))
 
-
-def _sizes(
-    histories: Histories, codes: Integers, starts: Integers, stops: Integers, walls: Floats
-) -> Floats:
-    """What the two terms multiply, and minus the usual value. They are NaN if that is not known."""
-    timing, units = np.array([walls, histories.steps(codes)]), histories.units(codes)
-    usual, sunday = _usual(histories.table, starts, stops, timing, root_of(histories.bounds))
-    size = np.where(units.low < 0, units.span, usual + 0.1 * units.span)
-    return np.column_stack([np.nan_to_num(sunday - usual), size, -usual])
+    def _sizes(
+        self, histories: Histories, codes: Integers, starts: Integers, stops: Integers, walls: Floats
+    ) -> Floats:
+        """What the two terms multiply, and minus the usual value; NaN if that is not known."""
+        timing, unit = np.array([walls, histories.steps(codes)]), self._series["unit"][codes]
+        usual, sunday = _usual(histories.table, starts, stops, timing, root_of(histories.bounds))
+        size = np.where(unit < 0, -unit, usual + 0.1 * unit)
+        return np.column_stack([np.nan_to_num(sunday - usual), size, -usual])
 
 
 @compiled

@@ -130,7 +130,7 @@ class Histories:
     def set_pace(self, step: float, seasons: list[int] | None) -> None:
         """Give every series this step, and these seasons or else those of the calendar."""
         self._pace = self._summaries[:, summaries.PACE] = summaries.pace(step, seasons)
-        self._summarise(np.arange(len(self)))
+        self.summarise(np.arange(len(self)))
 
     def units(self, codes: Integers) -> Units:
         """From each series' 1% to its 99% quantile. They mean nothing if it has no labels."""
@@ -166,7 +166,7 @@ class Histories:
             # In this order, none moves one that went in before.
             order = times[part].argsort(kind="stable")
             places[part] = _insert(self.table, self._stretches, codes[part], new, order)
-        self._summarise(grown)
+        self.summarise(grown)
         return places
 
     def revise(self, codes: Integers, places: Integers, labels: Floats) -> None:
@@ -174,7 +174,7 @@ class Histories:
         values = stabilised(labels, self.bounds)
         self.table[places, RESIDUAL] += values - stabilised(self.table[places, LABEL], self.bounds)
         self.table[places, LABEL], self.table[places, STABILISED] = labels, values
-        self._summarise(np.unique(codes))
+        self.summarise(np.unique(codes))
 
     def remove(self, code: int, spans: Floats | None, clock: int) -> int:
         """Take out a series' observations within these spans, or all. Returns their number."""
@@ -182,7 +182,7 @@ class Histories:
         own = self.table[start:stop]
         kept = own[~is_within(own[:, clock], spans)]
         own[: len(kept)], self._stretches[code, summaries.STOP] = kept, start + len(kept)
-        self._summarise(np.array([code]))
+        self.summarise(np.array([code]))
         return len(own) - len(kept)
 
     def to_fields(self) -> Written:
@@ -210,10 +210,11 @@ class Histories:
         histories._summaries = summaries.blank(n + 1)
         histories._pace = summaries.checked_pace(fields.array("pace", len(histories._pace)))
         histories._summaries[:, summaries.PACE] = histories._pace
-        histories._summarise(np.arange(n))
+        histories.summarise(np.arange(n))
         return histories
 
-    def _summarise(self, codes: Integers) -> None:
+    def summarise(self, codes: Integers) -> None:
+        """After these series' observations have changed."""
         root = root_of(self.bounds)
         summaries.summarise(self.table, self._stretches, codes, self._pace, root, self._summaries)
 

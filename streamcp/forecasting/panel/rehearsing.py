@@ -44,9 +44,11 @@ from streamcp.uncertainty.tails import tail_miss_rate
 
 MAX_SERIES = 100_000
 BLOCK = 8192  # Rows are forecast this many at a time, which bounds the memory.
-HEAD_START = 8.0  # Of Theta and smoothing, which a few lucky forecasts must not outweigh.
+# Of Theta and smoothing, which a few lucky forecasts must not outweigh. It is less where features or
+# further experts may know what no history shows.
+HEAD_START, SMALL_HEAD_START = 8.0, 1.0
 FRACTION, NEGATIVE = range(2)  # What a series may have had. With neither, it is one of counts.
-N_FOR_REGRESSION, FIRST_STAGE = 10_000, 64
+N_FOR_REGRESSION, FIRST_STAGE, N_STAGES = 10_000, 64, 32
 N_NEEDED = 400  # The origins of a whole history from which an expert that costs much is weighed.
 
 
@@ -79,7 +81,7 @@ class RehearsingPanel(Panel):
         regression = Regression.new(roles, tail_miss_rate(level), True, seed, has_windows=False)
         team = Team(regression, GlobalModel(TrainingRows(N_EXAMPLES, True), seed))
         super().__init__(bounds, level, team, n_outside, MAX_SERIES, holidays)
-        self._mixture.favour([team.names.index("theta"), team.smoothing], HEAD_START)
+        self._favour(SMALL_HEAD_START if n_outside else HEAD_START)
         self._n_taught = MAX_SCORES  # The local models give an interval from the first label on.
         self._random, self._has_had = np.random.default_rng(seed), np.zeros((0, 2), np.bool_)
         self._taught_until, self.ranks = -np.inf, Ranks()
@@ -168,6 +170,9 @@ class RehearsingPanel(Panel):
         experts[is_whole] = self._within_bounds(WHOLE.nearest_many(experts[is_whole]))
         return experts, scales, memos
 
+    def _favour(self, head_start: float) -> None:
+        self._mixture.favour([self.stack.names.index("theta"), self.stack.smoothing], head_start)
+
     def _times_of(self, rows: Rows) -> tuple[Floats, Floats]:
         """The job has put them on one clock, which stands for UTC in the rows."""
         return rows.times - rows.offsets, rows.times
@@ -217,8 +222,9 @@ class RehearsingPanel(Panel):
             asked.append(self._ask_experts(replace(queries[start:stop], is_needed=start < n_first)))
         experts, then["scale"] = (np.concatenate([own[k] for own in asked]) for k in range(2))
         labels, delay = new.labels[chosen], max(len(which), reach**2)
-        for part in (np.arange(n_first, len(which)), np.arange(n_first)):
-            part = random.permutation(part)
+        others, needed = (random.permutation(own) for own in np.split(np.arange(len(which)), [n_first])[::-1])
+        # Further experts are calibrated as they are weighed, so those go a few at a time.
+        for part in np.array_split(np.append(others, needed), N_STAGES if self.outside else 1):
             self._weigh(then[part], experts[part], labels[part], np.ones(len(part)), delay)
         mixed = self._mixture.quantiles(
             self._calibrated(experts), horizon_buckets(queries.horizons)
@@ -238,6 +244,8 @@ class RehearsingPanel(Panel):
         if new.features is None:
             width = len(regression.kept)
             return np.broadcast_to(np.nan, (len(new.codes), width))
+        if self._taught_until == -np.inf:
+            self._favour(SMALL_HEAD_START)
         parts = [slice(start, start + BLOCK) for start in range(0, len(new.codes), BLOCK)]
         series = objects(self.histories.series)
         for part in parts:

@@ -109,7 +109,8 @@ def _mark_wild(past: Floats, root: float, scratch: Floats) -> None:
             is_wild = abs(past[j, LABEL] - middle) > reach
             for k in range(max(j - 1, 0), min(j + 2, len(past))):
                 is_wild &= k == j or abs(past[k, LABEL] - middle) <= reach / 2
-            past[j, STABILISED] = math.nan if is_wild else stabilised_one(past[j, LABEL], root)
+            if is_wild or math.isnan(past[j, STABILISED]):
+                past[j, STABILISED] = math.nan if is_wild else stabilised_one(past[j, LABEL], root)
 
 
 @inlined

@@ -43,7 +43,7 @@ def knowledge_of(model: Any) -> dict[str, Any]:
 def _dates(path: Path) -> dict[Any, str]:
     """From a table with a header, whose first column has the dates, and any second their names."""
     try:
-        with open_table(path, TableOptions(target="1").layout()) as table:
+        with open_table(path, TableOptions(target="1", bounds=(0, 1)).layout()) as table:
             (date, name, *_), times = [*table.names, ""], TimeColumns((table.names[0],))
             if date[:1].isdigit():
                 raise ValueError("it needs a header, such as date,name")

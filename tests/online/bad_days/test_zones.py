@@ -63,6 +63,13 @@ def test_habits_follow_the_wall_clock_across_its_change(start, n_days):
         assert np.abs(forecasts - future.y).max() < 7
 
 
+def test_a_daily_time_that_the_clock_skips_is_still_forecast():
+    model = ConformalForecaster(3, time="at")
+    model.learn_many(habit("2023-03-01 02:30", 24, "Europe/Berlin", "D"), "y")
+    times = model.what_if().to_frame()["at"]
+    assert (times.dt.day.tolist(), times.dt.hour[::2].tolist()) == ([25, 26, 27], [2, 2])
+
+
 def test_no_label_of_the_repeated_hour_changes_an_earlier_forecast():
     rows = habit("2023-10-28 20:00", 48, "Europe/Berlin", "15min")
     table = backtest(regressor(), rows, "y")

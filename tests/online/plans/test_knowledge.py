@@ -196,6 +196,15 @@ def test_a_what_if_changes_nothing_and_is_the_same_for_any_company():
     assert np.array_equal(model.what_if(future).upper, model.forecast_distribution(future).upper)
 
 
+def test_a_clear_feature_counts_after_two_months():
+    random = np.random.default_rng(6)
+    prices = random.random((1, 64))
+    rows = long(30 * prices + random.normal(size=prices.shape)).assign(price=prices.ravel())
+    model = taught(rows[:60])
+    low, high = (model.what_if(rows[60:].assign(price=price)).forecast for price in (0.1, 0.9))
+    assert (high - low).mean() == pytest.approx(24, rel=0.35)
+
+
 def test_an_expert_of_ones_own_is_weighed_by_rehearsal():
     class Sawtooth:
         def forecast(self, queries):

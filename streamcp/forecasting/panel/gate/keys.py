@@ -41,7 +41,7 @@ class Spellings:
                 doubts.append(f"the series {key!r:.60} is new, and is kept apart from {twin!r:.60}")
             elif _kind(key) not in self._kinds:
                 nearest = nearest_name(key, known[-MAX_COMPARED:] * (not doubts), cutoff=0.0)
-                fault = "is blank" if None in _parts(key) else "has another type than the others"
+                fault = "is blank" if None in _kind(key) else "has another type than the others"
                 doubts.append(
                     f"the series {key!r:.60} {fault}, and starts afresh. The nearest that is known "
                     f"is {nearest!r:.60}"
@@ -59,7 +59,7 @@ def _is_number(part: Hashable) -> bool:
     return isinstance(part, int | float | Decimal)
 
 
-def _kind(key: Hashable) -> Hashable:
+def _kind(key: Hashable) -> tuple[Hashable, ...]:
     return tuple(
         None if part in (None, "") else "number" if _is_number(part) else type(part)
         for part in _parts(key)
