@@ -24,11 +24,16 @@ class Job:
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.state = folder, folder / name
 
-    def run(self, command: str, rows: pd.DataFrame | None, options: str = "", status: int = 0) -> str:
+    def run(
+        self, command: str, rows: pd.DataFrame | None, options: str = "", status: int = 0
+    ) -> str:
         files = [] if rows is None else [str(self.folder / "rows.csv")]
         for file in files:
             rows.to_csv(file, index=False)
-        with contextlib.redirect_stdout(out := io.StringIO()), contextlib.redirect_stderr(err := io.StringIO()):
+        with (
+            contextlib.redirect_stdout(out := io.StringIO()),
+            contextlib.redirect_stderr(err := io.StringIO()),
+        ):
             found = main([command, *files, "--state", str(self.state), *options.split()])
         assert found == status, err.getvalue()
         return out.getvalue()
@@ -36,7 +41,9 @@ class Job:
     def predict(self, rows: pd.DataFrame) -> float:
         """The pinball loss."""
         text = self.run("predict", rows.drop(columns=POWER), "--quantiles 0.1,0.5,0.9")
-        errors = rows[[POWER]].to_numpy() - pd.read_csv(io.StringIO(text)).filter(like="q0.").to_numpy()
+        errors = (
+            rows[[POWER]].to_numpy() - pd.read_csv(io.StringIO(text)).filter(like="q0.").to_numpy()
+        )
         return np.nanmean(errors * (LEVELS - (errors < 0)))
 
     def learn(self, rows: pd.DataFrame, options: str = "") -> None:
@@ -90,7 +97,9 @@ FAULTS = {
     "A labelled row dated 2203": mistyped_year,
     "One farm's labels in hundredths": revised(lambda d: d[POWER] / np.where(d[FARM] == 3, 100, 1)),
     "A renamed column": renamed_column,
-    "Farms written as 001": lambda job, day: clean(job, day.assign(**{FARM: day[FARM].map("{:03}".format)})),
+    "Farms written as 001": lambda job, day: clean(
+        job, day.assign(**{FARM: day[FARM].map("{:03}".format)})
+    ),
     "All labels 0": revised(lambda day: 0.0),
     "A day in UTC": lambda job, day: clean(job, day.assign(**{AT: day[AT].dt.tz_convert("UTC")})),
     "A labelled day dated two months on": mistyped_month,
@@ -114,4 +123,10 @@ def table(data: Path) -> Iterator[list[str]]:
         for k, (name, fault) in enumerate(FAULTS.items()):
             days = [rows[numbers == n] for n in range(3 * k + 1, 3 * k + 4)]
             acts = fault, clean, clean
-            yield [name, *(f"{act(bad, day) / clean(good, day):.3f}" for act, day in zip(acts, days, strict=True))]
+            yield [
+                name,
+                *(
+                    f"{act(bad, day) / clean(good, day):.3f}"
+                    for act, day in zip(acts, days, strict=True)
+                ),
+            ]

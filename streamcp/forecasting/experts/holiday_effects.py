@@ -58,7 +58,9 @@ class HolidayEffects:
         known = np.flatnonzero((occasions >= 0) & (codes >= 0) & (codes < len(self._sums)))
         if len(known):
             codes, starts = codes[known], histories.starts(codes[known])
-            sizes = self._sizes(histories, codes, starts, stops[known], walls[known])[:, :DIFFERENCE]
+            sizes = self._sizes(histories, codes, starts, stops[known], walls[known])[
+                :, :DIFFERENCE
+            ]
             effects[known] = (self._fitted()[codes, occasions[known]] * sizes).sum(axis=1)
         return np.nan_to_num(effects)
 
@@ -138,7 +140,9 @@ class HolidayEffects:
         occasions, distances = self._find(walls, histories.steps(codes), add=True)
         self._make_room(len(histories))
         units, is_first = histories.units(codes), np.isnan(self._series["unit"][codes])
-        self._series["unit"][codes[is_first]] = np.where(units.low < 0, -units.span, units.span)[is_first]
+        self._series["unit"][codes[is_first]] = np.where(units.low < 0, -units.span, units.span)[
+            is_first
+        ]
         sizes = self._sizes(histories, codes, starts, histories.ends(codes), walls)
         sizes[:, DIFFERENCE] += stabilised(table[places, LABEL], histories.bounds)
         sizes /= np.abs(self._series["unit"][codes, np.newaxis])
@@ -206,7 +210,12 @@ class HolidayEffects:
             self._series = np.append(self._series, _BLANK.repeat(n_series - len(self._series)))
 
     def _sizes(
-        self, histories: Histories, codes: Integers, starts: Integers, stops: Integers, walls: Floats
+        self,
+        histories: Histories,
+        codes: Integers,
+        starts: Integers,
+        stops: Integers,
+        walls: Floats,
     ) -> Floats:
         """What the two terms multiply, and minus the usual value; NaN if that is not known."""
         timing, unit = np.array([walls, histories.steps(codes)]), self._series["unit"][codes]

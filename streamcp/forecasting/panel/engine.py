@@ -366,14 +366,26 @@ class Panel(MixingForecaster):
         return self._within_bounds(calibrated)
 
     def _weigh(
-        self, issued: np.ndarray, experts: Floats, labels: Floats, weights: Floats, delay: float
+        self,
+        issued: np.ndarray,
+        experts: Floats,
+        labels: Floats,
+        weights: Floats,
+        delay: float,
+        is_rehearsal: bool = False,
     ) -> None:
+        """A rehearsal leaves a pretrained model's calibration alone.
+
+        Its many origins share a few times, whose shocks would be mistaken for that model's bias.
+        """
         calibrated, buckets = self._calibrated(experts), horizon_buckets(issued["horizon"])
         self._mixture.update(
             calibrated, buckets, labels, weights, delay, np.fmax(issued["scale"], 0)
         )
-        for k, recalibration in enumerate(self._recalibrations, len(self.stack.names)):
-            recalibration.update(experts[:, k], labels)
+        pairs = zip(self.outside.values(), self._recalibrations, strict=True)
+        for k, (expert, recalibration) in enumerate(pairs, len(self.stack.names)):
+            if not (is_rehearsal and isinstance(expert, Pretrained)):
+                recalibration.update(experts[:, k], labels)
 
     def _catch_up(self, queries: Queries, is_new: np.ndarray, labels: Floats) -> Queries:
         """A series that was new may have a past by now. Our own experts are weighed from there."""

@@ -222,10 +222,12 @@ class RehearsingPanel(Panel):
             asked.append(self._ask_experts(replace(queries[start:stop], is_needed=start < n_first)))
         experts, then["scale"] = (np.concatenate([own[k] for own in asked]) for k in range(2))
         labels, delay = new.labels[chosen], max(len(which), reach**2)
-        others, needed = (random.permutation(own) for own in np.split(np.arange(len(which)), [n_first])[::-1])
+        others, needed = (
+            random.permutation(own) for own in np.split(np.arange(len(which)), [n_first])[::-1]
+        )
         # Further experts are calibrated as they are weighed, so those go a few at a time.
         for part in np.array_split(np.append(others, needed), N_STAGES if self.outside else 1):
-            self._weigh(then[part], experts[part], labels[part], np.ones(len(part)), delay)
+            self._weigh(then[part], experts[part], labels[part], np.ones(len(part)), delay, True)
         mixed = self._mixture.quantiles(
             self._calibrated(experts), horizon_buckets(queries.horizons)
         )

@@ -29,7 +29,11 @@ def with_easter(step, start, stop):
 
 @pytest.mark.parametrize(
     ("step", "start", "horizon"),
-    [("D", "2027", 14), ("W-MON", "2026", 4), pytest.param("h", "2028-03", 96, marks=pytest.mark.slow)],
+    [
+        ("D", "2027", 14),
+        ("W-MON", "2026", 4),
+        pytest.param("h", "2028-03", 96, marks=pytest.mark.slow),
+    ],
 )
 def test_a_feast_that_moves_is_learned_with_the_day_before(step, start, horizon):
     rows, truth = with_easter(step, start, "2030-04-22 23:00")
@@ -40,7 +44,11 @@ def test_a_feast_that_moves_is_learned_with_the_day_before(step, start, horizon)
 
 @pytest.mark.parametrize(
     ("step", "start", "n_ahead"),
-    [("D", "2028-03", 3), ("W-MON", "2026", 2), pytest.param("h", "2029-03", 48, marks=pytest.mark.slow)],
+    [
+        ("D", "2028-03", 3),
+        ("W-MON", "2026", 2),
+        pytest.param("h", "2029-03", 48, marks=pytest.mark.slow),
+    ],
 )
 def test_the_regressor_learns_it_too(step, start, n_ahead):
     rows, truth = with_easter(step, start, "2030-04-22 23:00")

@@ -152,7 +152,7 @@ def test_a_key_that_lost_its_zeros_is_the_same_series(job, command):
     job.start(command, sales(0, 30, ("007", "008")))
     job.give(sales(30, 31, (7, 8)))
     assert "7 is taken for '007'" in job.err
-    assert list(sorted(job.report["series"])) == ["007", "008"]
+    assert sorted(job.report["series"]) == ["007", "008"]
     assert job.next_forecasts(31, (7, 8)) == pytest.approx([50, 5000], rel=0.05)
     if command == "predict":
         assert set(job.run("learn", sales(31, 32, ("007", "008"))).status) == {"learned"}
