@@ -79,17 +79,22 @@ class VennAbersClassifier(ClassifierWrapper):
             return {classes[1]: 1 - chance, classes[0]: chance}
 
     def predict_pair_one(
-        self, x: dict[Any, Any], label: Any = True, **kwargs: Any
+        self, x: dict[Any, Any], label: Any = None, **kwargs: Any
     ) -> ProbabilityPair:
-        """The lower and the upper probability of this class: 0 and 1 until a row has calibrated."""
+        """The lower and the upper probability of this class: 0 and 1 until a row has calibrated.
+
+        By default it is True or 1 or, of other classes, the one that sorts last.
+        """
         with self.lock:
             probabilities = self._probabilities(x, kwargs)
+            if label is None:
+                label = _positive(self._with(list(probabilities)))
             classes = self._with([*probabilities, checked_label(label)])
             lower, upper = pair = self._calibration.pair(_score(probabilities, classes))
             return pair if label == classes[0] else ProbabilityPair(1 - upper, 1 - lower)
 
     def _with(self, labels: list[Hashable]) -> list[Hashable]:
-        classes = list(dict.fromkeys(self._classes + labels))
+        classes = list(dict.fromkeys(_unpresumed(self._classes, labels) + labels))
         if len(classes) > 2:
             raise ValueError(
                 "Venn-Abers prediction needs two classes, but between them the labels and the "
@@ -108,6 +113,24 @@ class VennAbersClassifier(ClassifierWrapper):
         from river import naive_bayes
 
         yield {"classifier": naive_bayes.GaussianNB()}
+
+
+def _unpresumed(classes: list[Hashable], labels: list[Hashable]) -> list[Hashable]:
+    """After a first label of 0 or 1, the other class is only presumed, until it comes."""
+    seen = [label for label in classes if not isinstance(label, bool)]
+    others = [label for label in labels if label not in seen]
+    if len(classes) == 2 and seen in ([0], [1]) and others:
+        return [label if label in seen else others[0] for label in classes]
+    return classes
+
+
+def _positive(classes: list[Any]) -> Any:
+    if not classes or True in classes:
+        return True
+    try:
+        return max(classes)
+    except TypeError:
+        return max(classes, key=str)
 
 
 def _score(probabilities: dict[Any, float], classes: list[Hashable]) -> float:

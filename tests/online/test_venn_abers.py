@@ -68,6 +68,14 @@ def test_the_classes_may_be_any_two_values(names):
         assert named.predict_pair_one(x, names[1]) == pytest.approx(plain.predict_pair_one(x))
 
 
+@pytest.mark.parametrize("names", [("ham", "spam"), ("spam", "ham"), (10, 2), ("a", 3), (2, 1)])
+def test_the_pair_is_by_default_that_of_1_or_of_the_class_that_sorts_last(names):
+    rows = [(x, names[y]) for x, y in ROWS[:100]]
+    model, x = taught(VennAbersClassifier(naive_bayes.GaussianNB()), rows), ROWS[100][0]
+    (default,) = set(names) & {"spam", 10, "a", 1}
+    assert model.predict_pair_one(x) == model.predict_pair_one(x, default) != (0, 1)
+
+
 def test_a_frozen_classifier_is_calibrated_only_on_rows_that_it_did_not_learn():
     model, x = taught(VennAbersClassifier(logistic(), n_train=50), ROWS[:50]), ROWS[0][0]
     before = model.classifier.predict_proba_one(x)
