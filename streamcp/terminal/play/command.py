@@ -27,7 +27,16 @@ if TYPE_CHECKING:
 
 HUMAN_ROUNDS = 20
 
-_GAME = Parameter(group=Group("The game", sort_key=4))
+_EXPLANATION = """\
+In each round Nature shows an object, Predictor forecasts its label, Sceptic stakes on the error,
+and Nature reveals the label. Sceptic gains its stake times the error, and Predictor wins if
+Sceptic cannot get rich.
+
+A forecast is honest if it is the label's expected value, given all that Sceptic has seen. No
+Sceptic can then expect to gain, so one who gets rich without credit, as `kelly` may, has evidence
+against the forecasts.
+"""
+_GAME = Parameter(group=Group("The game", help=_EXPLANATION, sort_key=0))
 
 
 @Parameter(name="*")

@@ -2,8 +2,13 @@
 
 from streamcp.experiments import Setup
 from streamcp.experiments.verdict import SIGNIFICANCE, GameVerdict
-from streamcp.terminal.figures import DEBT, amount, percent
+from streamcp.terminal.figures import amount, percent
 from streamcp.terminal.players import HUMAN
+
+WHY_DEBT = (
+    "Debt is allowed: Sceptic bets on credit, as Predictor need only deny it gains. For a capital "
+    "that is evidence, try --sceptic kelly."
+)
 
 
 def headline(setup: Setup, verdict: GameVerdict) -> str:
@@ -21,7 +26,7 @@ def meaning(setup: Setup, verdict: GameVerdict) -> list[str]:
             "to answer a continuous bet that Sceptic has announced."
         )
     if verdict.capital < 0:
-        paragraphs.append(DEBT)
+        paragraphs.append(f"A capital below 0 is a debt. {WHY_DEBT}")
     return paragraphs
 
 

@@ -104,17 +104,25 @@ def bet_panel(scene: Scene) -> Panel:
     """S if Sceptic announces it, or else what its stake pays for each label."""
     round = scene.round
     if scene.setup.announces:
-        return curve_panel(
-            "Betting function S(y)", round.betting, round.forecast, round.label, scene
-        )
+        moves = round.betting, round.forecast, round.label
+        return curve_panel("Betting function S(y)", *moves, scene, is_of_label=False)
     pays = None if np.isnan(round.stake) else partial(gain, round.stake, round.forecast)
     return curve_panel("Sceptic's gain, by label", pays, round.forecast, round.label, scene)
 
 
 def curve_panel(
-    title: str, function: Callable[[Any], Any] | None, forecast: float, truth: float, scene: Scene
+    title: str,
+    function: Callable[[Any], Any] | None,
+    forecast: float,
+    truth: float,
+    scene: Scene,
+    *,
+    is_of_label: bool = True,
 ) -> Panel:
-    """A function of the label, with the forecast and the true label marked once they are known."""
+    """A curve, with the forecast and the true label marked once they are known.
+
+    During play S is a function of the forecast alone, so the label then stands on the axis.
+    """
     bounds, marks, legend = scene.setup.bounds, [], []
     is_snapshots = isinstance(scene.event, Calibrated)
     for name, y, mark, colour in (
@@ -124,7 +132,8 @@ def curve_panel(
         ("label", truth, LABEL_MARK, NATURE),
     ):
         if not np.isnan(y):
-            marks.append(Mark(y, function(y) if function else 0.0, mark, colour))
+            is_on_curve = is_of_label or name != "label"
+            marks.append(Mark(y, function(y) if function and is_on_curve else 0.0, mark, colour))
             legend.append(Text(f"{mark} {name} {label(y, bounds)}", colour))
     chart = Chart(
         x_range=(-1, 1),

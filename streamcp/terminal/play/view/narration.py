@@ -6,6 +6,7 @@ from streamcp.experiments import Calibrated, SnapshotTaken, Tested
 from streamcp.experiments.protocol import bets_past_the_end, is_root
 from streamcp.game import Announcement, ForecastMove, LabelMove, ObjectMove, Settlement, StakeMove
 from streamcp.terminal.figures import amount, distance, label, named_label, percent
+from streamcp.terminal.play.verdict import WHY_DEBT
 from streamcp.terminal.play.view.palette import SNAPSHOT_MARK
 from streamcp.terminal.play.view.scene import Scene
 
@@ -38,7 +39,7 @@ def narrate(scene: Scene) -> str:
             error = distance(abs(round.residual), setup.bounds)
             return f"{shown}: the forecast was {error} too {side}."
         case Settlement():
-            return _settlement(scene, scene.event)
+            return _settlement(scene.event)
         case SnapshotTaken():
             return (
                 "The game is frozen. From here the snapshot's S says how strange a label is, and "
@@ -67,18 +68,25 @@ def _forecast(scene: Scene) -> str:
     return f"{said}, where S is not 0. That leaves Sceptic a bet that it can win."
 
 
-def _settlement(scene: Scene, event: Settlement) -> str:
+def _settlement(event: Settlement) -> str:
     round = event.round
-    learning = "" if event.weights is None else " The weights take in the error, for the next S."
-    if event.capital < 0:
-        learning = " Below 0, the capital is a debt: Sceptic bets on credit."
-    if amount(round.gain) == "0":
-        return f"Sceptic gains nothing, and its capital stays at {amount(event.capital)}.{learning}"
-    verb = "gains" if round.gain > 0 else "loses"
-    return (
-        f"Sceptic {verb} {amount(abs(round.gain))}: its stake times the error, which is "
-        f"{amount(round.residual, signed=True)} of half the range.{learning}"
+    before, stake, y, forecast = (
+        f"({amount(number)})" if amount(number)[0] == "-" and n else amount(number)
+        for n, number in enumerate(
+            [event.capital - round.gain, round.stake, round.label, round.forecast]
+        )
     )
+    rule = (
+        f"Cₙ = Cₙ₋₁ + sₙ(yₙ - ŷₙ) = {before} + {stake} × ({y} - {forecast}) = "
+        f"{amount(event.capital)}, on labels scaled to ±1."
+    )
+    if event.capital < 0:
+        return f"{rule} {WHY_DEBT}"
+    learning = "" if event.weights is None else " The weights take in the error, for the next S."
+    if amount(round.gain) == "0":
+        return f"{rule} Sceptic gains nothing.{learning}"
+    verb = "gains" if round.gain > 0 else "loses"
+    return f"{rule} Sceptic {verb} {amount(abs(round.gain))}: its stake times the error.{learning}"
 
 
 def _calibration(scene: Scene, event: Calibrated) -> str:

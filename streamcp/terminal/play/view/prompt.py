@@ -5,26 +5,28 @@ from rich.text import Text
 from streamcp._text import printable
 from streamcp.terminal.play.view.keyboard import ENTER, ERASE
 from streamcp.terminal.play.view.palette import CONFORMAL, MISS, QUIET
-from streamcp.terminal.play.view.seats import Question
+from streamcp.terminal.play.view.seats import ADVICE_KEY, Question
 
 
 class Prompt:
     def __init__(self, question: Question) -> None:
         self._question = question
-        self._typed = self._complaint = ""
+        self._typed, self._complaint, self._hint = "", "", question.hint
 
     def press(self, key: str) -> float | None:
         """The answer, once a legal one is entered."""
         if key == ENTER:
             return self._enter()
-        if key == ERASE:
+        if key == ADVICE_KEY and self._question.advice:
+            self._hint, self._complaint = self._question.advice, ""
+        elif key == ERASE:
             self._typed = self._typed[:-1]
         elif len(key) == 1 and key.isprintable():
             self._typed += key
         return None
 
     def text(self) -> Text:
-        under = (self._complaint, MISS) if self._complaint else (self._question.hint, QUIET)
+        under = (self._complaint, MISS) if self._complaint else (self._hint, QUIET)
         return Text.assemble(
             (f"{self._question.text} ", f"bold {CONFORMAL}"),
             self._typed,

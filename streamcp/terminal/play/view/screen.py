@@ -59,13 +59,17 @@ class Screen:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         width, height = options.max_width, options.height or options.size.height
         hints = self._hints(width)
-        room = max(height - 4 - len(hints), 0)
+        said = self.message or Text(narrate(self.scene))
+        # While a person is asked, the pages of the object keep the line unless a hint needs it.
+        is_long = len(said.wrap(console, max(width - 2, 1))) > 2
+        n_said = 2 + (is_long if self.is_asking else height > _FOUR_PANELS[1])
+        room = max(height - 2 - n_said - len(hints), 0)
         layout = Layout()
         layout.split_column(
             Layout(self._players(width), size=1),
             Layout(self._phases(width), size=1),
             *(self._verdict(console, width, room) or self._play(width, height, room)),
-            Layout(Padding(self.message or Text(narrate(self.scene)), (0, 1)), size=2),
+            Layout(Padding(said, (0, 1)), size=n_said),
             Layout(Group(*hints), size=len(hints)),
         )
         yield layout

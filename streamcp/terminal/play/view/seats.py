@@ -6,20 +6,26 @@ import numpy as np
 
 from streamcp.data import Bounds
 from streamcp.experiments import Setup
+from streamcp.experiments.protocol import bets_past_the_end, is_root
 from streamcp.game import Round
+from streamcp.game.betting import GRID, BettingFunction
 from streamcp.game.players import gain_range, safe_stake
 from streamcp.terminal.figures import amount, label, stage_key
 
-MAX_STAKE = 1e6
+MAX_STAKE, ADVICE_KEY = 1e6, "?"
 
 
 class Question(NamedTuple):
-    """What a person is asked. `default` is the answer if nothing is typed."""
+    """What a person is asked. `default` is the answer if nothing is typed.
+
+    `advice` takes the place of the hint if it is asked for.
+    """
 
     text: str
     allowed: Bounds
     hint: str = ""
     default: float | None = None
+    advice: str = ""
 
 
 class Desk(Protocol):
@@ -47,9 +53,9 @@ class Person:
         return [self.desk.ask(Question("Your object x, from -1 to 1:", Bounds(-1, 1), hint, drawn))]
 
     def forecast(self, round: Round) -> float:
-        return self._ask_label(
-            "forecast", stage_key(self.desk.setup.stages, self.desk.setup.bounds)
-        )
+        setup = self.desk.setup
+        hint = f"Press {ADVICE_KEY} for a hint. {stage_key(setup.stages, setup.bounds)}"
+        return self._ask_label("forecast", hint, _defence(round.betting, setup.bounds))
 
     def stake(self, round: Round) -> float:
         question = "Your stake (above 0 bets on a higher label, below 0 on a lower one):"
@@ -67,6 +73,32 @@ class Person:
         )
         return self._ask_label("label", f"The forecast is {forecast}. {outlook}")
 
-    def _ask_label(self, what: str, hint: str) -> float:
+    def _ask_label(self, what: str, hint: str, advice: str = "") -> float:
         bounds = self.desk.setup.bounds
-        return bounds.to_unit(self.desk.ask(Question(f"Your {what}, from {bounds}:", bounds, hint)))
+        question = Question(f"Your {what}, from {bounds}:", bounds, hint, advice=advice)
+        return bounds.to_unit(self.desk.ask(question))
+
+
+def _defence(betting: BettingFunction | None, bounds: Bounds) -> str:
+    """What the defensive Predictor would forecast, and why."""
+    if betting is None:
+        return (
+            "This Sceptic announces no S, and sees your forecast before it stakes. Only the "
+            "label's expected value leaves it no gain to expect."
+        )
+    answer = betting.answer()
+    place = f"{bounds.from_unit(answer):z.6g}"
+    if not betting(GRID).any():
+        return "S is 0 everywhere, so Sceptic stakes nothing, whatever you forecast."
+    if is_root(betting, answer):
+        return (
+            f"S crosses 0 at {place}. Sceptic stakes S(forecast), so there it stakes nothing, and "
+            "cannot gain whatever the label."
+        )
+    if bets_past_the_end(betting, answer):
+        side = "higher" if answer > 0 else "lower"
+        return (
+            f"S never crosses 0: Sceptic always bets on a {side} label. Forecast {place}, and no "
+            f"label can be {side}."
+        )
+    return f"S jumps over 0 at {place}, so every forecast leaves Sceptic a bet that it can win."

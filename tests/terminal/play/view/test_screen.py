@@ -10,6 +10,7 @@ from streamcp.data import Examples
 from streamcp.experiments.staging import stage
 from streamcp.kernels import Gaussian, Linear, Poly
 from streamcp.terminal.play.view.chart import Chart, Curve, Mark, Rule
+from streamcp.terminal.play.view.game_panels import bet_panel
 from streamcp.terminal.play.view.scene import Scene
 from streamcp.terminal.play.view.screen import KEYS, Screen
 from tests.slow import slow
@@ -104,6 +105,27 @@ def test_a_negative_capital_is_called_a_debt_and_the_end_has_a_verdict():
     assert "now -1, a debt" in draw(Screen(scene))
     assert "bets on credit" in draw(Screen(scene))
     assert "Predictor won." in draw(Screen(scene, is_over=True))
+
+
+def test_a_debt_is_explained_and_the_sceptic_whose_capital_is_evidence_is_named():
+    game = scenes(COINS, "constant", "constant", n_calibration=None, n_test=None)
+    for frame in (draw(Screen(game[10])), draw(Screen(game[10], is_over=True))):
+        said = " ".join(frame.replace("│", " ").split())
+        assert "Debt is allowed" in said
+        assert "--sceptic kelly." in said
+
+
+def test_the_rule_of_the_game_is_shown_with_the_rounds_numbers():
+    scene = scenes(predictor="constant", sceptic="constant", n_calibration=None, n_test=None)[5]
+    assert "Cₙ = Cₙ₋₁ + sₙ(yₙ - ŷₙ) = 1 + 1 × ((-0.2) - 0) = 0.8," in draw(Screen(scene))
+
+
+@pytest.mark.parametrize(("sceptic", "is_on_the_axis"), [("kernel", True), ("constant", False)])
+def test_the_label_stands_on_the_axis_unless_the_curve_is_its_payoff(sceptic, is_on_the_axis):
+    game = scenes(predictor="last", sceptic=sceptic, n_train=9, n_calibration=None, n_test=None)
+    scene = next(s for s in game if s.ends_round and s.round.number == 8)
+    (line,) = (line for line in draw(bet_panel(scene), 60, 16).splitlines()[:-1] if "●" in line)
+    assert (" 0┤" in line) == is_on_the_axis
 
 
 def test_two_valued_labels_end_with_a_calibration_plot():

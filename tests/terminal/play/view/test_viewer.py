@@ -9,7 +9,7 @@ from streamcp.data import Bounds, Examples
 from streamcp.experiments import SnapshotTaken
 from streamcp.experiments.staging import stage
 from streamcp.files import Transcript, record
-from streamcp.game import ForecastMove, ObjectMove, Settlement
+from streamcp.game import ForecastMove, ObjectMove, Settlement, StepSceptic
 from streamcp.kernels import Linear
 from streamcp.terminal.play.view.keyboard import Keyboard
 from streamcp.terminal.play.view.seats import Person
@@ -93,6 +93,24 @@ def test_a_person_forecasts_in_the_users_units_and_is_asked_again_after_an_illeg
     script = [("", "r"), ("Your forecast, from 0 to 20", "21\r"), ("not '21'", "nan\r12,6\x7f5\rq")]
     timeline = watch(script, staged(predictor=lambda: person), person)
     assert timeline.scene.settlement.round.forecast == 0.25
+
+
+@pytest.mark.parametrize(
+    ("sceptic", "hint"),
+    [
+        ("kernel", "S is 0 everywhere"),
+        ("ramp", "S crosses 0 at 10. Sceptic stakes S(forecast)"),
+        ("step", "S jumps over 0 at"),
+        ("constant", "This Sceptic announces no S"),
+        (lambda: StepSceptic(at=2), "S never crosses 0: Sceptic always bets on a higher label"),
+    ],
+)
+def test_a_person_who_forecasts_gets_a_hint_on_request(sceptic, hint):
+    person = Person()
+    script = [("", "r"), ("Press ? for a hint", "1?"), (hint, "5\rq")]
+    players = ("marks", MARKS), ("p", lambda: person), ("s", sceptic)
+    timeline = watch(script, stage(*players, kernel=Linear(), n_train=5), person)
+    assert timeline.scene.settlement.round.forecast == 0.5
 
 
 def test_a_person_stakes_and_may_quit_at_the_question():
