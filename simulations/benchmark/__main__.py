@@ -20,7 +20,7 @@ import sharpness
 import speed
 import stress
 from ahead import scores
-from audits import comparisons, honesty, phishing, power
+from audits import comparisons, honesty, ourselves, panels, phishing, power, signs
 from cache import Cache
 from fleet import speed as fleet_speed
 from fleet import state
@@ -40,6 +40,11 @@ Part = Literal[
     "alarms",
     "honesty",
     "power",
+    "signs",
+    "honest-panels",
+    "faulty-panels",
+    "compare-panels",
+    "ourselves",
     "compare",
     "flat",
     "venn-abers",
@@ -67,8 +72,8 @@ def benchmark(
 
     Args:
         parts: Which to run; all by default.
-        data: The folder of public tables, under their published names. `sharpness` and `late` need
-            it, and it gives `ahead` more tasks.
+        data: The folder of public tables, under their published names. `sharpness`, `late` and
+            `ourselves` need it, and it gives `ahead` more tasks.
         cache: A folder that keeps the peers' results and times between runs, but never ours. It
             holds pickles, so use only your own. Empty it when a peer or the machine changes.
         released: A checkout of an older streamcp, which `release` measures beside this one.
@@ -90,6 +95,11 @@ def benchmark(
         "alarms": alarms.table,
         "honesty": honesty.table,
         "power": power.table,
+        "signs": signs.table,
+        "honest-panels": panels.honest_table,
+        "faulty-panels": panels.faulty_table,
+        "compare-panels": panels.comparison_table,
+        "ourselves": partial(ourselves.table, data, kept),
         "compare": comparisons.table,
         "flat": comparisons.growth,
         "venn-abers": phishing.table,
@@ -99,7 +109,7 @@ def benchmark(
     for folder in (data, released and released / "streamcp"):
         if folder and not folder.is_dir():
             raise SystemExit(f"{folder} is not a folder")
-    for part in ("sharpness", "late"):
+    for part in ("sharpness", "late", "ourselves"):
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
     if not released:

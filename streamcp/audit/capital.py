@@ -50,6 +50,14 @@ def pooled(seats: np.ndarray, log_capitals: Floats) -> float:
     return top + math.log(total + cash * math.exp(-top))
 
 
+def average_of(log_capitals: list[Floats]) -> Floats:
+    """The logarithm of the capital of several claims' Sceptics, who start with equal shares."""
+    if len(log_capitals) == 1:
+        return log_capitals[0]
+    top = np.max(log_capitals, axis=0)
+    return top + np.log(sum(np.exp(each - top) for each in log_capitals) / len(log_capitals))
+
+
 def new_games(n_games: int) -> Floats:
     """A binary tree whose leaves are the games, and whose nodes hold logarithms of their sums."""
     games = np.zeros(2 * n_games)

@@ -24,6 +24,12 @@ def read_features(features: Any, n_rounds: int) -> Iterator[Cells]:
     return (read_cells(row, copy=False) for row in _rows(table))
 
 
+def ranks_of(rows: Sequence[Cells]) -> list[np.ndarray]:
+    """A column that sorts the rows by their cells, whatever their order; or none for no rows."""
+    texts = np.array([repr(sorted(map(repr, cells.items()))) for cells in rows], dtype=object)
+    return [np.unique(texts, return_inverse=True)[1]] if rows else []
+
+
 def _rows(table: Any) -> Iterator[Row]:
     if isinstance(table, nw.Series):
         table = {table.name or "x0": table.to_list()}

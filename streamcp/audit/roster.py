@@ -12,14 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers, records
+from streamcp.audit import cycles
 from streamcp.data.cells import Category
 from streamcp.kernels import Fourier, Linear, Polynomial
 from streamcp.kernels.features import FeatureMap, feature_map
 
 # The signals MIX and PAIRS hold the edge that the richest Sceptic of that kind saw in a round. They
-# are kept so that the diagnosis can say where that Sceptic won.
-FORECAST, ROUND, LAST_ERROR, RECENT_ERRORS, MIX, PAIRS, FIRST_FEATURE = range(7)
-LEARNS, WAITS, DOUBTS = range(3)
+# are kept so that the diagnosis can say where that Sceptic won. For the same reason SURPRISE holds
+# the numbers of the rounds in which the impossible happened, negated if the label was too low.
+FORECAST, ROUND, LAST_ERROR, RECENT_ERRORS, MIX, PAIRS, SURPRISE, FIRST_CYCLE = range(8)
+FIRST_FEATURE = FIRST_CYCLE + len(cycles.LENGTHS)
+LEARNS, WAITS, DOUBTS, REFUTES = range(4)
 MAX_FEATURES, N_MIXED, N_PAIRED = 200, 24, 8
 
 # Each kernel comes with the number of signals that it takes as x. It takes one more signal as y,
@@ -39,7 +42,7 @@ KERNELS = {
 # A Sceptic's Φ starts at `term` among all their features. Its weights, and then the matrix of its
 # least squares, start at `memory`.
 SEAT = records(
-    *("share", "edge"),
+    *("share", "log_share", "edge", "phase"),
     **dict.fromkeys(("style", "kernel", "signal", "x", "y"), np.int64),
     **dict.fromkeys(("term", "n_terms", "memory"), np.int64),
 )
@@ -54,6 +57,7 @@ class RosterEntry(NamedTuple):
         signal: it plays while this is known, and its winnings are explained along it.
         inputs: where its kernel's x starts, and its y. By default, its signal and the forecast.
         edge: the error, in usual errors, that one who WAITS bets on without learning.
+        phase: it plays only while its signal has this value, if it is given.
     """
 
     name: str
@@ -64,10 +68,20 @@ class RosterEntry(NamedTuple):
     edge: float = 0.0
     ridge: float = 20.0
     inputs: tuple[int, int] | None = None
+    phase: float = math.nan
+
+
+def _on_cycle(cycle: int, share: float) -> Iterator[RosterEntry]:
+    """One Sceptic for a fault that swells and ebbs, and one for each phase alone."""
+    signal, length = FIRST_CYCLE + cycle, cycles.LENGTHS[cycle]
+    yield RosterEntry("cycle", share / 2, signal, "curve")
+    for phase in range(length):
+        place = cycles.standardised(phase, length)
+        yield RosterEntry("cycle", share / 2 / length, signal, ridge=8.0, phase=place)
 
 
 STANDING = (
-    RosterEntry("bias", 0.12, FORECAST, ridge=8.0),
+    RosterEntry("bias", 0.12, ROUND, ridge=8.0),
     RosterEntry("slope", 0.08, FORECAST, "slope"),
     RosterEntry("curve", 0.05, FORECAST, "bend"),
     RosterEntry("curve", 0.07, FORECAST, "wiggle"),
@@ -81,9 +95,12 @@ STANDING = (
         for side in (1, -1)
     ),
     RosterEntry("mix", 0.04, MIX, "mix", ridge=100.0, inputs=(FIRST_FEATURE, FORECAST)),
+    RosterEntry("certainty", 0.003, SURPRISE, style=REFUTES),
+    *(entry for cycle in range(len(cycles.LENGTHS)) for entry in _on_cycle(cycle, 0.004)),
 )
 PAIRS_SHARE, N_PAIRS = 0.04, math.comb(N_PAIRED + 1, 2)
-FEATURES_SHARE = 1 - PAIRS_SHARE - sum(sceptic.share for sceptic in STANDING)
+# MAX_FEATURES features take up 0.3302 of this, so all the shares together stay under 1.
+FEATURES_SHARE = 0.35
 
 
 def roster(columns: Sequence[Hashable]) -> Iterator[RosterEntry]:
@@ -112,7 +129,8 @@ def seats(sceptics: Sequence[RosterEntry]) -> np.ndarray:
         n, kernel = len(phi(sceptic.kernel).terms), list(KERNELS).index(sceptic.kernel)
         x, y = sceptic.inputs or (sceptic.signal, FORECAST)
         places = kernel, sceptic.signal, x, y, term, n, memory
-        table[s] = sceptic.share, sceptic.edge, sceptic.style, *places
+        shares = sceptic.share, math.log(sceptic.share)
+        table[s] = *shares, sceptic.edge, sceptic.phase, sceptic.style, *places
         term, memory = term + n, memory + n + n * n
     return table
 

@@ -1,37 +1,40 @@
-"""The audit's round: the Sceptics look, bet and are paid, and then learn the label that is due.
+"""The audit's round: the Sceptics look, bet and are paid, and then learn the labels that are due.
 
-A stake depends on this round's forecast and features, on earlier ones, and on the labels that are
-more than `lag` rounds old. On nothing else, which is what makes the p-value valid.
+A stake depends on the forecasts, the features and the time of this round's rows, on earlier ones,
+and on the labels that are more than `lag` rounds old. On nothing else, which is what makes the
+p-value valid. All the stakes of a round come out of one capital, so its rows may share any shock.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
-from streamcp.audit.books import PROGRESS, QUEUED_FORECAST, QUEUED_LABEL, QUEUED_SIGNALS, Books
+from streamcp.audit.books import LABEL, LOWER, PROGRESS, SIGNALS, UPPER, Books
 from streamcp.audit.capital import average_with, pooled, risk_for
-from streamcp.audit.roster import (
-    FIRST_FEATURE,
-    FORECAST,
-    LAST_ERROR,
-    MIX,
-    PAIRS,
-    RECENT_ERRORS,
-    ROUND,
-    Maps,
-)
+from streamcp.audit.dependence import BETS, DEPENDENCE, add_bet, learn_dependence, round_gain
+from streamcp.audit.roster import FORECAST, LAST_ERROR, MIX, PAIRS, SURPRISE, Maps
 from streamcp.audit.sceptics import edge_of, in_play, is_playing, learn, look, stake_of
-from streamcp.audit.tallies import BIN, tally
-from streamcp.audit.tickets import Ticket, error, ticket_for
-from streamcp.data.scaler import SCALER, standardise, track
+from streamcp.audit.signals import observe, standardise_all, track_all
+from streamcp.audit.tallies import BIN, sketch, tally, write_bin
+from streamcp.audit.tickets import Ticket, error, exposure, surprise, ticket_for
 
 SIZE_MEMORY, ERROR_MEMORY = 32, 16
 # This is the ratio of the standard deviation to the mean absolute error, for normal errors.
 DEVIATIONS_PER_SIZE = math.sqrt(math.pi / 2)
+TIME = SIGNALS  # Rows come with their ends and their label as in the queue, and then their time.
 
-Terms = tuple[float, float, float]  # The bounds, and the quantile's level or NaN.
+
+class Terms(NamedTuple):
+    """The bounds, and the level of the quantile or of the interval, which is NaN for a mean."""
+
+    low: float
+    high: float
+    level: float
+    is_interval: bool
+    is_dated: bool
 
 
 @compiled
@@ -41,97 +44,163 @@ def play(
     maps: Maps,
     is_category: np.ndarray,
     terms: Terms,
-    forecasts: Floats,
-    labels: Floats,
+    sizes: Integers,
+    rows: Floats,
     objects: Floats,
 ) -> Floats:
-    """The logarithm of the capital after each of these rounds."""
-    now, n_games = books.progress.view(PROGRESS)[0], len(books.queue)
+    """The logarithm of the capital after each of these rounds, which have so many rows each."""
+    now, n_games = books.progress.view(PROGRESS)[0], len(books.sizes)
     features = np.zeros(seats[-1]["term"] + seats[-1]["n_terms"])
-    values, log_capital = np.zeros(len(books.tallies)), np.empty(len(labels))
-    for i in range(len(labels)):
-        game = int(now["n_rounds"]) % n_games
+    values, log_capital = np.zeros(len(books.tallies)), np.empty(len(sizes))
+    flat_bets, counted, stop = np.zeros(4 * len(seats)), np.zeros(1, BIN)[0], 0
+    bets = flat_bets.view(BETS)
+    for t in range(len(sizes)):
+        game, start, stop = int(now["n_rounds"]) % n_games, stop, stop + sizes[t]
         now["n_rounds"] += 1
-        entry = books.queue[game]
-        entry[QUEUED_FORECAST], entry[QUEUED_LABEL] = forecasts[i], labels[i]
-        _observe(books, is_category, forecasts[i], objects[i], values, entry[QUEUED_SIGNALS:])
-        if _is_complete(entry):
-            look(seats, maps, entry[QUEUED_SIGNALS:], features)
-            _settle(books, seats, terms, game, features, values)
-        log_capital[i] = now["log_capital"]
+        books.sizes[game] = sizes[t]
+        for i in range(start, stop):
+            _observe(now, is_category, terms, rows[i], objects[i], values)
+            track_all(books.scalers, is_category, values)
 
-        due = books.queue[(game + 1) % n_games]
-        if _is_complete(due):
-            if n_games > 1:
-                look(seats, maps, due[QUEUED_SIGNALS:], features)
-            _learn(books, seats, terms, due, features)
+        flat_bets[:], n_labels, errors = 0.0, 0.0, 0.0
+        for i in range(start, stop):
+            entry = books.queue[int(now["n_rows"]) % len(books.queue)]
+            now["n_rows"] += 1
+            for j in range(SIGNALS):
+                entry[j] = rows[i, j]
+            _observe(now, is_category, terms, rows[i], objects[i], values)
+            standardise_all(books.scalers, is_category, values, entry[SIGNALS:])
+            if _is_complete(entry):
+                ticket = _ticket(entry, terms)
+                look(seats, maps, entry[SIGNALS:], features)
+                _bet(books, seats, terms, game, entry, features, values, bets)
+                write_bin(counted, values[FORECAST], rows[i, TIME], ticket)
+                _count(books, ticket, values, counted)
+                n_labels, errors = n_labels + 1, errors + error(ticket, 0.0)
+        if n_labels:
+            _settle(books, seats, game, bets)
+            _count_round(now, n_labels, errors)
+        log_capital[t] = now["log_capital"]
+
+        n_due = int(books.sizes[(game + 1) % n_games])
+        flat_bets[:], n_labels, errors = 0.0, 0.0, 0.0
+        for _ in range(n_due):
+            due = books.queue[int(now["n_dequeued"]) % len(books.queue)]
+            now["n_dequeued"] += 1
+            if _is_complete(due):
+                if n_games > 1 or n_due > 1:
+                    look(seats, maps, due[SIGNALS:], features)
+                errors += _learn(books, seats, terms, due, features, bets)
+                n_labels += 1
+        if n_labels:
+            _learn_round(books, errors / n_labels, bets)
     return log_capital
 
 
 @inlined
 def _observe(
-    books: Books,
-    is_category: np.ndarray,
-    forecast: float,
-    x: Floats,
-    values: Floats,
-    signals: Floats,
+    now: np.void, is_category: np.ndarray, terms: Terms, row: Floats, x: Floats, values: Floats
 ) -> None:
-    """Write the signals as the diagnosis names them, and standardised as the Sceptics see them."""
-    now, scalers = books.progress.view(PROGRESS)[0], books.scalers.view(SCALER)
-    values[FORECAST], values[ROUND] = forecast, now["n_rounds"]
-    values[LAST_ERROR], values[RECENT_ERRORS] = now["last_error"], now["recent_errors"]
-    values[MIX] = values[PAIRS] = 0.0 if len(x) else math.nan
-    for j in range(len(x)):
-        values[FIRST_FEATURE + j] = math.nan if is_category[j] and x[j] != 1 else x[j]
-    for j in range(len(values)):
-        signals[j] = values[j]
-        if not (math.isnan(values[j]) or (j >= FIRST_FEATURE and is_category[j - FIRST_FEATURE])):
-            track(scalers[j], values[j])
-            signals[j] = standardise(scalers[j], values[j])
+    forecast = row[UPPER] - row[LOWER] if terms.is_interval else row[UPPER]
+    is_mean = math.isnan(terms.level)
+    observe(now, is_category, is_mean, terms.is_dated, forecast, row[TIME], x, values)
 
 
 @inlined
-def _settle(
-    books: Books, seats: np.ndarray, terms: Terms, game: int, features: Floats, values: Floats
+def _bet(
+    books: Books,
+    seats: np.ndarray,
+    terms: Terms,
+    game: int,
+    entry: Floats,
+    features: Floats,
+    values: Floats,
+    bets: np.ndarray,
 ) -> None:
-    now, entry = books.progress.view(PROGRESS)[0], books.queue[game]
-    if now["n_known"]:
-        ticket, risk = _ticket(entry, terms), risk_for(len(books.queue) - 1)
-        usual_error, own = _usual_error(now, ticket, terms), books.log_capitals[game]
-        richest_pair = -math.inf
-        for s, seat in enumerate(seats):
-            if is_playing(seat, entry[QUEUED_SIGNALS:]):
-                edge = edge_of(seat, books.memory, features)
-                stake = stake_of(seat, edge, ticket, usual_error, risk)
-                stake *= in_play(seat, own[s], now["n_rounds"])
-                if seat["signal"] == MIX:
-                    values[MIX] = edge
-                elif seat["signal"] == PAIRS and own[s] > richest_pair:
-                    values[PAIRS], richest_pair = edge, own[s]
-                own[s] += math.log1p(stake * error(ticket, stake))
-                books.log_peaks[game, s] = max(books.log_peaks[game, s], own[s])
-        now["log_capital"] = average_with(books.games, game, pooled(seats, own))
-        now["log_peak"] = max(now["log_peak"], now["log_capital"])
+    """Add one row to each Sceptic's bets, at the stake that it would take on that row alone."""
+    now, ticket = books.progress.view(PROGRESS)[0], _ticket(entry, terms)
+    usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.sizes) - 1)
+    own, richest_pair = books.log_capitals[game], -math.inf
+    for s, seat in enumerate(seats):
+        if is_playing(seat, entry[SIGNALS:]) and (now["n_known"] or seat["signal"] == SURPRISE):
+            edge = edge_of(seat, books.memory, features)
+            stake = stake_of(seat, edge, ticket, usual_error, risk, now["n_rounds"])
+            add_bet(bets[s], stake * error(ticket, stake), exposure(ticket, stake))
+            if seat["signal"] == MIX:
+                values[MIX] = edge
+            elif seat["signal"] == PAIRS and own[s] > richest_pair:
+                values[PAIRS], richest_pair = edge, own[s]
+
+
+@inlined
+def _count(books: Books, ticket: Ticket, values: Floats, counted: np.void) -> None:
+    now = books.progress.view(PROGRESS)[0]
+    now["sum_m"] += 1
+    values[SURPRISE] += surprise(ticket) * now["n_rounds"]
     for j in range(len(values)):
         if not math.isnan(values[j]):
             value = np.sign(values[j]) if LAST_ERROR <= j <= PAIRS else values[j]
-            tally(books.tallies[j].view(BIN), value, values[FORECAST], _ticket(entry, terms))
+            tally(books.tallies[j], value, counted)
+    if not math.isnan(values[FORECAST]):
+        sketch(books.sketch, counted, now["sum_m"])
 
 
 @inlined
-def _learn(books: Books, seats: np.ndarray, terms: Terms, due: Floats, features: Floats) -> None:
-    now, ticket, (low, high, level) = books.progress.view(PROGRESS)[0], _ticket(due, terms), terms
+def _count_round(now: np.void, n_labels: float, errors: float) -> None:
+    now["n_settled"] += 1
+    now["sum_mm"] += n_labels**2
+    now["sum_e"] += errors
+    now["sum_me"] += n_labels * errors
+    now["sum_ee"] += errors**2
+
+
+@inlined
+def _settle(books: Books, seats: np.ndarray, game: int, bets: np.ndarray) -> None:
+    """Pay the Sceptics. For one who has never been richer, keep the rows that made it so."""
+    now, own = books.progress.view(PROGRESS)[0], books.log_capitals[game]
+    dependence, risk = books.dependence.view(DEPENDENCE), risk_for(len(books.sizes) - 1)
+    for s, seat in enumerate(seats):
+        if bets[s]["n"]:
+            share = in_play(seat, own[s], now["n_rows"])
+            own[s] += math.log1p(share * round_gain(bets[s], dependence[s], risk))
+            books.log_peaks[game, s] = max(books.log_peaks[game, s], own[s])
+            signal, fortune = seat["signal"], seat["log_share"] + own[s]
+            if fortune > books.fortunes[signal]:
+                books.fortunes[signal] = fortune
+                for k in range(books.tallies.shape[1]):
+                    books.winnings[signal, k] = books.tallies[signal, k]
+    if now["n_known"]:
+        now["log_capital"] = average_with(books.games, game, pooled(seats, own))
+        now["log_peak"] = max(now["log_peak"], now["log_capital"])
+
+
+@inlined
+def _learn(
+    books: Books, seats: np.ndarray, terms: Terms, due: Floats, features: Floats, bets: np.ndarray
+) -> float:
+    """Teach the Sceptics one row, and return its error in usual errors."""
+    now, ticket = books.progress.view(PROGRESS)[0], _ticket(due, terms)
     now["n_known"] += 1
-    now["n_inside"] += math.isnan(level) and low < due[QUEUED_LABEL] < high
+    now["n_inside"] += math.isnan(terms.level) and terms.low < due[LABEL] < terms.high
     size = abs(error(ticket, 0.0)) / math.sqrt(ticket.variance)
     now["mean_size"] += (size - now["mean_size"]) / min(now["n_known"], SIZE_MEMORY)
-    usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.queue) - 1)
-    now["last_error"] = error(ticket, 0.0) / usual_error
-    now["recent_errors"] += (now["last_error"] - now["recent_errors"]) / ERROR_MEMORY
-    for seat in seats:
-        if is_playing(seat, due[QUEUED_SIGNALS:]):
-            learn(seat, books.memory, features, ticket, usual_error, risk)
+    usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.sizes) - 1)
+    for s, seat in enumerate(seats):
+        if is_playing(seat, due[SIGNALS:]):
+            edge = edge_of(seat, books.memory, features)
+            stake = stake_of(seat, edge, ticket, usual_error, risk, now["n_rounds"])
+            add_bet(bets[s], stake * error(ticket, stake), 0.0)
+            learn(seat, books.memory, features, ticket, usual_error, edge, stake)
+    return error(ticket, 0.0) / usual_error
+
+
+@inlined
+def _learn_round(books: Books, mean_error: float, bets: np.ndarray) -> None:
+    now, dependence = books.progress.view(PROGRESS)[0], books.dependence.view(DEPENDENCE)
+    now["last_error"] = mean_error
+    now["recent_errors"] += (mean_error - now["recent_errors"]) / ERROR_MEMORY
+    for s in range(len(bets)):
+        learn_dependence(dependence[s], bets[s])
 
 
 @inlined
@@ -140,17 +209,16 @@ def _usual_error(now: np.void, ticket: Ticket, terms: Terms) -> float:
 
     As long as every ticket has paid all or nothing, it follows from the price alone.
     """
-    low, high, level = terms
-    width = high - low if math.isnan(level) else 1.0
+    width = terms.high - terms.low if math.isnan(terms.level) else 1.0
     size = DEVIATIONS_PER_SIZE * now["mean_size"] if now["n_inside"] else width
     return max(size, 1e-30 * width, 1e-290) * math.sqrt(ticket.variance)
 
 
 @inlined
 def _ticket(entry: Floats, terms: Terms) -> Ticket:
-    return ticket_for(entry[QUEUED_FORECAST], entry[QUEUED_LABEL], terms[0], terms[1], terms[2])
+    return ticket_for(entry[LOWER], entry[UPPER], entry[LABEL], terms.low, terms.high, terms.level)
 
 
 @inlined
 def _is_complete(entry: Floats) -> bool:
-    return not (math.isnan(entry[QUEUED_FORECAST]) or math.isnan(entry[QUEUED_LABEL]))
+    return not (math.isnan(entry[LOWER]) or math.isnan(entry[UPPER]) or math.isnan(entry[LABEL]))

@@ -11,13 +11,16 @@ import numpy as np
 from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.least_squares import dot
-from streamcp.audit.roster import DOUBTS, LEARNS, WAITS, Maps
+from streamcp.audit.roster import DOUBTS, LEARNS, REFUTES, WAITS, Maps
 from streamcp.audit.tickets import Ticket, affordable, error
 from streamcp.game.newton import newton_step
 from streamcp.kernels.features import map_features
 
 HORIZON = 300
 DOUBT, LEAST_CHANCE = 0.002, 1e-5
+# One who REFUTES spends 1 / (2 n + FIRST_DOUBTS) of its capital in round n, so after n rounds it
+# still has about 7 / √n of it. It takes no chance for less than NO_CHANCE.
+FIRST_DOUBTS, NO_CHANCE = 100, 1e-15
 
 
 @compiled
@@ -35,7 +38,8 @@ def look(seats: np.ndarray, maps: Maps, signals: Floats, features: Floats) -> No
 
 @inlined
 def is_playing(seat: np.void, signals: Floats) -> bool:
-    return not math.isnan(signals[seat["signal"]])
+    signal = signals[seat["signal"]]
+    return not math.isnan(signal) and (math.isnan(seat["phase"]) or signal == seat["phase"])
 
 
 @inlined
@@ -45,31 +49,44 @@ def edge_of(seat: np.void, memory: Floats, features: Floats) -> float:
 
 
 @inlined
-def stake_of(seat: np.void, edge: float, ticket: Ticket, usual_error: float, risk: float) -> float:
-    """The stake for each unit of the capital that is in play."""
+def stake_of(
+    seat: np.void, edge: float, ticket: Ticket, usual_error: float, risk: float, number: float
+) -> float:
+    """The stake on a lone row of the round with this number, for each unit of capital in play."""
     if seat["style"] == DOUBTS:
-        return affordable(ticket, _doubting_stake(ticket), risk)
+        return affordable(ticket, _doubting_stake(ticket, DOUBT, LEAST_CHANCE), risk)
+    if seat["style"] == REFUTES:
+        return _doubting_stake(ticket, 1 / (2 * number + FIRST_DOUBTS), NO_CHANCE)
     wanted = seat["edge"] if seat["style"] == WAITS else edge
     return affordable(ticket, wanted / usual_error, risk)
 
 
 @inlined
-def in_play(seat: np.void, log_capital: float, number: float) -> float:
+def in_play(seat: np.void, log_capital: float, n_rows: float) -> float:
     """The share of its capital that it bets with.
 
-    One who WAITS puts a little more of its first unit into play in each round, so it is a mixture
-    over starting times, and a long honest stretch does not ruin it.
+    One who WAITS puts a little more of its first unit into play with each row, so it is a mixture
+    over starting times, and a long honest stretch does not ruin it. One who REFUTES has made its
+    point with one win, and keeps its winnings out of play.
     """
+    if seat["style"] == REFUTES:
+        return math.exp(-max(log_capital, 0.0))
     if seat["style"] != WAITS:
         return 1.0
-    return max(1 - math.exp(-log_capital) / math.sqrt(1 + number / HORIZON), 0.0)
+    return max(1 - math.exp(-log_capital) / math.sqrt(1 + n_rows / HORIZON), 0.0)
 
 
 @inlined
 def learn(
-    seat: np.void, memory: Floats, features: Floats, ticket: Ticket, usual_error: float, risk: float
+    seat: np.void,
+    memory: Floats,
+    features: Floats,
+    ticket: Ticket,
+    usual_error: float,
+    edge: float,
+    stake: float,
 ) -> None:
-    """Add the round's log growth, log(1 + s r), to the Sceptic's fit. It overwrites Φ.
+    """Add a row's log growth, log(1 + s r), to the Sceptic's fit. It overwrites Φ.
 
     The growth is taken as the parabola in the stake s that has its slopes at 0 and at the present
     stake.
@@ -78,8 +95,6 @@ def learn(
     """
     if seat["style"] != LEARNS:
         return
-    edge = edge_of(seat, memory, features)
-    stake = stake_of(seat, edge, ticket, usual_error, risk)
     root_growth = math.sqrt(1 + stake * error(ticket, edge))
     slope, phi = error(ticket, edge) / usual_error / root_growth, _own(seat, features)
     for t in range(len(phi)):
@@ -90,13 +105,13 @@ def learn(
 
 
 @inlined
-def _doubting_stake(ticket: Ticket) -> float:
-    """Kelly's stake if a share DOUBT of labels were at the far bound: large only near a bound."""
+def _doubting_stake(ticket: Ticket, doubt: float, least_chance: float) -> float:
+    """Kelly's stake if a share `doubt` of labels were at the far bound: large only near a bound."""
     width = ticket.fall + ticket.rise
     if width == math.inf:
         return 0.0
-    least = LEAST_CHANCE * width
-    return DOUBT / max(ticket.fall, least) - DOUBT / max(ticket.rise, least)
+    least = max(least_chance * width, 1e-300)
+    return doubt / max(ticket.fall, least) - doubt / max(ticket.rise, least)
 
 
 @inlined

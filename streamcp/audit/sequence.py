@@ -7,6 +7,8 @@ their sum. Sums that would have made a mixture of such Sceptics rich are ruled o
 Choe and Ramdas (2024) bound each factor by one in (δ - γ)², over the range of all rounds. Keeping
 the logarithm, and each round's own range, is what makes this sequence narrower.
 
+The δ of a round is the sum over its rows, so they may depend on each other in any way.
+
 With a lag there are lag + 1 interleaved games. By Hölder's inequality, a mixture of their geometric
 means is at most the geometric mean of their mixtures. Each game gives a p-value, and e times their
 geometric mean is one too (Vovk and Wang 2020), as is lag + 1 times it.
@@ -16,10 +18,10 @@ import math
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats, records
+from streamcp._numerics.arrays import Floats, Integers, records
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp.audit.capital import PROMPT_RISK
-from streamcp.audit.losses import Rule, difference, extremes
+from streamcp.audit.losses import Rule, difference, extremes, usual_range
 
 # Stakes are measured in tickets for each unit of the difference in loss. The stake at the power 0
 # is the largest that the widest range of differences allows. The shares have heavy tails, since
@@ -34,7 +36,7 @@ N_NEWTON_STEPS = 3
 
 # There is one side for the difference δ and one for -δ. For each stake λ, a side's `earned` is the
 # sum of γ + log(1 + λ (δ - γ)) / λ, where γ is the price, and its `least` is the sum of the least δ
-# possible. The known differences are those older than the lag, which a bet may use.
+# possible. The known rounds are those older than the lag, whose mean differences a bet may use.
 SUMS = records(
     *("n_rounds", "n_labelled", "total", "n_known", "known_total", "unit", "n_guesses"),
     least=(np.float64, 2),
@@ -48,55 +50,72 @@ def extend(
     queue: Floats,
     rule: Rule,
     significance: float,
+    is_timed: bool,
+    sizes: Integers,
     firsts: Floats,
     seconds: Floats,
     labels: Floats,
 ) -> Floats:
-    """The lower end, the mean difference and the upper end after each of these rounds."""
+    """The lower end, the mean difference and the upper end after each round of so many rows."""
     sums, n_games = state.view(SUMS)[0], len(queue)
     threshold = math.log(2 / significance * min(n_games, math.e))
-    course = np.empty((3, len(labels)))
-    for i in range(len(labels)):
-        game = int(sums["n_rounds"]) % n_games
+    # Nothing bounds the number of rows that a time may have.
+    widest = math.inf if is_timed else usual_range(rule)
+    course, stop = np.empty((3, len(sizes))), 0
+    for t in range(len(sizes)):
+        game, start, stop = int(sums["n_rounds"]) % n_games, stop, stop + sizes[t]
         sums["n_rounds"] += 1
         if not math.isnan(queue[game]):
             sums["n_known"] += 1
             sums["known_total"] += queue[game]
-        queue[game] = math.nan
-        if not math.isnan(firsts[i] + seconds[i] + labels[i]):
-            queue[game] = _add(sums, rule, firsts[i], seconds[i], labels[i])
-        course[0, i], course[1, i], course[2, i] = _interval(sums, n_games, threshold)
+        rows = slice(start, stop)
+        queue[game] = _add(sums, rule, widest, firsts[rows], seconds[rows], labels[rows])
+        course[0, t], course[1, t], course[2, t] = _interval(sums, n_games, threshold)
     return course
 
 
 @inlined
-def _add(sums: np.void, rule: Rule, first: float, second: float, label: float) -> float:
-    delta, (least, most) = difference(rule, first, second, label), extremes(rule, first, second)
-    differ = abs(first - second) > NEGLIGIBLE * max(abs(first), abs(second))
+def _add(
+    sums: np.void, rule: Rule, widest: float, firsts: Floats, seconds: Floats, labels: Floats
+) -> float:
+    """Bet on one round, and return the mean difference of its rows, or NaN if none is whole."""
+    n, delta, least, most, differ = 0, 0.0, 0.0, 0.0, False
+    for i in range(len(labels)):
+        gap = size = 0.0
+        for k in range(firsts.shape[1]):
+            gap += abs(firsts[i, k] - seconds[i, k])
+            size += max(abs(firsts[i, k]), abs(seconds[i, k]))
+        if not math.isnan(gap + labels[i]):
+            low, high = extremes(rule, firsts[i], seconds[i])
+            n, least, most = n + 1, least + low, most + high
+            differ |= gap > NEGLIGIBLE * size
+            delta += difference(rule, firsts[i], seconds[i], labels[i])
+    if not n:
+        return math.nan
     if differ and most - least > max(OUTGROWN * sums["unit"], 1e-290):
-        _start_afresh(sums, rule, most - least)
-    guess = min(max(sums["known_total"] / max(sums["n_known"], 1.0), least), most)
+        _start_afresh(sums, widest, most - least, n)
+    guess = min(max(n * sums["known_total"] / max(sums["n_known"], 1.0), least), most)
     _bet(sums["earned"][0], sums["unit"], least, guess - least, max(delta - least, 0.0))
     _bet(sums["earned"][1], sums["unit"], -most, most - guess, max(most - delta, 0.0))
     sums["least"][0] += least
     sums["least"][1] -= most
-    sums["n_labelled"] += 1
+    sums["n_labelled"] += n
     sums["total"] += delta
-    return delta
+    return delta / n
 
 
 @inlined
-def _start_afresh(sums: np.void, rule: Rule, round_range: float) -> None:
+def _start_afresh(sums: np.void, widest: float, round_range: float, n_rows: int) -> None:
     """Choose what stakes are measured against. Earlier rounds then count at their extremes.
 
     It is the largest difference possible, if that says anything. Otherwise it is guessed from this
     round, and half of the significance is kept back for a better guess.
     """
-    least, most = extremes(rule, rule[1], rule[2])
-    if rule[2] - rule[1] < math.inf and round_range > NEGLIGIBLE * (most - least):
-        sums["unit"] = (most - least) / 2
+    if round_range > NEGLIGIBLE * widest:
+        sums["unit"] = widest / 2
     else:
-        sums["unit"] = 2 * round_range
+        # Later rounds often have a far wider range than one row shows, but not than many rows do.
+        sums["unit"] = max(2 / math.sqrt(n_rows), 0.5) * round_range
         sums["n_guesses"] += 1
     for k in range(N_STAKES):
         sums["earned"][0, k], sums["earned"][1, k] = sums["least"][0], sums["least"][1]

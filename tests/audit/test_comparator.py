@@ -141,7 +141,7 @@ def test_a_round_at_a_time_and_through_copies_gives_the_numbers_of_a_batch(copie
     ("arguments", "named"),
     [
         ({"bounds": (0, np.inf)}, "squared loss needs finite bounds"),
-        ({"loss": "log"}, "'squared', 'absolute' or 'pinball'"),
+        ({"loss": "huber"}, "'squared', 'absolute' or 'pinball'"),
         ({"loss": "pinball"}, "needs a quantile"),
         ({"quantile": 0.9}, "no other takes one"),
     ],
@@ -156,3 +156,40 @@ def test_a_bad_batch_is_named_and_changes_nothing():
     with pytest.raises(ValueError, match="row 1: the second forecast -1 is outside"):
         comparator.update_many([0.1, 0.1], [0.5, -1], [0, 0])
     assert dumps(comparator) == dumps(Comparator())
+
+
+def test_the_log_loss_is_exact_and_its_sequence_holds_the_mean():
+    n_missed, counts = 0, np.arange(1, 401)
+    for seed in range(100):
+        first, second, labels, p = rounds(400, seed)
+        at_0, at_1 = np.log((1 - second) / (1 - first)), np.log(second / first)
+        truth = (p * at_1 + (1 - p) * at_0).cumsum() / counts
+        result = compare(first, second, labels, loss="log", confidence_level=0.8)
+        n_missed += ((truth < result.lower - 1e-12) | (truth > result.upper + 1e-12)).any()
+    assert result.mean[-1] == pytest.approx(np.where(labels, at_1, at_0).mean())
+    assert (result.better, n_missed <= 20) == ("first", True)
+    scaled = compare(5 + 2 * first, 5 + 2 * second, 5 + 2 * labels, (5, 7), "log", 0.8)
+    assert scaled.upper == pytest.approx(result.upper)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_chance_of_0_that_comes_true_has_a_finite_log_loss_and_a_warning():
+    assert compare([0, 1], [0.5, 0.5], [0, 1], loss="log").mean[-1] == pytest.approx(-math.log(2))
+    with pytest.warns(UserWarning, match="counts as a chance of 1e-15"):
+        result = compare([0], [0.5], [1], loss="log")
+    assert result.mean[-1] == pytest.approx(math.log(0.5e15))
+    assert np.isfinite(result.to_frame()).all(axis=None)
+
+
+def test_the_range_of_a_set_of_levels_is_the_least_that_any_label_gives():
+    """After one round, the interval is all but that range."""
+    levels, random = np.array([0.1, 0.5, 0.9]), np.random.default_rng(0)
+    first, second = np.sort(random.normal(size=(2, 1, 3)))
+    labels = np.append(np.linspace(-9, 9, 50), [first, second])[:, np.newaxis]
+    losses = [
+        np.maximum(levels * (labels - q), (levels - 1) * (labels - q)) for q in (first, second)
+    ]
+    differences = (losses[0] - losses[1]).mean(axis=1)
+    result = compare(first, second, labels[:1], loss="pinball", quantile=levels)
+    expected = differences.min(), differences[0], differences.max()
+    assert (result.lower[0], result.mean[0], result.upper[0]) == pytest.approx(expected, abs=1e-3)

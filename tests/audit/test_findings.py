@@ -1,10 +1,12 @@
 """Planted faults are found, and described as they were planted."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from simulations.benchmark.audits import power
+from simulations.benchmark.audits import panels, power, signs
 from streamcp.audit import audit
+from tests.slow import slow
 
 N = 4000
 
@@ -124,3 +126,107 @@ def test_the_calibration_curve_accounts_for_every_round(random):
 def test_ties_count_for_the_calibration_of_a_quantile():
     (point,) = audit([0] * 100, [0] * 95 + [1] * 5, quantile=0.5).calibration
     assert point == (100, 0, 0.5, 0.5)
+
+
+@pytest.mark.parametrize("name", signs.FAULTS)
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2), slow(3)])
+def test_the_first_finding_has_the_sign_of_the_fault(name, seed):
+    verdict, x = signs.audited(signs.FAULTS[name], seed, is_constant=seed % 2 == 0)
+    assert signs.has_the_sign(verdict.findings[0], signs.FAULTS[name], x)
+
+
+def test_a_fault_that_has_ended_is_not_averaged_away(random):
+    labels = random.random(8000) < np.where(np.arange(8000) < 500, 0.65, 0.485)
+    first = audit([0.5] * 8000, labels).findings[0]
+    assert (first.direction, first.size) == ("too low", pytest.approx(0.15, abs=0.04))
+    assert (first.start, first.end) == pytest.approx((1, 500), abs=120)
+
+
+def test_nor_is_one_along_a_feature():
+    fault = signs.FAULTS["A feature worth ±0.2 for 500 rounds, then ∓0.02"]
+    verdict, _ = signs.audited(fault, 0)
+    assert [f.size for f in verdict.findings[:2]] == pytest.approx([0.2, 0.2], abs=0.08)
+    assert verdict.findings[0].end == pytest.approx(500, abs=60)
+    assert f" to {verdict.findings[0].end} (" in verdict.diagnosis
+
+
+def test_a_period_is_named_by_its_dates(random):
+    days = np.datetime64("2023-01-01") + np.arange(N) // 10
+    is_off = (days >= np.datetime64("2023-06-20")) & (days < np.datetime64("2023-08-10"))
+    verdict = audit([0.5] * N, random.random(N) < 0.5 + 0.25 * is_off, times=days)
+    first = verdict.findings[0]
+    assert "2023-06-10" <= first.start <= "2023-06-30" < "2023-08-01" <= first.end <= "2023-08-20"
+    assert f"From {first.start} to {first.end} (" in verdict.diagnosis
+
+
+@pytest.mark.parametrize("place", [0, 249, 499])
+@pytest.mark.parametrize(("chance", "label"), [(0, 1), (1, 0), (1e-12, 1), (0, 0.25)])
+def test_the_impossible_fails_the_forecasts_and_its_round_is_named(random, place, chance, label):
+    forecasts = random.random(500)
+    labels = 1.0 * (random.random(500) < forecasts)
+    forecasts[place], labels[place] = chance, label
+    verdict = audit(forecasts, labels)
+    first = verdict.findings[0]
+    assert verdict.p_value[-1] < 1e-4
+    assert (first.is_impossible, first.start, first.observed) == (True, place + 1, label)
+    assert f"In round {place + 1}, the impossible happened" in verdict.diagnosis
+
+
+@pytest.mark.parametrize("lag", [0, 5])
+def test_so_it_does_late_in_a_long_panel(random, lag):
+    forecasts, days = (
+        random.uniform(2, 18, 20_000),
+        np.datetime64("2020-01-01") + np.arange(20_000) // 20,
+    )
+    labels = forecasts + random.uniform(-2, 2, 20_000)
+    forecasts[-25], labels[-25] = 20, 15
+    verdict = audit(forecasts, labels, (0, 20), lag=lag, times=days)
+    assert f"At {days[-25]}, the impossible happened: the forecast was 20 and" in verdict.diagnosis
+
+
+def test_certainty_that_comes_true_up_to_rounding_is_no_fault(random):
+    forecasts, labels = np.full(500, 0.5), 1.0 * (random.random(500) < 0.5)
+    forecasts[[100, 200]], labels[[100, 200]] = (0, 1), (1e-17, 1 - 1e-16)
+    assert not audit(forecasts, labels).findings
+
+
+@pytest.mark.parametrize("length", [7, 12, 24])
+def test_a_fault_in_a_cycle_of_rounds_is_found_without_times(random, length):
+    is_off = np.arange(1, 5001) % length == 3
+    first = audit([0.5] * 5000, random.random(5000) < 0.5 + 0.25 * is_off).findings[0]
+    assert (first.sceptic, first.features, first.low, first.high) == ("cycle", (length,), 3, 3)
+
+
+@pytest.mark.parametrize(
+    ("step", "is_off", "cycle", "ends"),
+    [
+        ("D", lambda at: at.day_of_week == 5, "weekday", ("Saturday", "Saturday")),
+        ("D", lambda at: at.month.isin([12, 1]), "month", ("December", "January")),
+        ("D", lambda at: at.day.isin([1, 2]), "day of the month", (1, 2)),
+        ("h", lambda at: (at.hour >= 22) | (at.hour < 3), "hour", (22, 2)),
+    ],
+)
+def test_a_fault_in_the_calendar_is_named(random, step, is_off, cycle, ends):
+    times = pd.date_range("2001-01-01", periods=5000, freq=step)
+    verdict = audit([0.5] * 5000, random.random(5000) < 0.5 + 0.25 * is_off(times), times=times)
+    first = next(finding for finding in verdict.findings if finding.sceptic == "calendar")
+    assert (first.features, (first.low, first.high)) == ((cycle,), ends)
+    assert f"Where the {cycle} was {ends[0]}" in verdict.diagnosis
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, np.sort], ids=["shuffled", "rising"])
+def test_the_points_of_skewed_forecasts_are_even(random, arrange):
+    forecasts = arrange(random.beta(0.3, 3, N))
+    sizes = [point.n_rounds for point in audit(forecasts, random.random(N) < forecasts).calibration]
+    assert sizes == pytest.approx([N / 16] * 16, rel=0.15)
+
+
+@pytest.mark.parametrize("shared", [0, 0.5])
+def test_error_bars_have_the_size_of_the_errors_even_with_shared_shocks(shared):
+    scores = []
+    for seed in range(20):
+        case = panels.panel(np.random.default_rng(seed), {}, n_times=50, shared=shared)
+        verdict = audit(**case)
+        _, _, promised, observed = np.transpose(verdict.calibration)
+        scores += ((observed - promised) / verdict.standard_errors).tolist()
+    assert np.sqrt(np.mean(np.square(scores))) == pytest.approx(1, abs=0.2)

@@ -1,0 +1,91 @@
+"""The times of a table's rows and, for a table without, the dates that say that it has some."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable
+
+from streamcp.data.times import read_time
+from streamcp.files.sources.cells import looks_like_date, tidy
+from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.files.sources.moments import DateOrder
+from streamcp.files.sources.table import Record, Table
+
+Moment = dt.datetime | int
+
+
+class TimeReader:
+    """Reads dates, or whole numbers of steps if the first time is one."""
+
+    def __init__(self, names: tuple[str, ...], date_order: DateOrder | None = None) -> None:
+        self.columns = KeyColumns(names, date_order=date_order)
+        self._is_dated: bool | None = None
+
+    def text(self, record: Record) -> str:
+        return " ".join(tidy(record.cells.get(name, "")) for name in self.columns.time)
+
+    def read(self, record: Record, table: Table) -> Moment:
+        text = self.text(record)
+        if self._is_dated is None:
+            self._is_dated = not _is_count(text, 4)
+        if self._is_dated:
+            return self.columns.moment_of(record, table)
+        if not _is_count(text, 5):
+            place = f"line {record.line}, column {self.columns.time[0]!r}"
+            raise ValueError(f"{place}: {text!r:.60} is not a whole number, as other times are")
+        return int(float(text))
+
+    def beside(self, name: str) -> "TimeReader":
+        """A reader of another column, whose times are written like these."""
+        other = TimeReader((name,), self.columns.date_order)
+        other._is_dated = self._is_dated
+        return other
+
+
+def instant_of(moment: Moment) -> float:
+    wall, offset = read_time(moment)
+    return wall if math.isnan(offset) else wall - offset
+
+
+def holds_dates(reader: TimeReader, record: Record, table: Table) -> bool:
+    """Whether the row has a date there. A lone number does not count, since it may be anything."""
+    text, reopen = reader.text(record), table.reopen
+    if re.fullmatch(r"[-+\d.,]*", text) and not re.fullmatch(r"\d{4}-\d\d", text):
+        return looks_like_date(text)
+    try:
+        reader.read(record, table)
+    except ValueError:
+        return looks_like_date(text) and len(reader.columns.time) == 1
+    finally:
+        table.reopen = reopen  # The reader that follows may have to search the file too.
+    return True
+
+
+class DateWatch:
+    """Notes the first column of dates that runs backwards, and the first that repeats a date."""
+
+    def __init__(
+        self, names: Iterable[str], first: Record, table: Table, date_order: DateOrder | None
+    ) -> None:
+        readers = {name: TimeReader((name,), date_order) for name in names}
+        self._readers = {n: each for n, each in readers.items() if holds_dates(each, first, table)}
+        self._table, self._latest = table, dict.fromkeys(self._readers, -math.inf)
+        self.backwards: tuple[str, int] | None = None
+        self.repeating: str | None = None
+
+    def see(self, record: Record) -> None:
+        for name, reader in () if self.backwards else self._readers.items():
+            try:
+                instant = instant_of(reader.read(record, self._table))
+            except ValueError:  # It is only watched, so a fault in it must not stop the audit.
+                continue
+            if instant < self._latest[name]:
+                self.backwards = name, record.line
+            elif instant == self._latest[name]:
+                self.repeating = self.repeating or name
+            self._latest[name] = instant
+
+
+def _is_count(text: str, n_digits: int) -> bool:
+    whole, _, decimals = text.removeprefix("-").partition(".")
+    return whole.isdecimal() and len(whole) <= n_digits and not decimals.strip("0")
