@@ -235,12 +235,12 @@ class Auditor(Guarded):
             forecasts, labels = forecasts[rounds.order], labels[rounds.order]
             cells = None if cells is None else (held[i] for i in rounds.order.tolist())
         self._clock, parts, start = rounds.clock, [np.empty(0)], 0
-        for sizes, objects in self._encoded(cells, rounds.sizes):
+        for sizes, objects in self._encoded(cells, rounds.sizes, len(labels)):
             block = slice(start, start := start + len(objects))
             moves = forecasts[block], labels[block], rounds.times[block], sizes, objects
             parts.append(average_of([self._play_claim(k, *moves) for k in range(len(self._books))]))
             self._log_capital = parts[-1].item(-1)
-            self._log_peak = max(self._log_peak, float(parts[-1].max()))
+            self._log_peak = max(self._log_peak, *parts[-1].tolist())
         return rounds, np.concatenate(parts)
 
     def _play_claim(
@@ -265,13 +265,15 @@ class Auditor(Guarded):
         return play(*table, terms, sizes, rows, objects)
 
     def _encoded(
-        self, cells: Iterable[Cells] | None, sizes: Integers
+        self, cells: Iterable[Cells] | None, sizes: Integers, n_rows: int
     ) -> Iterator[tuple[Integers, Floats]]:
         """Blocks of rounds and their features. Play each before asking for the next."""
         encoder = self._encoder
+        if cells is None and n_rows <= ROUNDS_A_CALL:
+            yield from [(sizes, np.full((n_rows, encoder.width), np.nan))] * bool(n_rows)
+            return
         if cells is None:
-            step = max(ROUNDS_A_CALL * len(sizes) // max(int(sizes.sum()), 1), 1)
-            for part in (sizes[start : start + step] for start in range(0, len(sizes), step)):
+            for part in np.array_split(sizes, min(-(-n_rows // ROUNDS_A_CALL), len(sizes))):
                 yield part, np.full((part.sum(), encoder.width), np.nan)
             return
         rows, start, block = iter(cells), 0, list[Floats]()

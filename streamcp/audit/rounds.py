@@ -16,7 +16,7 @@ from streamcp.audit.books import LABEL, LOWER, PROGRESS, SIGNALS, UPPER, Books
 from streamcp.audit.capital import average_with, pooled, risk_for
 from streamcp.audit.dependence import BETS, DEPENDENCE, add_bet, learn_dependence, round_gain
 from streamcp.audit.roster import FORECAST, LAST_ERROR, MIX, PAIRS, SURPRISE, Maps
-from streamcp.audit.sceptics import edge_of, in_play, is_playing, learn, look, stake_of
+from streamcp.audit.sceptics import edge_of, in_play, learn, look, stake_of
 from streamcp.audit.signals import observe, standardise_all, track_all
 from streamcp.audit.tallies import BIN, sketch, tally, write_bin
 from streamcp.audit.tickets import Ticket, error, exposure, surprise, ticket_for
@@ -53,7 +53,7 @@ def play(
     features = np.zeros(seats[-1]["term"] + seats[-1]["n_terms"])
     values, log_capital = np.zeros(len(books.tallies)), np.empty(len(sizes))
     flat_bets, counted, stop = np.zeros(4 * len(seats)), np.zeros(1, BIN)[0], 0
-    bets = flat_bets.view(BETS)
+    bets, playing = flat_bets.view(BETS), np.zeros(0, np.int64)
     for t in range(len(sizes)):
         game, start, stop = int(now["n_rounds"]) % n_games, stop, stop + sizes[t]
         now["n_rounds"] += 1
@@ -72,8 +72,8 @@ def play(
             standardise_all(books.scalers, is_category, values, entry[SIGNALS:])
             if _is_complete(entry):
                 ticket = _ticket(entry, terms)
-                look(seats, maps, entry[SIGNALS:], features)
-                _bet(books, seats, terms, game, entry, features, values, bets)
+                playing = look(seats, maps, entry[SIGNALS:], features)
+                _bet(books, seats, playing, terms, game, entry, features, values, bets)
                 write_bin(counted, values[FORECAST], rows[i, TIME], ticket)
                 _count(books, ticket, values, counted)
                 n_labels, errors = n_labels + 1, errors + error(ticket, 0.0)
@@ -89,8 +89,8 @@ def play(
             now["n_dequeued"] += 1
             if _is_complete(due):
                 if n_games > 1 or n_due > 1:
-                    look(seats, maps, due[SIGNALS:], features)
-                errors += _learn(books, seats, terms, due, features, bets)
+                    playing = look(seats, maps, due[SIGNALS:], features)
+                errors += _learn(books, seats, playing, terms, due, features, bets)
                 n_labels += 1
         if n_labels:
             _learn_round(books, errors / n_labels, bets)
@@ -110,6 +110,7 @@ def _observe(
 def _bet(
     books: Books,
     seats: np.ndarray,
+    playing: Integers,
     terms: Terms,
     game: int,
     entry: Floats,
@@ -121,8 +122,9 @@ def _bet(
     now, ticket = books.progress.view(PROGRESS)[0], _ticket(entry, terms)
     usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.sizes) - 1)
     own, richest_pair = books.log_capitals[game], -math.inf
-    for s, seat in enumerate(seats):
-        if is_playing(seat, entry[SIGNALS:]) and (now["n_known"] or seat["signal"] == SURPRISE):
+    for s in playing:
+        seat = seats[s]
+        if now["n_known"] or seat["signal"] == SURPRISE:  # Only that one has nothing to learn.
             edge = edge_of(seat, books.memory, features)
             stake = stake_of(seat, edge, ticket, usual_error, risk, now["n_rounds"])
             add_bet(bets[s], stake * error(ticket, stake), exposure(ticket, stake))
@@ -176,7 +178,13 @@ def _settle(books: Books, seats: np.ndarray, game: int, bets: np.ndarray) -> Non
 
 @inlined
 def _learn(
-    books: Books, seats: np.ndarray, terms: Terms, due: Floats, features: Floats, bets: np.ndarray
+    books: Books,
+    seats: np.ndarray,
+    playing: Integers,
+    terms: Terms,
+    due: Floats,
+    features: Floats,
+    bets: np.ndarray,
 ) -> float:
     """Teach the Sceptics one row, and return its error in usual errors."""
     now, ticket = books.progress.view(PROGRESS)[0], _ticket(due, terms)
@@ -185,12 +193,11 @@ def _learn(
     size = abs(error(ticket, 0.0)) / math.sqrt(ticket.variance)
     now["mean_size"] += (size - now["mean_size"]) / min(now["n_known"], SIZE_MEMORY)
     usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.sizes) - 1)
-    for s, seat in enumerate(seats):
-        if is_playing(seat, due[SIGNALS:]):
-            edge = edge_of(seat, books.memory, features)
-            stake = stake_of(seat, edge, ticket, usual_error, risk, now["n_rounds"])
-            add_bet(bets[s], stake * error(ticket, stake), 0.0)
-            learn(seat, books.memory, features, ticket, usual_error, edge, stake)
+    for s in playing:
+        edge = edge_of(seats[s], books.memory, features)
+        stake = stake_of(seats[s], edge, ticket, usual_error, risk, now["n_rounds"])
+        add_bet(bets[s], stake * error(ticket, stake), 0.0)
+        learn(seats[s], books.memory, features, ticket, usual_error, edge, stake)
     return error(ticket, 0.0) / usual_error
 
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.least_squares import dot
 from streamcp.audit.roster import DOUBTS, LEARNS, REFUTES, WAITS, Maps
@@ -24,20 +24,25 @@ FIRST_DOUBTS, NO_CHANCE = 100, 1e-15
 
 
 @compiled
-def look(seats: np.ndarray, maps: Maps, signals: Floats, features: Floats) -> None:
-    """Write every Sceptic's Φ. A signal that is NaN counts as 0, and its own Sceptics sit out."""
-    known = signals.copy()
+def look(seats: np.ndarray, maps: Maps, signals: Floats, features: Floats) -> Integers:
+    """Write the Φ of each Sceptic who plays this row, and return their places.
+
+    A signal that is NaN counts as 0, and its own Sceptics sit out.
+    """
+    known, playing, n_playing = signals.copy(), np.empty(len(seats), np.int64), 0
     for j in range(len(known)):
         known[j] = 0.0 if math.isnan(known[j]) else known[j]
-    for seat in seats:
-        if is_playing(seat, signals):
+    for s, seat in enumerate(seats):
+        if _is_playing(seat, signals):
             terms, factors, waves = maps[seat["kernel"]]
             x = known[seat["x"] : seat["x"] + waves.shape[1] - 2]
             map_features(terms, factors, waves, x, known[seat["y"]], _own(seat, features))
+            playing[n_playing], n_playing = s, n_playing + 1
+    return playing[:n_playing]
 
 
 @inlined
-def is_playing(seat: np.void, signals: Floats) -> bool:
+def _is_playing(seat: np.void, signals: Floats) -> bool:
     signal = signals[seat["signal"]]
     return not math.isnan(signal) and (math.isnan(seat["phase"]) or signal == seat["phase"])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import log
 from typing import Any
 
 import narwhals as nw
@@ -81,11 +82,12 @@ def describe(
     if failed_at:
         winner = max(evidence, key=lambda each: each.ranking[0].log_peak)
         findings = list(winner.findings(failed_at))
-        for each in sorted(evidence, key=lambda each: -each.on_the_time.log_peak):
-            if bias := each.bias(failed_at):
-                biases.append(bias)
-                findings += [bias] * (each is not winner)
-        biases = of_one_stretch(biases)
+        by_time = sorted(evidence, key=lambda each: -each.on_the_time.log_peak)
+        found = {each.claim: bias for each in by_time if (bias := each.bias(failed_at))}
+        # A short stretch that won little of the money must not lead the diagnosis.
+        has_won = by_time[0].on_the_time.log_peak >= min(winner.ranking[0].log_peak, log(failed_at))
+        biases = of_one_stretch([b for b in found.values() if has_won or b.start is None])
+        findings += [bias for bias in biases if bias is not found.get(winner.claim)]
 
     _, books, _, _, clock = max(evidence, key=lambda each: each.books.now["sum_m"])
     whole, faults = books.whole, shape(evidence, biases)

@@ -1,6 +1,7 @@
 """The capital is a supermartingale, checked by exact expectations and then by sampling."""
 
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -106,3 +107,24 @@ def test_honest_forecasts_are_seldom_rejected_however_often_one_looks(name):
     cases = (honesty.CASES[name](np.random.default_rng(seed), 300) for seed in range(60))
     n_rejected = sum(audit(**case).p_value.min() <= 0.05 for case in cases)
     assert n_rejected > 50 if "wrongly" in name else n_rejected <= 6
+
+
+end = st.sampled_from([-np.inf, -1e140, 0.0, 5e-324, 1.0, np.inf, np.nan])
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(st.tuples(end, end, unit, wild, st.integers(0, 3)), min_size=1, max_size=12),
+    st.sampled_from([{"interval": 0.9}, {"interval": 1e-9}, {"quantile": [0.2, 0.9]}]),
+    st.integers(0, 2),
+)
+@pytest.mark.filterwarnings("error")
+def test_so_they_do_on_any_panel_and_its_diagnosis_can_be_told(rows, claim, lag):
+    *ends, labels, x, days = zip(*rows * 20, strict=True)
+    times = np.datetime64("2024-01-01") + np.add(days, np.arange(len(days)) // len(rows) * 3)
+    forecasts = np.sort(np.transpose(ends))
+    verdict = audit(forecasts, labels, features={"x": x}, lag=lag, times=times, **claim)
+    assert np.isfinite(verdict.log_capital).all()
+    assert (np.diff(verdict.p_value) <= 0).all()
+    assert bool(verdict.findings) == (verdict.p_value[-1] <= 0.05)
+    assert not re.search(r"\b(nan|None)\b", verdict.diagnosis)

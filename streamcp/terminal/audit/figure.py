@@ -39,7 +39,7 @@ def draw(figure: Figure, hearing: Hearing) -> None:
 
 def _capital(axes: Axes, hearing: Hearing) -> None:
     worst = hearing.worst
-    others = [course for course in hearing.courses if course is not worst]
+    others = [course for course in hearing.courses if course is not worst and course.n_rows]
     for n, course in enumerate(others):
         label = None if n else "The other horizons"
         axes.plot(*_capitals(course), color="silver", linewidth=0.8, label=label)

@@ -21,7 +21,14 @@ from streamcp.terminal.audit.interval_level import IntervalLevel
 from streamcp.terminal.audit.options import ClaimOptions, TimingOptions
 from streamcp.terminal.audit.ordering import Docket, side_by_side
 from streamcp.terminal.audit.reading import AuditedRow, Reader, without_infinite_ends
-from streamcp.terminal.audit.roles import LABELS, AuditedColumns, choose_roles, is_from_job, named
+from streamcp.terminal.audit.roles import (
+    LABELS,
+    AuditedColumns,
+    choose_roles,
+    id_columns,
+    is_from_job,
+    named,
+)
 from streamcp.terminal.audit.times import DateWatch
 from streamcp.terminal.console import progress_bar, warn
 from streamcp.terminal.options import TableOptions
@@ -132,6 +139,11 @@ def hear(
                 horizons, lags = horizons_and_lags(docket.leads)
             elif docket.leads and is_from_job(table) and when.lag is None:
                 assumptions.append(_PROMPT)
+        if not roles.timing.time and len(id := id_columns(table)) > 1:
+            assumptions.append(
+                f"The rows are taken to be in the order of their forecasts. If {id[-1]!r} has "
+                "their times, name it with --time."
+            )
         interval, doubt = intervals.conclude() if lacks_level else (claims.interval, None)
         if len(lags) > MAX_HORIZONS:
             raise ValueError(

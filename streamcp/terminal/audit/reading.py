@@ -59,7 +59,7 @@ class Reader:
         self._unseen = dict.fromkeys(roles.features)
         self._model = named(table.names, ["model", "model_id"]) if roles.level_column else None
         self._models: set[str] = set()
-        self._n_outside = self.line = 0
+        self._n_outside = self._n_without_level = self.line = 0
 
     def new_records(self, records: Iterable[Record]) -> Iterator[Record]:
         """Without those that `learn` had seen before, or that a hub has besides its quantiles."""
@@ -97,6 +97,7 @@ class Reader:
                 self._models.add(tidy(record.cells[self._model]))
             others = tuple(record.cells.get(name, "") for name in roles.unused)
             found = found._replace(level=self._level(row.get(roles.level_column)), others=others)
+            self._n_without_level += found.level is None
         return found
 
     def conclude(self, n_labelled: int, n_rows: int) -> None:
@@ -106,6 +107,11 @@ class Reader:
             raise ValueError(f"no row has both a label in {label!r} and a number in {forecast!r}")
         if n_left_out := n_rows - n_labelled:
             warn(f"left out {n_left_out:,} of {n_rows:,} rows, for want of a label or forecast")
+        if self._n_without_level:
+            level_column = self._roles.level_column
+            warn(
+                f"rows left out, for want of a level in {level_column!r}: {self._n_without_level:,}"
+            )
         if self._n_outside:
             warn(
                 f"labels outside the bounds: {self._n_outside:,}. Without their true values, even "

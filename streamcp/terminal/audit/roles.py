@@ -74,6 +74,13 @@ def is_from_validation(table: Table) -> bool:
     return {"origin", "horizon", "forecast", "lower", "upper"} <= set(table.names[1:])
 
 
+def id_columns(table: Table) -> list[str]:
+    """Those of `predict` and `learn` follow their own. By default they are the series and time."""
+    names, ends = table.names, ("status", "origin", "horizon", "confidence_level")
+    later = names[names.index("alarm") + 1 :] if is_from_job(table) and "alarm" in names else []
+    return list(takewhile(lambda name: name not in ends and not level_named(name), later))
+
+
 def named(names: Iterable[str], wanted: Sequence[str]) -> str | None:
     """The first of the wanted names that is there, as it is spelled there."""
     spellings = {fold(name): name for name in names}
@@ -201,16 +208,11 @@ def _usual_time(table: Table, first: Record, kept: list[str], is_long: bool) -> 
     names = table.names
     if is_from_validation(table):
         return (names[names.index("origin") - 1],)
-    if is_from_job(table) and "alarm" in names:
-        # The id follows our own columns. By default it is the series and then the time.
-        later = names[names.index("alarm") + 1 :]
-        ends = "status", "origin", "horizon", "confidence_level"
-        id = list(takewhile(lambda name: name not in ends and not level_named(name), later))
-        id = [name for name in id if name in kept]
-        for start in range(len(id)):
-            for columns in (tuple(id[start:]), (id[start],)):
-                if holds_dates(TimeReader(columns), first, table):
-                    return columns
+    id = [name for name in id_columns(table) if name in kept]
+    for start in range(len(id)):
+        for columns in (tuple(id[start:]), (id[start],)):
+            if holds_dates(TimeReader(columns), first, table):
+                return columns
     found = named(kept, _TIMES) if is_long else None
     return (found,) if found else ()
 

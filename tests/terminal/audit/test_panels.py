@@ -199,6 +199,16 @@ def test_a_jobs_output_says_what_it_assumes_unless_it_has_origins_and_a_level(ru
     assert [(h["horizon"], h["lag"]) for h in found["horizons"]] == [(h, 0) for h in range(1, 25)]
 
 
+def test_times_that_may_be_steps_and_quantiles_without_a_level_are_pointed_out(run):
+    Path("t.csv").write_text(
+        "forecast,lower,upper,label,covered,alarm,shop,step\n1,0,2,1,1,0,a,1\n"
+    )
+    assert "If 'step' has their times" in run("audit t.csv --json")["assumptions"][0]
+    Path("t.csv").write_text("quantile,value,at,label\n0.5,1,1,1\n,1,1,1\n")
+    run("audit t.csv --time at")
+    assert "for want of a level in 'quantile': 1" in run.err
+
+
 @pytest.mark.parametrize(
     ("rows", "options", "named"),
     [
