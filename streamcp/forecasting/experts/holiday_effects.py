@@ -32,9 +32,9 @@ COMMON_DOUBT, OWN_DOUBT = 3.0, 8.0
 BLOCK = 1 << 19
 
 SUNDAY, SHARE, DIFFERENCE = range(3)  # The two terms, and what they explain.
-# Of each series. Its sums are in its `unit`, which is its span when it first taught, and is negative
-# if its labels could be. The rest is of ordinary days: the sum of squares of their differences with
-# its weight, and those of the rows' differences and of their ways to Sunday.
+# Of each series. Its sums are in its `unit`, which is its span when it first taught, and is
+# negative if it had negative labels. The rest is of ordinary days: the sum of squares of their
+# differences with its weight, and those of the rows' differences and of their ways to Sunday.
 SERIES = records("taught_until", "unit", noise=(np.float64, 2), squares=(np.float64, 2))
 _BLANK = np.array([(-np.inf, np.nan, 0, 0)], SERIES)
 WEEKLY = 0.8  # Sunday differs from other days if those last two sums have at least this ratio.

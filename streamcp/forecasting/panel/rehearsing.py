@@ -44,8 +44,8 @@ from streamcp.uncertainty.tails import tail_miss_rate
 
 MAX_SERIES = 100_000
 BLOCK = 8192  # Rows are forecast this many at a time, which bounds the memory.
-# Of Theta and smoothing, which a few lucky forecasts must not outweigh. It is less where features or
-# further experts may know what no history shows.
+# Of Theta and smoothing, which a few lucky forecasts must not outweigh. It is less where features
+# or further experts may know what no history shows.
 HEAD_START, SMALL_HEAD_START = 8.0, 1.0
 FRACTION, NEGATIVE = range(2)  # What a series may have had. With neither, it is one of counts.
 N_FOR_REGRESSION, FIRST_STAGE, N_STAGES = 10_000, 64, 32
