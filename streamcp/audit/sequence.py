@@ -93,7 +93,7 @@ def _add(
     if not n:
         return math.nan
     if differ and most - least > max(OUTGROWN * sums["unit"], 1e-290):
-        _start_afresh(sums, widest, most - least, n)
+        _start_afresh(sums, widest, most - least)
     guess = min(max(n * sums["known_total"] / max(sums["n_known"], 1.0), least), most)
     _bet(sums["earned"][0], sums["unit"], least, guess - least, max(delta - least, 0.0))
     _bet(sums["earned"][1], sums["unit"], -most, most - guess, max(most - delta, 0.0))
@@ -105,7 +105,7 @@ def _add(
 
 
 @inlined
-def _start_afresh(sums: np.void, widest: float, round_range: float, n_rows: int) -> None:
+def _start_afresh(sums: np.void, widest: float, round_range: float) -> None:
     """Choose what stakes are measured against. Earlier rounds then count at their extremes.
 
     It is the largest difference possible, if that says anything. Otherwise it is guessed from this
@@ -114,8 +114,7 @@ def _start_afresh(sums: np.void, widest: float, round_range: float, n_rows: int)
     if round_range > NEGLIGIBLE * widest:
         sums["unit"] = widest / 2
     else:
-        # Later rounds often have a far wider range than one row shows, but not than many rows do.
-        sums["unit"] = max(2 / math.sqrt(n_rows), 0.5) * round_range
+        sums["unit"] = 2 * round_range
         sums["n_guesses"] += 1
     for k in range(N_STAKES):
         sums["earned"][0, k], sums["earned"][1, k] = sums["least"][0], sums["least"][1]
