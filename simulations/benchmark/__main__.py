@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Literal
 
 import alarms
+import bad_days
 import cyclopts
 import horizons
 import job
 import late
+import plans
+import pretrained
 import releases
 import scale
 import series
@@ -22,12 +25,17 @@ import stress
 from ahead import scores
 from audits import comparisons, honesty, ourselves, panels, phishing, power, signs
 from cache import Cache
+from fleet import panel, state
 from fleet import speed as fleet_speed
-from fleet import state
 
 Part = Literal[
     "horizons",
     "scale",
+    "lead-times",
+    "sums",
+    "holidays",
+    "pretrained",
+    "bad-days",
     "ahead",
     "sharpness",
     "stress",
@@ -50,6 +58,7 @@ Part = Literal[
     "venn-abers",
     "state",
     "spark",
+    "spark-panel",
 ]
 
 
@@ -72,8 +81,8 @@ def benchmark(
 
     Args:
         parts: Which to run; all by default.
-        data: The folder of public tables, under their published names. `sharpness`, `late` and
-            `ourselves` need it, and it gives `ahead` more tasks.
+        data: The folder of public tables, under their published names. Several parts need it,
+            and it gives `ahead` more tasks.
         cache: A folder that keeps the peers' results and times between runs, but never ours. It
             holds pickles, so use only your own. Empty it when a peer or the machine changes.
         released: A checkout of an older streamcp, which `release` measures beside this one.
@@ -83,6 +92,11 @@ def benchmark(
     tables = {
         "horizons": partial(horizons.table, kept),
         "scale": scale.table,
+        "lead-times": partial(plans.lead_times, data),
+        "sums": partial(plans.sums_of_series, data),
+        "holidays": plans.holidays,
+        "pretrained": partial(pretrained.table, data),
+        "bad-days": partial(bad_days.table, data),
         "ahead": partial(scores.table, data, kept),
         "sharpness": partial(sharpness.table, data, kept),
         "stress": partial(stress.table, kept),
@@ -105,11 +119,12 @@ def benchmark(
         "venn-abers": phishing.table,
         "state": state.table,
         "spark": partial(fleet_speed.table, keys),
+        "spark-panel": panel.table,
     }
     for folder in (data, released and released / "streamcp"):
         if folder and not folder.is_dir():
             raise SystemExit(f"{folder} is not a folder")
-    for part in ("sharpness", "late", "ourselves"):
+    for part in ("lead-times", "sums", "pretrained", "bad-days", "sharpness", "late", "ourselves"):
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
     if not released:

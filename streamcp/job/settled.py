@@ -11,14 +11,14 @@ from streamcp.job.scores import MEASURES, measure
 
 # A part of each RECORD. `key` is the digest of the id, and the baseline keeps only its measures.
 SETTLED = records(
-    *("time", "label", "p_value"),
+    *("time", "horizon", "label", "p_value"),
     key=np.uint64,
     numbers=(np.float64, N_NUMBERS),
     baseline=(np.float32, len(MEASURES)),
     series=np.int32,
     is_counted=np.bool_,
 )
-_SHARED = "time", "label", "p_value", "numbers", "series", "is_counted"
+_SHARED = "time", "horizon", "label", "p_value", "numbers", "series", "is_counted"
 
 
 class SettledRounds:

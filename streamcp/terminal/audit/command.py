@@ -43,12 +43,12 @@ def audit(
     image = Plot(plot, file) if plot else None
     hearing = hear(file, table, claims, timing, loss, level)
 
+    if image:  # It comes first, so that a closed pipe does not lose it.
+        figure.draw(image.figure, hearing)
+        image.save()
     if json:
         print_json(document.of(hearing))
         for assumption in hearing.assumptions if hearing.has_failed else ():
             warn(assumption)
     else:
         stdout.print(screen.of(hearing))
-    if image:
-        figure.draw(image.figure, hearing)
-        image.save()

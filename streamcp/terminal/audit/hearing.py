@@ -9,10 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from streamcp.audit import Auditor, Comparator
 from streamcp.audit.horizons import Lead, horizons_and_lags, joint_p_value, level_of_each
 from streamcp.audit.inputs import read_lag
 from streamcp.audit.wording import count, p_text
+from streamcp.data.times import DAY
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.table import Record, Table
 from streamcp.files.spool import open_spool
@@ -34,10 +37,10 @@ from streamcp.terminal.console import progress_bar, warn
 from streamcp.terminal.options import TableOptions
 
 MAX_HORIZONS = 1000
-_PROMPT = (
-    "The table does not say how far ahead its rows were forecast, so each time's labels are taken "
-    "to be known before the next time's forecasts. After --every or --delay they were not: give "
-    "--lag, such as 23 for a day's hours."
+_WITHOUT_ORIGINS = (
+    "The table does not say how far ahead its rows were forecast, so each {}'s labels are taken to "
+    "be known before the next one's forecasts. If they were not, as after --delay, give --lag, or "
+    "write the table with --origins."
 )
 
 
@@ -108,6 +111,8 @@ def hear(
         progress, records = stack.enter_context(progress_bar("Lines")), iter(table)
         first = next(records, Record(0, {}))
         roles = choose_roles(table, first, options, claims, when)
+        if not roles.timing.time:
+            options.require_no_time_format()
         if roles.is_mean and not has_bounds:
             raise ValueError(
                 "give the label's range with --bounds LO HI, or its --stages. Only a --quantile "
@@ -138,7 +143,8 @@ def hear(
             if docket.leads and (roles.timing.origin or roles.timing.horizon):
                 horizons, lags = horizons_and_lags(docket.leads)
             elif docket.leads and is_from_job(table) and when.lag is None:
-                assumptions.append(_PROMPT)
+                lags[None] = _times_in_a_day([lead.time for lead in docket.leads]) - 1
+                assumptions.append(_WITHOUT_ORIGINS.format("day" if lags[None] else "time"))
         if not roles.timing.time and len(id := id_columns(table)) > 1:
             assumptions.append(
                 f"The rows are taken to be in the order of their forecasts. If {id[-1]!r} has "
@@ -183,6 +189,12 @@ def _read(
         if n % 1024 == 0:
             progress(record.line, None)
         yield reader.read(record)
+
+
+def _times_in_a_day(times: list[float]) -> int:
+    """A job with several may well forecast a day at once, which a lag of a day allows for."""
+    distinct = np.unique(times)
+    return max(round(DAY / np.median(np.diff(distinct))), 1) if len(distinct) > 1 else 1
 
 
 def _levels(roles: AuditedColumns, found: set[float]) -> tuple[float, ...]:

@@ -11,12 +11,12 @@ from streamcp.files.sources.columns import Columns, OutOfBounds
 from streamcp.files.sources.moments import DateOrder
 from streamcp.files.sources.numerals import parse_numeral
 from streamcp.files.sources.table import Record, Table
-from streamcp.terminal.audit.roles import AuditedColumns, is_from_job, named
+from streamcp.terminal.audit.roles import AuditedColumns, id_columns, is_from_job, named
 from streamcp.terminal.audit.times import Moment, TimeReader, instant_of
 from streamcp.terminal.console import warn
 
 BLOCK = 4096
-_SEEN_BEFORE = ("repeated", "changed")
+_SEEN_BEFORE = ("repeated", "revised")
 _OTHER_OUTPUTS = ("point", "mean", "median", "cdf", "pmf", "sample")
 _INFINITIES = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
 
@@ -62,13 +62,17 @@ class Reader:
         self._n_outside = self._n_without_level = self.line = 0
 
     def new_records(self, records: Iterable[Record]) -> Iterator[Record]:
-        """Without those that `learn` had seen before, or that a hub has besides its quantiles."""
+        """Each round of `learn` once, and none of what a hub has besides its quantiles."""
         names = self._table.names
         is_learned = is_from_job(self._table) and "status" in names
+        naming, seen = [*id_columns(self._table), "forecast"], set[int]()
         kind = named(names, ["output_type", "type"]) if self._roles.level_column else None
         for record in records:
-            if is_learned and record.cells["status"] in _SEEN_BEFORE:
-                continue
+            if is_learned:
+                status, round = record.cells["status"], hash(tuple(map(record.cells.get, naming)))
+                if status == "changed" or (status in _SEEN_BEFORE and round in seen):
+                    continue
+                seen.add(round)
             if kind is None or fold(record.cells[kind]) not in _OTHER_OUTPUTS:
                 yield record
 

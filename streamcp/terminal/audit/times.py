@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from streamcp.data.times import read_time
 from streamcp.files.sources.cells import looks_like_date, tidy
-from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.files.sources.long_tables import SeriesLayout
 from streamcp.files.sources.moments import DateOrder
 from streamcp.files.sources.table import Record, Table
 
@@ -18,27 +18,18 @@ class TimeReader:
     """Reads dates, or whole numbers of steps if the first time is one."""
 
     def __init__(self, names: tuple[str, ...], date_order: DateOrder | None = None) -> None:
-        self.columns = KeyColumns(names, date_order=date_order)
-        self._is_dated: bool | None = None
+        self.columns = SeriesLayout(names, date_order=date_order)
 
     def text(self, record: Record) -> str:
         return " ".join(tidy(record.cells.get(name, "")) for name in self.columns.time)
 
     def read(self, record: Record, table: Table) -> Moment:
-        text = self.text(record)
-        if self._is_dated is None:
-            self._is_dated = not _is_count(text, 4)
-        if self._is_dated:
-            return self.columns.moment_of(record, table)
-        if not _is_count(text, 5):
-            place = f"line {record.line}, column {self.columns.time[0]!r}"
-            raise ValueError(f"{place}: {text!r:.60} is not a whole number, as other times are")
-        return int(float(text))
+        return self.columns.time_of(record, table)
 
     def beside(self, name: str) -> "TimeReader":
         """A reader of another column, whose times are written like these."""
-        other = TimeReader((name,), self.columns.date_order)
-        other._is_dated = self._is_dated
+        other = TimeReader((name,))
+        other.columns.learn_form(self.columns)
         return other
 
 
@@ -84,8 +75,3 @@ class DateWatch:
             elif instant == self._latest[name]:
                 self.repeating = self.repeating or name
             self._latest[name] = instant
-
-
-def _is_count(text: str, n_digits: int) -> bool:
-    whole, _, decimals = text.removeprefix("-").partition(".")
-    return whole.isdecimal() and len(whole) <= n_digits and not decimals.strip("0")

@@ -89,12 +89,15 @@ class OutputOptions:
     Args:
         quantiles: The levels of further columns, as in `0.1,0.5,0.9`.
         keep: Input columns to copy to the output. Repeat the option, or separate names by commas.
+        origins: With `--time`, add the column `origin`: the time of the series' last label when
+            the row was forecast. `audit` then knows how far ahead that was.
         json: Write JSON lines instead of CSV.
         summary: Write this run's counts, and what was unusual in it, to this file as JSON.
     """
 
     quantiles: Names = ()
     keep: Names = ()
+    origins: Flag = False
     json: Annotated[Flag, Parameter(alias="--jsonl")] = False
     summary: Path | None = None
 

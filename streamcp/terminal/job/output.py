@@ -1,14 +1,17 @@
 """A line of output for each of the ledger's replies."""
 
+import math
 import os
 import sys
 from contextlib import suppress
 
 import numpy as np
 
+from streamcp.data.times import DAY, as_datetime
 from streamcp.files.results import JsonLinesWriter, ResultWriter, Value
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.time_columns import TimeColumns
 from streamcp.job.entries import Reply
 from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.options import OutputOptions
@@ -31,6 +34,10 @@ class Output:
         kept = [table.find(name) for name in split_lists(options.keep, table.names.__contains__)]
         self._copied, self._n_kept = [*kept, *(n for n in id if n not in kept)], len(kept)
         later = [*column_names(np.array(self.levels))[3:], *["status"] * with_status]
+        later += ["origin"] * options.origins
+        if options.origins and not feed.key_columns.time:
+            raise ValueError("--origins needs --time")
+        self._times = feed.key_columns if options.origins else None
         titles = [
             f"input {name}" if name.casefold() in (*OUR_COLUMNS, *later) else name
             for name in self._copied
@@ -57,10 +64,21 @@ class Output:
             said[4:6] = issued.covers(label), issued.p_value(label, self._level)
         quantiles = [issued.quantile(level) if issued else None for level in self.levels]
         kept, id = copied[: self._n_kept], copied[self._n_kept :]
-        return [*kept, *said, *id, *quantiles, *[status] * self._with_status]
+        origin = [_origin(reply, self._times)] if self._times else []
+        return [*kept, *said, *id, *quantiles, *[status] * self._with_status, *origin]
 
     def write(self, line: list[Value]) -> None:
         self._writer.write(line)
+
+
+def _origin(reply: Reply, times: TimeColumns) -> Value:
+    """In the zone of the row's time, if that has one."""
+    record, time = reply.issued and reply.issued.record, reply.entry.row.get(times.time[0])
+    if record is None or not math.isfinite(origin := record["time"] - record["horizon"]):
+        return None
+    if times.is_dated is False:
+        return round(origin / DAY)
+    return str(as_datetime(float(origin)).replace(tzinfo=getattr(time, "tzinfo", None)))
 
 
 class WholeLines:

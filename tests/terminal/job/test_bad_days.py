@@ -220,3 +220,30 @@ def test_labels_that_their_own_period_hides_bring_a_warning(job):
     rows.loc[len(rows) - 1, "y"] = np.nan
     job.run("predict", rows, "--target y --time at --bounds 0 9 --every 12mo --no-forest")
     assert "the last 10 labels share a period" in job.err
+
+
+def audited(job, *options):
+    with open("judged.csv", "w") as file:
+        file.write(job.out)
+    assert main(["audit", "judged.csv", "--json", *options]) == 0
+    return json.loads(job.capsys.readouterr().out)
+
+
+def test_a_rerun_of_learn_gives_the_same_audit(job):
+    job.start("predict")
+    job.give(sales(30, 36).drop(columns="y"))
+    audits = []
+    for _ in range(2):
+        table = job.run("learn", sales(30, 36), "--origins")
+        audits.append(audited(job))
+    assert (set(table.status), set(table.origin)) == ({"repeated"}, {"2023-01-30 00:00:00"})
+    assert audits[0] == audits[1]
+    assert [own["horizon"] for own in audits[0]["horizons"]] == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_audit_of_hours_allows_for_a_day_ahead_unless_it_has_the_origins(job):
+    times = pd.date_range("2023-01-01", periods=24 * 4, freq="h")
+    job.start("predict", pd.DataFrame({"at": times, "shop": "a", "y": times.hour % 5}))
+    found = audited(job)
+    assert found["lag"] == 23
+    assert "each day's labels" in found["assumptions"][0]

@@ -42,6 +42,7 @@ def upgrade_job(document: Written) -> None:
         book[name] = Tagged("tallies", {"keys": list(book[name]), "sums": sums})
     settled = book["settled"].fields
     settled["rounds"] = {_SETTLED.get(name, name): own for name, own in settled["rounds"].items()}
+    settled["rounds"]["horizon"] = np.full(len(settled["rounds"]["time"]), np.nan)
 
     waiting, replay["now"] = replay["waiting"], 0.0
     if isinstance(delay := replay["delay"], int):  # There was an id, or None, for each late row.
