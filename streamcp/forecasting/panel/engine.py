@@ -46,9 +46,12 @@ from streamcp.uncertainty.accounts import HORIZON, MAX_GROUPS, Accounts, Keys
 from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.errors import MAX_ERROR
 from streamcp.uncertainty.knots import MEDIAN, on_bounds
-from streamcp.uncertainty.quantile_accounts import MAX_QUANTILE
+from streamcp.uncertainty.quantile_accounts import MAX_QUANTILE, QuantileAccounts
 from streamcp.uncertainty.recalibration import COMMON_SCORES, as_curves
 
+# A mean of experts leans towards the middle of a series' range. So forecasts of each height within
+# that range first answer Sceptics of their own.
+N_HEIGHTS = 5
 _CENTRAL = LEVELS.searchsorted([0.15, 0.85])
 _ERRORS_IN_CENTRAL = 2.6  # How many mean absolute errors lie between those levels of a normal law.
 
@@ -75,6 +78,7 @@ class Panel(MixingForecaster):
         caps = [(roles.group_by, MAX_GROUPS), (roles.series, max_series), (HORIZON, MAX_GROUPS)]
         super().__init__(bounds, level, Accounts(caps), team, n_outside, N_BUCKETS)
         effects = HolidayEffects(list(holidays)) if holidays else None
+        self._leanings = QuantileAccounts(N_HEIGHTS)
         self.memory = Memory(Histories(bounds, max_series), effects)
 
     @property
@@ -166,6 +170,8 @@ class Panel(MixingForecaster):
             smoothed = np.where(np.isnan(smoothed), mixed[is_far], smoothed)
             has_more = queries.columns or self.outside
             mixed[is_far] = _spanning(mixed[is_far] if has_more else smoothed, smoothed)
+        if self._leanings.debts.any():
+            mixed = self._leanings.defended(mixed, _heights(mixed[:, MEDIAN], units), self._bounds)
         knots = pack(self._defended(mixed, buckets), FINE)
         keys = self._keys(rows.series, rows.groups, queries.horizons)
         debts, counts = self.accounts.standing_many(keys, len(rows))
@@ -205,7 +211,10 @@ class Panel(MixingForecaster):
             (forecasts[~is_past], labels[~is_past]) if is_past.any() else (forecasts, labels)
         )
         keys = self._keys(fair.rows.series, fair.rows.groups, fair.issued["horizon"])
-        self._judge(fair.issued, fair.knots, fair.counts, keys, self._discrete.stretches(judged))
+        issued, stretches = fair.issued, self._discrete.stretches(judged)
+        quantiles = self._judge(issued, fair.knots, fair.counts, keys, stretches)
+        heights = _heights(issued["forecast"], Units(self._bounds, issued["low"], issued["span"]))
+        self._leanings.settle(quantiles, heights, stretches, self.accounts.overall.usual_delay)
         for label in judged.tolist() if self._discrete.is_counting else ():
             self._discrete.learn(label)
 
@@ -268,13 +277,14 @@ class Panel(MixingForecaster):
         return [p.memo.predictions.with_ends(0, p.lower, p.upper) for p in issued]
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"memory": self.memory}
+        return super().to_fields() | {"memory": self.memory, "leanings": self._leanings}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         panel = super().from_fields(fields)
         panel.stack = fields.get("stack", Team)
         panel.memory = fields.get("memory", Memory)
+        panel._leanings = fields.get("leanings", QuantileAccounts)
         return panel
 
     def _queries(
@@ -345,12 +355,16 @@ class Panel(MixingForecaster):
 
     def _judge(
         self, issued: np.ndarray, knots: np.ndarray, counts: Integers, keys: Keys, labels: Floats
-    ) -> None:
-        """Each label comes between the least and the greatest value that would be rounded to it."""
+    ) -> Floats:
+        """Returns the quantiles that were issued.
+
+        Each label comes between the least and the greatest value that would be rounded to it.
+        """
         misses = labels[:, 1] < issued["lower"], labels[:, 1] > issued["upper"]
         self.accounts.settle_many(keys, *misses, self._rate, counts)
         quantiles, delay = on_bounds(unpack(knots), self._bounds), self.accounts.overall.usual_delay
         self.quantile_accounts.settle(quantiles, horizon_buckets(issued["horizon"]), labels, delay)
+        return quantiles
 
     def _within_bounds(self, quantiles: Floats) -> Floats:
         low, high = max(self._bounds.low, -MAX_QUANTILE), min(self._bounds.high, MAX_QUANTILE)
@@ -431,6 +445,11 @@ class Panel(MixingForecaster):
             regression.learn(queries, memos, labels, places[is_kept], delay)
             if not queries.columns:  # With features, the regression's trees do as well for less.
                 self.stack.teach_global_model(queries, labels)
+
+
+def _heights(forecasts: Floats, units: Units) -> Integers:
+    heights = np.fmin(np.fmax(units.measure(forecasts) * N_HEIGHTS, 0), N_HEIGHTS - 1)
+    return heights.astype(np.int64)
 
 
 def _spanning(quantiles: Floats, others: Floats) -> Floats:

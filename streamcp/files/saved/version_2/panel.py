@@ -12,7 +12,7 @@ import numpy as np
 from streamcp._fields import Written, column_field
 from streamcp.files.saved.schema import Tagged
 
-N_BUCKETS, MAX_SERIES, DAY = 10, 10_000, 86_400.0
+N_BUCKETS, N_HEIGHTS, MAX_SERIES, DAY = 10, 5, 10_000, 86_400.0
 HORIZON_FEATURE, N_SERIES_FLAGS = 16, 16  # With a series, its flags come before the horizon.
 HORIZON, GLOBAL_ROWS, RATE = ("streamcp", "horizon"), 8000, 0.006
 CHANGES_IN_SPAN = 8.0  # Losses were measured in a series' span, and now in its usual change.
@@ -47,6 +47,7 @@ def upgrade_panel(model: Written) -> None:
         "stack": Tagged("team", team),
         "mixture": _mixture(old["mixture"].fields["regrets"], old["n_taught"], n_lagged, n_new),
         "quantile_accounts": quantile_accounts(old["mixture"].fields["levels"], N_BUCKETS),
+        "leanings": quantile_accounts(None, N_HEIGHTS),
         "memory": Tagged("memory", blank | {"histories": _histories(pasts, old["bounds"])}),
     }
     model["forecaster"] = Tagged("panel", old | parts)
