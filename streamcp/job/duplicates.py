@@ -5,6 +5,7 @@ id (id, 2), and so on.
 """
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from streamcp.data.cells import Row, read_cells
@@ -17,9 +18,19 @@ class _Member:
     row: Row | None  # None once the round has closed.
     label: float | None
     has_come: bool = False
+    number: int = -1  # How many rows had been forecast before it last was.
 
     def is_like(self, row: Row) -> bool:
         return self.row is not None and read_cells(self.row) == read_cells(row)
+
+    def n_agreeing(self, texts: dict[str, Hashable]) -> int:
+        """How many of its features these cells of a table spell."""
+        n = 0
+        for name, value in (self.row or {}).items():
+            with suppress(KeyError, ValueError):
+                text = str(texts[name]).strip()
+                n += value == (float(text) if isinstance(value, float) else text)
+        return n
 
 
 class Duplicates:
@@ -39,11 +50,7 @@ class Duplicates:
 
     def tell_apart(self, entry: Entry) -> Entry:
         """For a row with its features. It may be a duplicate that is new."""
-        is_first, family = entry.id not in self._families, self._family(entry.id)
-        if is_first and entry.label is None and all(m.row and m.label is None for m in family):
-            # The rows are being sent afresh, and only those that come now are meant.
-            self._ledger.expire([_member_id(entry.id, k) for k in range(1, len(family))])
-            family.clear()
+        family = self._family(entry.id)
         place = next((k for k, member in enumerate(family) if member.is_like(entry.row)), None)
         if len(family) == 1 and family[0].label is None and entry.label is not None:
             place = 0  # It has come again with its label, whatever its features now say.
@@ -59,12 +66,14 @@ class Duplicates:
     def find(self, entry: Entry, n_labels: int) -> Entry:
         """For a label on its own, of which its file has so many under this id.
 
-        If they are fewer than the rows, the later rows are taken to have corrected the earlier.
+        If they are fewer than the open rows, they go to those whose features the file repeats, or
+        else to those that were issued last, which are taken to have corrected the others.
         """
         is_first = entry.id not in self._families
         family = [] if entry.id is None else self._family(entry.id)
-        if is_first and all(member.label is None for member in family):
-            for member in family[: max(len(family) - n_labels, 0)]:
+        if is_first and len(family) > n_labels and all(m.label is None for m in family):
+            texts = dict(entry.dropped)
+            for member in sorted(family, key=lambda m: (m.n_agreeing(texts), m.number))[:-n_labels]:
                 member.has_come = True
         if (place := _in_turn(family, entry.label)) is None:
             place = next((k for k, member in enumerate(family) if member.label == entry.label), 0)
@@ -79,11 +88,9 @@ class Duplicates:
             while ledger.find(_member_id(id, max(len(family), 1))):
                 issued = ledger.find(member := _member_id(id, len(family)))
                 pending = ledger.model.pending(member)
-                family.append(
-                    _Member(
-                        pending.context.row if pending else None, issued.label if issued else None
-                    )
-                )
+                family.append(_Member(pending.context.row if pending else None, None))
+                if issued:
+                    family[-1].label, family[-1].number = issued.label, issued.record["number"]
         return self._families[id]
 
 

@@ -104,11 +104,12 @@ class Intake:
     def take_labels(self, files: Iterable[Iterable[Entry]]) -> list[Reply]:
         """Learn the labels that find an open round, in the order of their rows' times and issue."""
         ledger, replies = self.ledger, list[Reply]()
-        for entries in map(self._admitted, map(list, files)):
+        tables = [self._admitted(list(entries)) for entries in files]
+        is_far = iter(self._set_aside_labels([entry for entries in tables for entry in entries]))
+        for entries in tables:
             duplicates, counts = Duplicates(ledger), Counter(entry.id for entry in entries)
-            is_far = self._set_aside_labels(entries)
-            for entry, far in zip(entries, is_far, strict=True):
-                if far:
+            for entry in entries:
+                if next(is_far):
                     replies.append(Reply(entry, "set aside", None))
                     continue
                 replies.append(
@@ -203,9 +204,8 @@ class Intake:
         )
         if not ((panel := ledger.batches.panel) and ledger.book.is_timed):
             return np.zeros(len(replies), np.bool_)
-        is_far[is_far] = panel.set_aside(
-            admission.rows_of(list(compress(replies, is_far)), ledger, panel)
-        )
+        rows = admission.rows_of(list(compress(replies, is_far)), ledger, panel)
+        is_far[is_far] = panel.set_aside(rows, panel.is_far(rows))
         return is_far
 
     def _revised(self, replies: list[Reply]) -> list[Reply]:

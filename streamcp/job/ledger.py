@@ -223,10 +223,10 @@ class Ledger:
         """Give up on the rounds that lie this long before the latest label, and count them."""
         ids, records = self.overdue()
         ids = list(compress(ids, patience.after(self._instants(records)) <= self.latest_time))
-        self.expire(ids)
+        self._expire(ids)
         return len(ids)
 
-    def expire(self, ids: Sequence[Hashable]) -> None:
+    def _expire(self, ids: Sequence[Hashable]) -> None:
         for id in ids:
             self._unlist(id)
         self.rounds.drop_many([(id,) for id in ids])
@@ -300,7 +300,7 @@ class Ledger:
             if record["is_recorded"] and np.isnan(record["label"]) and key not in kept:
                 oldest.append(key[0])  # type: ignore[index]
                 if len(oldest) == excess:
-                    self.expire(oldest)
+                    self._expire(oldest)
                     return
         raise ValueError(
             f"more than {rounds.capacity:,} rounds would be open at once: "

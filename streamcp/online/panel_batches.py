@@ -74,7 +74,8 @@ class PanelBatches(RowBatches):
 
     def screen(self, rows: Any, labels: Floats, schedule: Schedule) -> tuple[Floats, np.ndarray]:
         own, labels, is_labelled = self.placed(rows), labels.copy(), ~np.isnan(labels)
-        labels[np.flatnonzero(is_labelled)[self._panel.set_aside(own[is_labelled])]] = np.nan
+        is_far = self._panel.set_aside(own[is_labelled], self._panel.is_far(own[is_labelled]))
+        labels[np.flatnonzero(is_labelled)[is_far]] = np.nan
         if self.model.roles.time is None:
             return super().screen(rows, labels, schedule)
         known, walls = self._panel.memory.latest(own.series)[0], self._panel.memory.times_of(own)[1]
@@ -223,7 +224,7 @@ class PanelBatches(RowBatches):
         panel, rounds = self._panel, self.rounds
         slots = rounds.slots_of(keys)
         placed, is_open = self._placed(slots, rows), slots >= 0
-        is_idle = panel.set_aside(placed)
+        is_idle = (is_far := panel.is_far(placed)).copy()
         if rows is not None and self.model.roles.time is not None and not is_open.all():
             is_idle[~is_open] |= panel.has_observed(rows[~is_open], labels[~is_open])
         weights, parts = np.where(is_idle, 0.0, weights), self._parts(slots, placed)
@@ -256,6 +257,7 @@ class PanelBatches(RowBatches):
                     series, scores[is_judged], resolution, panel.accounts
                 )
             yield positions, forecasts, rang.tolist()
+        panel.set_aside(placed, is_far)
 
     def _placed(self, slots: Integers, rows: Rows | None) -> Rows:
         """The series and the time of each label: those of its round, if it has one."""

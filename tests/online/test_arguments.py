@@ -159,6 +159,7 @@ OTHER = {
     "forest": True,
     "forecasts": ["x1"],
     "experts": [],
+    "holidays": "US",
     "memory": False,
     "n_train": 60,
     "n_calibration": 20,

@@ -60,7 +60,7 @@ def test_a_mistake_is_named(run, options, message):
 def test_holidays_come_from_a_file_and_the_state_remembers_them(run, command):
     rows = long(np.random.default_rng(1).normal(50, 1, (1, 161)))[["at", "y"]]
     rows.loc[[40, 90, 160], "y"] *= 2
-    lines = [f"{day:%d.%m.%Y},fair" for day in rows["at"][[40, 90, 160]]]
+    lines = [f"{day:%d %b %Y},fair" for day in rows["at"][[40, 90, 160]]]
     Path("fairs.csv").write_text("\n".join(["date,name", *lines]))
     rows[:160].to_csv("past.csv", index=False)
     rows[160:].assign(y=None).to_csv("next.csv", index=False)

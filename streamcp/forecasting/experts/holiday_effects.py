@@ -197,8 +197,10 @@ class HolidayEffects:
                 *((term, (), own, masks[term]) for term in (SUNDAY, SHARE)),
             ):
                 left = sums[..., term, DIFFERENCE] - (sums[..., term, :DIFFERENCE] * terms).sum(-1)
-                left, weight = ((x * mask).sum(axis, float) for x in (left, sums[..., term, term]))
-                belief = np.fmax(1 - doubt * weight / left**2, 0)
+                lefts, weights = left * mask, sums[..., term, term] * mask
+                left, weight = lefts.sum(axis, float), weights.sum(axis, float)
+                discord = ((lefts - weights * (left / weight)) ** 2).sum(axis)  # Among the parts.
+                belief = np.fmax(1 - np.fmax(doubt * weight, discord) / left**2, 0)
                 terms[..., term] += mask * np.nan_to_num(belief * left / weight, posinf=0, neginf=0)
                 terms[..., SUNDAY] = terms[..., SUNDAY].clip(0, 1)
         self._terms = terms

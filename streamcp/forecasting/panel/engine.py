@@ -116,11 +116,17 @@ class Panel(MixingForecaster):
         known = gate.series(keys, self.histories)
         return rows if known is keys else replace(rows, series=objects(known)[codes])
 
-    def set_aside(self, rows: Rows) -> np.ndarray:
+    def is_far(self, rows: Rows) -> np.ndarray:
         """Which of these rows, whose labels have come, have times that are not believed."""
-        if self.roles.time is None:
+        if self.roles.time is None or not len(rows):
             return np.zeros(len(rows), np.bool_)
-        return self.memory.gate.far(rows.times, rows.name)
+        return self.memory.gate.times.is_far(rows.times)
+
+    def set_aside(self, rows: Rows, is_far: np.ndarray) -> np.ndarray:
+        """Warn of those rows, and believe the times of the others from now on."""
+        if self.roles.time is not None:
+            self.memory.gate.believe(rows.times, is_far, map(rows.name, np.flatnonzero(is_far)))
+        return is_far
 
     def has_observed(self, rows: Rows, labels: Floats) -> np.ndarray:
         """Whether each row is in the histories, as far as they can tell rows of one time apart."""
@@ -261,10 +267,11 @@ class Panel(MixingForecaster):
 
     def update(self, issued: PendingRound, context: Context, label: float) -> None:
         forecasts = issued.memo
-        if self.set_aside(forecasts.rows).item():
+        if (is_far := self.is_far(forecasts.rows)).item():
             forecasts.issued["is_past"] = True
         else:
             self.learn(forecasts, np.array([label]), np.array([context.weight]), [context])
+        self.set_aside(forecasts.rows, is_far)
 
     def is_judged(self, issued: PendingRound) -> bool:
         return not issued.memo.issued["is_past"].item()

@@ -105,7 +105,7 @@ def _settings(wanted: SeriesOptions, table: Table) -> dict[str, Any]:
         "seasons": sorted({*map(int, seasons)} - {1}) if seasons else None,
         "step": int(step) if step and step.isdecimal() else step,
         "past_features": find_all(wanted.past_features, table),
-        **read_knowledge(wanted.holidays, wanted.pretrained),
+        **read_knowledge(wanted.holidays, wanted.pretrained, wanted.date_order),
         "wide": None,
         "date_order": None,
     }

@@ -7,16 +7,19 @@ from typing import Any
 from streamcp.data.holidays import UNNAMED
 from streamcp.files.sources.cells import tidy
 from streamcp.files.sources.formats import open_table
+from streamcp.files.sources.moments import DateOrder
 from streamcp.files.sources.time_columns import TimeColumns
 from streamcp.forecasting import Pretrained
 from streamcp.online.arguments import saved_holidays
 from streamcp.terminal.options import TableOptions, split_lists
 
 
-def read_knowledge(holidays: Sequence[str], pretrained: str | None) -> dict[str, Any]:
+def read_knowledge(
+    holidays: Sequence[str], pretrained: str | None, date_order: DateOrder | None
+) -> dict[str, Any]:
     """As settings. Each is None if its option was not given."""
     names = split_lists(holidays, lambda name: Path(name).exists())
-    sources = [_dates(Path(name)) if "." in name else name for name in names]
+    sources = [_dates(Path(name), date_order) if "." in name else name for name in names]
     try:
         name = pretrained and Pretrained(pretrained).name
     except ImportError as error:
@@ -40,11 +43,14 @@ def knowledge_of(model: Any) -> dict[str, Any]:
     }
 
 
-def _dates(path: Path) -> dict[Any, str]:
+def _dates(path: Path, date_order: DateOrder | None) -> dict[Any, str]:
     """From a table with a header, whose first column has the dates, and any second their names."""
     try:
         with open_table(path, TableOptions(target="1", bounds=(0, 1)).layout()) as table:
-            (date, name, *_), times = [*table.names, ""], TimeColumns((table.names[0],))
+            (date, name, *_), times = (
+                [*table.names, ""],
+                TimeColumns((table.names[0],), date_order=date_order),
+            )
             if date[:1].isdigit():
                 raise ValueError("it needs a header, such as date,name")
             return {

@@ -31,7 +31,7 @@ def read_settings(wanted: ModelOptions, names: KeyOptions, table: Table) -> Sett
         "forecast": [f for value in wanted.forecast for f in _forecasts(value, table)] or None,
         "every": Schedule.of(wanted.every, None).every,
         "delay": _delay(wanted.delay),
-        **read_knowledge(wanted.holidays, wanted.pretrained),
+        **read_knowledge(wanted.holidays, wanted.pretrained, names.date_order),
     }
     if len(settings["time"] or ()) > 4:
         raise ValueError("--time takes a time, a date and an hour, or year, month, day and hour")

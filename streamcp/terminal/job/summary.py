@@ -71,8 +71,7 @@ def rounds(totals: Totals) -> Facts:
 
 def warn_of_labels(totals: Totals) -> None:
     causes: dict[Status, str] = {
-        "changed": "labels have changed since they were learned, and the first ones stand"
-        + " without --revise" * totals.ledger.book.is_timed,
+        "changed": "labels have changed since they were learned, and the first ones stand",
         "set aside": "labels were set aside for their dates",
         "unmatched": "labels have no open round, and were not learned",
         "forgotten": f"rows are older than the {totals.ledger.book.settled.capacity:,} ids that "
@@ -81,7 +80,8 @@ def warn_of_labels(totals: Totals) -> None:
     for status, cause in causes.items():
         if n := totals.statuses[status]:
             places = [place + _change(reply) for place, reply in totals.examples[status]]
-            warn(f"{n:,} {cause}: {listed(places, n)}")
+            is_curable = status == "changed" and totals.ledger.book.is_timed
+            warn(f"{n:,} {cause}: {listed(places, n)}" + ". --revise replaces them" * is_curable)
 
 
 def _when(at: float, times: TimeColumns) -> str:

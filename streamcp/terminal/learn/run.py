@@ -71,6 +71,8 @@ class Run:
                     if entry.label is None:
                         self._n_empty += 1
                         continue
+                    if entry.id is not None:  # Its other cells may tell duplicates apart.
+                        entry = entry._replace(dropped=tuple(record.cells.items()))
                     place, copied = f"{prefix}line {record.line}", output.copied(record)
                     self._gathered.append(_Label(self._n_files, place, copied, entry))
                     if len(self._gathered) == MAX_GATHERED:

@@ -203,7 +203,7 @@ def test_a_label_is_judged_against_the_last_of_a_corrected_duplicate(job, is_sen
     issued = job.give(row.assign(price=6)) if is_sent_again else issued
     judged = job.run("learn", sales(30, 31)[:1])
     assert judged.forecast.item() == issued.forecast.iloc[-1]
-    assert job.report["n_open"] == (not is_sent_again)
+    assert set(job.run("learn", sales(30, 31)[:1]).status) == {"repeated"}
 
 
 def test_ids_that_start_over_bring_a_message(job):

@@ -1,6 +1,6 @@
 """The gate, through which the library, the commands and Spark all bring their rows."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from itertools import islice
 from typing import Self
 
@@ -57,14 +57,8 @@ class Gate:
             )
         return [same.get(key, key) for key in keys]
 
-    def far(self, times: Floats, name: Callable[[int], str]) -> np.ndarray:
-        """Whether each of these labels' times is far from the others. The rest are believed."""
-        is_far = self.times.is_far(times) if len(times) else np.zeros(0, np.bool_)
-        self.believe(times, is_far, map(name, np.flatnonzero(is_far).tolist()))
-        return is_far
-
     def believe(self, times: Floats, is_far: np.ndarray, names: Iterable[str]) -> None:
-        """The second half of `far`, for a caller that has more to check before anything changes."""
+        """Act on what `times.is_far` found, once nothing else can go wrong. `names` name those."""
         if len(times):
             self.times.learn(times, is_far)
         if n_far := int(is_far.sum()):
