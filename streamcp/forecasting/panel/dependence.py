@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp.forecasting.panel.rehearsal import MIN_ORIGINS
 from streamcp.forecasting.panel.rehearsing import RehearsingPanel
 from streamcp.forecasting.panel.summaries import TIME
 from streamcp.uncertainty.copula import Copula
@@ -49,7 +50,7 @@ def _steps_back(panel: RehearsingPanel, codes: Integers, lasts: Floats, reach: i
     last_of[codes], (whose, origins) = lasts, panel.ranks.origins
     backs = np.unique(last_of[whose] - origins)
     backs = backs[backs >= 1][:MOST_ORIGINS]
-    if len(backs) < ENOUGH_ORIGINS:
+    if len(backs) < MIN_ORIGINS:
         longest = panel.histories.lengths.max() - LEAST_PAST
         farthest = max(min(max(HORIZONS_BACK * reach, ENOUGH_ORIGINS), longest), 1)
         backs = np.union1d(backs, np.linspace(1, farthest, ENOUGH_ORIGINS).round())

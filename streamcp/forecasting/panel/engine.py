@@ -125,7 +125,9 @@ class Panel(MixingForecaster):
     def set_aside(self, rows: Rows, is_far: np.ndarray) -> np.ndarray:
         """Warn of those rows, and believe the times of the others from now on."""
         if self.roles.time is not None:
-            self.memory.gate.believe(rows.times, is_far, map(rows.name, np.flatnonzero(is_far)))
+            self.memory.gate.believe(
+                rows.times, is_far, map(rows.name, np.flatnonzero(is_far).tolist())
+            )
         return is_far
 
     def has_observed(self, rows: Rows, labels: Floats) -> np.ndarray:
