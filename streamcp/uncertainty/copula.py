@@ -1,4 +1,4 @@
-"""How errors go together, across horizons and across series, as a Gaussian copula.
+"""How errors go together, across horizons and across series, as a copula.
 
 It is fitted to normal scores of past errors. Each is split in two: a share of what all series had
 in common at its origin and horizon, and the series' own rest. Either part has its own correlation
@@ -6,11 +6,13 @@ across horizons. Across series, the rests are drawn as a random mix of past ones
 together as they have done, in any pattern, and no matrix of series by series is ever made.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp.uncertainty.shocks import Shock
 
 MAX_FACTORS, MAX_FACTOR_CELLS = 256, 32_768  # The second is for all horizons together.
 PRIOR_PATHS, PRIOR_CELLS = 2.0, 10.0
@@ -42,6 +44,7 @@ class Copula:
         walk = (
             np.sqrt(np.minimum.outer(steps, steps) / np.maximum.outer(steps, steps)) + np.eye(reach)
         ) / 2
+        self._shock = Shock(common[np.isfinite(common)])
         self._common = _root(_products(common, prior / PRIOR_CELLS * walk))
         size = np.nansum(rests**2) / is_known.sum() if is_known.any() else 1.0
         own = _products(rests.reshape(-1, reach), size * walk + 1e-12 * np.eye(reach))
@@ -57,39 +60,32 @@ class Copula:
         is_seen = is_known[origins[chosen], :, horizons[chosen]]
         self._noises = np.sqrt(size * (1 - is_seen.sum(axis=0) / max(len(chosen), 1)) + 1e-12)
 
-    def scores(
+    def levels(
         self, series: Integers, horizons: Integers, n_paths: int, seed: int
     ) -> Iterator[tuple[Integers, Floats]]:
-        """Positions among the rows, with standard normal draws for each, a lot at a time.
+        """Positions among the rows, with uniform draws for each, a lot at a time.
 
         A row's draws depend on the seed, and not on which other rows are asked for.
         """
-        random, (reach, _) = np.random.default_rng([seed, 0]), self._own.shape
-        own = self._own.astype(np.float32)
-        common = (self._common @ random.standard_normal((reach, n_paths))).astype(np.float32)
-        n_factors, size = self._factors.shape[1], reach * n_paths
-        mixes = (own @ random.standard_normal((n_factors, reach, n_paths), np.float32)).reshape(
-            n_factors, size
-        )
+        random, own = np.random.default_rng([seed, 0]), self._own.astype(np.float32)
+        shape, sizes = (len(own), n_paths), np.linalg.norm(self._common, axis=1)
+        shocks = self._shock.of(self._common @ random.standard_normal(shape) / sizes[:, np.newaxis])
+        mixes = own @ random.standard_normal((self._factors.shape[1], *shape), np.float32)
         variances = (self._factors**2).sum(axis=1) + self._noises**2
-        width = max(BLOCK // size, 1)
+        width = max(BLOCK // math.prod(shape), 1)
         for block in np.unique(series // width).tolist():
-            part, rows = (
-                slice(block * width, (block + 1) * width),
-                np.flatnonzero(series // width == block),
-            )
-            drawn = (self._factors[part] @ mixes).reshape(-1, reach, n_paths)
+            part = slice(block * width, (block + 1) * width)
+            rests = np.tensordot(self._factors[part], mixes, 1)
             if self._noises[part].max() > 1e-5:
-                noise = np.random.default_rng([seed, 1, block]).standard_normal(
-                    drawn.shape, np.float32
-                )
-                drawn += self._noises[part, np.newaxis, np.newaxis] * (own @ noise)
+                random = np.random.default_rng([seed, 1, block])
+                noise = own @ random.standard_normal(rests.shape, np.float32)
+                rests += self._noises[part, np.newaxis, np.newaxis] * noise
+            rows = np.flatnonzero(series // width == block)
             s, h = series[rows], horizons[rows] - 1
-            draws = drawn[s - part.start, h] + self._loadings[s, np.newaxis] * common[h]
-            spreads = np.sqrt(
-                variances[s] + self._loadings[s] ** 2 * (self._common[h] ** 2).sum(axis=1)
-            )
-            yield rows, draws / spreads[:, np.newaxis].astype(np.float64)
+            shares = self._loadings[s] * sizes[h]
+            spreads = np.sqrt(variances[s] + shares**2)
+            sums = rests[s - part.start, h] + shares[:, np.newaxis] * shocks[h]
+            yield rows, self._shock.levels(sums / spreads[:, np.newaxis], shares / spreads)
 
 
 def _products(paths: np.ndarray, prior: Floats) -> Floats:

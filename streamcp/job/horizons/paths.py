@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from streamcp.data.rows import objects
 from streamcp.job.horizons.ahead import Ahead
 from streamcp.job.horizons.job import HorizonJob
 from streamcp.job.horizons.totals import Draws, summed
-from streamcp.uncertainty.copula import Copula
+
+if TYPE_CHECKING:
+    from streamcp.uncertainty.copula import Copula
 
 
 class Paths(Protocol):
@@ -37,12 +39,10 @@ class SeriesPaths:
         return part
 
     def draws(self, n_paths: int, seed: int) -> Draws:
-        from scipy.special import ndtr
-
         self._fitted[:] = self._fitted or [self._fit()]
         ((copula, series),), rows = self._fitted, self._rows
-        for own, scores in copula.scores(series[rows], self._ahead.horizons[rows], n_paths, seed):
-            yield own, self._ahead.predictions.part(rows[own]).at(ndtr(scores))
+        for own, levels in copula.levels(series[rows], self._ahead.horizons[rows], n_paths, seed):
+            yield own, self._ahead.predictions.part(rows[own]).at(levels)
 
     def past(self, code: int, n_steps: int) -> tuple[Integers, Floats]:
         ahead, panel = self._ahead, self._job.panel
@@ -52,7 +52,8 @@ class SeriesPaths:
         backs = (panel.positions(origin) - panel.positions(times)).astype(np.int64)
         return backs[is_shown := (backs >= 0) & (backs < n_steps)], labels[is_shown]
 
-    def _fit(self) -> tuple[Copula, Integers]:
+    def _fit(self) -> tuple["Copula", Integers]:
+        # It needs scipy, which is slow to import.
         from streamcp.forecasting.panel.dependence import fit_copula
 
         ahead, job = self._ahead, self._job

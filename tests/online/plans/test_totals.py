@@ -162,3 +162,14 @@ def test_the_mean_of_sparse_counts_is_unbiased(size):
     outlook = taught(long(sales, step="MS"), 6, bounds=(0, math.inf)).forecast_distribution()
     assert outlook.mean.mean() == pytest.approx(sales.mean(), rel=0.12)
     assert outlook.forecast.mean() < 0.3 * sales.mean()
+
+
+def test_a_rare_shared_shock_leaves_the_usual_total_narrow_and_each_quantile_true():
+    random = np.random.default_rng(7)
+    shocks = 8 * random.normal(size=400) * (random.random(400) < 0.1)
+    outlook = taught(long(shocks + random.normal(size=(20, 400))), 2).forecast_distribution()
+    total, paths = outlook.total(by=[]), outlook.sample(5000)
+    inner, outer = (np.diff(total.quantile([tail, 1 - tail])).mean() for tail in (0.25, 0.025))
+    assert outer > 4 * inner
+    for level in (0.02, 0.3, 0.9):
+        assert (paths <= outlook.quantile(level)).mean() == pytest.approx(level, abs=0.01)
