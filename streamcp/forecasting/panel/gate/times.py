@@ -57,6 +57,7 @@ class BelievedTimes(SavedAsArguments):
 
     def learn(self, times: Floats, is_far: np.ndarray) -> None:
         self.suspect = times.max().item() // DAY if is_far.all() else math.nan
-        if len(new := np.unique(times[~is_far & ((times < self.first) | (times > self.last))])):
+        if len(new := times[~is_far & ((times < self.first) | (times > self.last))]):
+            new = np.unique(new) if len(new) > 1 else new
             self.first, self.last = min(self.first, new.item(0)), max(self.last, new.item(-1))
             self.n_times += len(new)
