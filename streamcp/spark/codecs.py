@@ -71,6 +71,13 @@ def feature_codec(kind: types.DataType) -> Codec | None:
     return None
 
 
+def time_codec(kind: types.DataType) -> Codec | None:
+    """For a model's time. A timestamp keeps its offset from UTC, so it is an instant too."""
+    if isinstance(kind, types.TimestampType):
+        return Codec(_with_offset, dt.datetime.fromisoformat)
+    return feature_codec(kind)
+
+
 def label_codec(kind: types.DataType) -> Codec | None:
     """NaN stays apart from null. A 32-bit label is the decimal that it shows, as everywhere."""
     match kind:
@@ -105,6 +112,10 @@ def arrow_key_codec(kind: types.DataType) -> Codec | None:
 
 def _text(column: Column) -> Column:
     return column.cast("string")
+
+
+def _with_offset(at: Column) -> Column:
+    return functions.concat(_text(at.cast("timestamp_ntz")), functions.date_format(at, "XXX"))
 
 
 def _double(column: Column) -> Column:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pyspark.sql import Column, DataFrame, functions, types
 
 from streamcp.data.roles import nearest_name
-from streamcp.spark.codecs import Codec, feature_codec, label_codec, name_codec
+from streamcp.spark.codecs import Codec, feature_codec, label_codec, name_codec, time_codec
 
 Names = str | Sequence[str]
 CodecFor = Callable[[types.DataType], Codec | None]
@@ -119,7 +119,10 @@ def choose_columns(
             f"the target {target!r} cannot also be a key, an id, an order or a feature"
         )
     advice = "Cast it, drop it, or list the others in features="
-    chosen = [events.field(role, name, feature_codec, advice) for name, role in roles.items()]
+    chosen = [
+        events.field(role, name, time_codec if role == "time" else feature_codec, advice)
+        for name, role in roles.items()
+    ]
     for field in chosen:
         if roles[field.name] == "time" and not isinstance(field.kind, TIMES):
             raise TypeError(

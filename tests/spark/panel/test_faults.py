@@ -53,7 +53,8 @@ def test_so_it_is_with_any_exception_and_with_values_that_python_cannot_hold(spa
 
 def test_a_future_that_does_not_fit_fails_or_warns_in_its_own_group(spark):
     regions = ["good", "no past", "no plan", "no price", "one shop"]
-    rows = shops(regions=regions, names=(1, 2)).assign(price=1.0).astype({"price": object})
+    rows = shops(regions=regions, names=(1, 2))
+    rows["price"] = (1.0 + rows.day.map(DAYS.index) % 2).astype(object)  # A constant is carried.
     rows.loc[(rows.region == "no price") & (rows.shop == 2) & (rows.day == DAYS[-1]), "price"] = (
         None
     )
