@@ -40,6 +40,7 @@ _BLANK = np.array([(-np.inf, np.nan, 0, 0)], SERIES)
 WEEKLY = 0.8  # Sunday differs from other days if those last two sums have at least this ratio.
 
 Occasion = tuple[str, int, bool]  # A holiday, how many days or weeks after it, and whether weeks.
+UNSEEN: Occasion = ("", 0, False)  # It stands in for a public holiday that has not taught yet.
 
 
 class HolidayEffects:
@@ -47,8 +48,8 @@ class HolidayEffects:
 
     def __init__(self, sources: list[Source]) -> None:
         self.sources = sources
-        self._occasions: dict[Occasion, int] = {}
-        self._sums = np.zeros((0, 0, 2, 3), np.float32)
+        self._occasions: dict[Occasion, int] = {UNSEEN: 0}
+        self._sums = np.zeros((0, 1, 2, 3), np.float32)
         self._series, self._common_noise = np.zeros(0, SERIES), np.zeros(2)
         self._terms: np.ndarray | None = None
 
@@ -129,7 +130,9 @@ class HolidayEffects:
         occasions = [(names[nearest[i]], int(gaps[i]), bool(is_weekly[i])) for i in near[firsts]]
         for occasion in occasions if add else ():
             self._occasions.setdefault(occasion, len(self._occasions))
-        found[near] = np.array([self._occasions.get(each, -1) for each in occasions], int)[which]
+        own = {name for each in self.sources if isinstance(each, dict) for name in each.values()}
+        numbers = [self._occasions.get(o, -1 if o[1] or o[0] in own else 0) for o in occasions]
+        found[near] = np.array(numbers, int)[which]
         distances[near] = np.abs(gaps[near])
         return found, distances
 

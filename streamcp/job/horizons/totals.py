@@ -53,7 +53,7 @@ def members_of(
             ahead.codes[np.where(horizons > 0, horizons - ahead.horizons, 0).argmin()]
         ]
         warn_caller(
-            f"the totals stop up to {len(np.unique(horizons[is_cut])):,} steps short, since some "
+            f"the totals lack up to {len(np.unique(horizons[is_cut])):,} of the steps, since some "
             f"series, such as {behind!r:.60}, are forecast from an earlier origin than the others"
         )
     members = np.full(len(ahead), -1)

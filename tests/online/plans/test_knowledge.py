@@ -58,6 +58,14 @@ def test_the_regressor_learns_it_too(step, start, n_ahead):
     assert forecasts.to_numpy() == pytest.approx(truth[-n_ahead:], rel=0.12)
 
 
+def test_an_unseen_public_holiday_is_like_the_others_but_a_date_of_ones_own_is_not():
+    days, shut = pd.date_range("2030-01-01", "2030-09-01"), holidays.country_holidays("US")
+    is_open = (days.day_of_week < 5) & np.array([day not in shut for day in days])
+    rows = long(np.random.default_rng(0).poisson([20 + 180 * is_open] * 3))
+    model = taught(rows, 2, holidays=["US", {"2030-09-03": "sale"}])  # Labor Day, and the next.
+    assert model.what_if().forecast == pytest.approx([20, 200] * 3, abs=25)
+
+
 def test_each_series_has_its_own_effect_and_the_days_after_are_not_misled():
     days = pd.date_range("2027-01-01", "2030-07-04")
     is_fourth = (days.month == 7) & (days.day == 4)
