@@ -50,6 +50,8 @@ def report(ledger: Ledger, *, in_steps: bool = False) -> Findings:
     series = {}
     for key in dict.fromkeys([*book.positions, *accounts]):
         page = book.page(position := book.positions.get(key, -2))
+        if not (key in accounts or position in book.by_series or n_open[position]):
+            continue  # All its rounds were taken back, or given up.
         series[series_name(ledger, key)] = {
             **_scores(book.by_series.get(position), accounts.get(key)),
             "lately": _scores(lately.get(key)),

@@ -23,6 +23,7 @@ from streamcp.forecasting.panel.gate.columns import require
 from streamcp.forecasting.panel.histories import is_within
 from streamcp.forecasting.panel.summaries import TIME, WALL
 from streamcp.job.home_clock import HomeClock
+from streamcp.job.repairs import warn_of_unknown
 from streamcp.job.schedule import Schedule
 from streamcp.online.alarms import Alarms
 from streamcp.online.columns import read_columns
@@ -105,12 +106,11 @@ class PanelBatches(RowBatches):
         offsets = np.full(len(table), np.nan) if table.offsets is None else table.offsets
         walls = offsets if table.times is None else table.times
         rows = self._panel.admit(Rows.bare(objects(table.keys)[table.codes], walls, offsets))
+        keys, codes = factorised(rows.series.tolist())
+        warn_of_unknown(keys, self.known_series())
         if table.times is None:
-            return self.forget_between(rows.series.tolist(), None)
-        (keys, codes), (times, _) = (
-            factorised(rows.series.tolist()),
-            self._panel.memory.times_of(rows),
-        )
+            return self.forget_between(keys, None)
+        times, _ = self._panel.memory.times_of(rows)
         spans = (times[codes == k].repeat(2).reshape(-1, 2) for k in range(len(keys)))
         return self._forget(dict(zip(keys, spans, strict=True)), TIME)
 

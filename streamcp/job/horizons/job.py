@@ -24,6 +24,7 @@ from streamcp.job.horizons import intake
 from streamcp.job.horizons.ahead import Ahead
 from streamcp.job.horizons.future import next_steps, placed
 from streamcp.job.horizons.timetable import Timetable, season_in
+from streamcp.job.repairs import warn_of_unknown
 from streamcp.job.scores import Tallies, measure, terms
 from streamcp.uncertainty.discrete import WHOLE
 from streamcp.uncertainty.distributions import LEVELS
@@ -189,6 +190,7 @@ class HorizonJob:
     def forget(self, table: LongTable) -> int:
         """Take back the labels of these rows or, if they have no times, of their whole series."""
         table = intake.admitted(table, self.panel.memory, self.timetable.step)
+        warn_of_unknown(table.keys, self.known_series())
         if table.times is None:
             return self.forget_between(table.keys, None)
         times = self.timetable.for_table(table).on_axis(table, self._fills_zeros).times

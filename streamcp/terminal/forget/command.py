@@ -52,4 +52,6 @@ def forget(
         else:
             saved.write(state)
     taken = f"{n_labels:,} labels and {n_open - model.n_open:,} open rounds"
+    if n_labels and isinstance(saved, State):
+        taken += ". To put labels back for these rows, give them with --revise"
     print_facts(stderr, [("Taken back", taken), ("State", str(state))])

@@ -123,6 +123,8 @@ def test_named_rows_and_whole_series_can_be_taken_back(kind):
     assert job.forecast(TOMORROW) == pytest.approx([530, 5272], rel=0.06)
     with pytest.raises(ValueError, match="either a frame of rows"):
         job.model.forget()
+    with pytest.warns(UserWarning, match="no series 'larg' to take back: the nearest is 'large'"):
+        assert job.model.forget(series="larg") == 0
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,19 @@ def test_rows_and_series_are_taken_back_and_can_be_given_again(job, command):
     job.run("forget", options="--at 2020-01-01", status=1)
 
 
+def test_a_misnamed_series_leaves_the_report_once_it_is_taken_back(job):
+    job.start("predict")
+    job.next_forecasts(30, ("small", "larg"))
+    job.run("forget", options="--series larg")
+    assert set(job.report["series"]) == {"small", "large"}
+
+
+def test_a_renamed_column_is_named_with_its_old_name(job):
+    job.start("predict", sales(0, 30).assign(price=1.5))
+    job.run("predict", sales(30, 31).assign(cost=1.5), status=1)
+    assert "no column 'cost', and the table lacks the column 'price'" in job.err
+
+
 @both
 def test_a_run_counts_new_silent_and_wild(job, command):
     job.start(command)

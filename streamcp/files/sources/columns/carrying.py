@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from streamcp.data.roles import nearest_name
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.columns.column import Column
 from streamcp.files.sources.columns.reader import Columns
@@ -45,8 +46,16 @@ def carry_over(
         if lacking := [n for n in only if n not in table.names and not table.is_open_ended]:
             raise ValueError(f"the table lacks the column {lacking[0]!r}, which a label needs")
         now |= {name: Column("dropped") for name in table.names if name not in only}
+    gone = [n for n, c in earlier.columns.items() if n not in now and c.kind != "dropped"]
+    gone = [name for name in gone if name != earlier.target]
     for position, (name, column) in enumerate(now.items(), start=1):
         if name not in earlier.columns and column.kind != "dropped" and name != str(position):
+            if gone:
+                before = nearest_name(name, gone, cutoff=0.0)
+                raise ValueError(
+                    f"the state has no column {name!r}, and the table lacks the column {before!r}: "
+                    "if it was renamed, give it its old name, and else leave it out with --drop"
+                )
             raise ValueError(f"the state has no column {name!r}: leave it out with --drop")
     carried = {
         name: _carried_over(name, before, now.get(name), table.is_open_ended)
