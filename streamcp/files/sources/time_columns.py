@@ -87,6 +87,7 @@ class TimeColumns(SavedAsArguments):
                 f"does not fit --time-format {table.time_format.codes!r:.60}: correct it, or give "
                 "this file's format, which is `auto` for the usual ones",
             )
+        cells = self._year_first(cells)
         if len(cells) > 1 and re.fullmatch(r"\d{4} \d{1,3}", " ".join(cells[:2])):
             cells = self._with_period(cells, record, table)
         readings = self._readings(cells, record, table)
@@ -94,6 +95,10 @@ class TimeColumns(SavedAsArguments):
 
     def _cells(self, record: Record) -> Cells:
         return tuple(_text(record.cells.get(name, "")) for name in self.time)
+
+    def _year_first(self, cells: Cells) -> Cells:
+        """Only its name tells a year in the second place from a time of day, such as 2030."""
+        return cells[::-1] if len(cells) == 2 and self.time[1].lower() in ("year", "yr") else cells
 
     def _is_stored(self, record: Record) -> bool:
         """Whether the file itself holds a date, which has no format."""
@@ -107,17 +112,18 @@ class TimeColumns(SavedAsArguments):
                 yield from map(self._cells, again)
 
     def _with_period(self, cells: Cells, record: Record, table: Table) -> Cells:
-        named = period_named(self.time[1])
+        named = period_named(column := self._year_first(self.time)[1])
         if len(cells) > 2:
             if named in (None, "month"):
                 return cells
             raise self._refusal(record, f"has a {named} and more: give its form with --time-format")
-        period = self.period = named or self.period or period_shown(self._all_cells(table))
+        all_cells = map(self._year_first, self._all_cells(table))
+        period = self.period = named or self.period or period_shown(all_cells)
         if period is None:
             raise self._refusal(
                 record,
                 "may be a month, a quarter or a week of that year: call the column "
-                f"{self.time[1]!r} month, quarter or week, or use --time-format '%Y %m' or '%G %V'",
+                f"{column!r} month, quarter or week, or use --time-format '%Y %m' or '%G %V'",
             )
         if not read_moment(spelled := (spelled_period(cells[0], cells[1], period),)):
             raise self._refusal(record, f"is no {period} of that year")

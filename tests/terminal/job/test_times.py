@@ -46,6 +46,7 @@ FORMS = {
     "Norwegian slot": (HOURS, "at", spelled(HOURS, "%Y-%m-%d Kl. %H-~%H"), ""),
     "rare slot": (HOURS, "at", spelled(HOURS, "%Y/%j:%Hbis~%H"), "--time-format %Y/%j:%Hbis%H"),
     "quarter": (QUARTERS, "year,quarter", [QUARTERS.year, QUARTERS.quarter], ""),
+    "year last": (QUARTERS, "quarter,year", [QUARTERS.quarter, QUARTERS.year], ""),
     "quarter by its values": (QUARTERS, "year,n", [QUARTERS.year, QUARTERS.quarter], ""),
     "Q1": (QUARTERS, "year,n", [QUARTERS.year, [f"Q{q}" for q in QUARTERS.quarter]], ""),
     "week": (WEEKS, "Year,WeekOfYear", spelled(WEEKS, "%G", "%V"), ""),
