@@ -1,23 +1,13 @@
 """Putting a job right: labels that are revised, and labels that are taken back."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from streamcp._text import warn_caller
-from streamcp.data.roles import nearest_name
 from streamcp.forecasting.panel.engine import Panel
 from streamcp.job.admission import rows_of
 from streamcp.job.entries import Reply
 from streamcp.job.ledger import Ledger
-
-
-def warn_of_unknown(keys: Sequence[Hashable], known: Sequence[Hashable]) -> None:
-    """Of series that are to be taken back. A mistyped name would leave the damage in place."""
-    if unknown := set(keys).difference(known):
-        key = min(unknown, key=str)
-        nearest = f": the nearest is {nearest_name(key, known, cutoff=0.0)!r:.60}" if known else ""
-        warn_caller(f"there is no series {key!r:.60} to take back{nearest}")
 
 
 def revised(

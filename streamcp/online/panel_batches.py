@@ -20,10 +20,10 @@ from streamcp.forecasting.experts.outside import RowByRow
 from streamcp.forecasting.panel.engine import Panel
 from streamcp.forecasting.panel.forecasts import Forecasts, OpenForecasts
 from streamcp.forecasting.panel.gate.columns import require
+from streamcp.forecasting.panel.gate.keys import warn_of_unknown
 from streamcp.forecasting.panel.histories import is_within
 from streamcp.forecasting.panel.summaries import TIME, WALL
 from streamcp.job.home_clock import HomeClock
-from streamcp.job.repairs import warn_of_unknown
 from streamcp.job.schedule import Schedule
 from streamcp.online.alarms import Alarms
 from streamcp.online.columns import read_columns

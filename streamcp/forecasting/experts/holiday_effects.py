@@ -48,6 +48,7 @@ class HolidayEffects:
 
     def __init__(self, sources: list[Source]) -> None:
         self.sources = sources
+        self._own_names = {name for s in sources if isinstance(s, dict) for name in s.values()}
         self._occasions: dict[Occasion, int] = {UNSEEN: 0}
         self._sums = np.zeros((0, 1, 2, 3), np.float32)
         self._series, self._common_noise = np.zeros(0, SERIES), np.zeros(2)
@@ -130,11 +131,16 @@ class HolidayEffects:
         occasions = [(names[nearest[i]], int(gaps[i]), bool(is_weekly[i])) for i in near[firsts]]
         for occasion in occasions if add else ():
             self._occasions.setdefault(occasion, len(self._occasions))
-        own = {name for each in self.sources if isinstance(each, dict) for name in each.values()}
-        numbers = [self._occasions.get(o, -1 if o[1] or o[0] in own else 0) for o in occasions]
-        found[near] = np.array(numbers, int)[which]
+        found[near] = np.array(list(map(self._number, occasions)), int)[which]
         distances[near] = np.abs(gaps[near])
         return found, distances
+
+    def _number(self, occasion: Occasion) -> int:
+        """Its place among the sums, or -1 if nothing says what it does."""
+        name, gap, _ = occasion
+        if occasion not in self._occasions and gap == 0 and name not in self._own_names:
+            occasion = UNSEEN
+        return self._occasions.get(occasion, -1)
 
     def _add(
         self, histories: Histories, codes: Integers, starts: Integers, places: Integers

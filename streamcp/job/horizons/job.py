@@ -16,6 +16,7 @@ from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY, WEEK
 from streamcp.forecasting.panel.due import code_and_time
 from streamcp.forecasting.panel.forecasts import unpack
+from streamcp.forecasting.panel.gate.keys import warn_of_unknown
 from streamcp.forecasting.panel.rehearsing import MAX_SERIES, Observations
 from streamcp.forecasting.panel.rolling import RollingPanel
 from streamcp.forecasting.panel.summaries import LABEL, TIME, WALL
@@ -24,7 +25,6 @@ from streamcp.job.horizons import intake
 from streamcp.job.horizons.ahead import Ahead
 from streamcp.job.horizons.future import next_steps, placed
 from streamcp.job.horizons.timetable import Timetable, season_in
-from streamcp.job.repairs import warn_of_unknown
 from streamcp.job.scores import Tallies, measure, terms
 from streamcp.uncertainty.discrete import WHOLE
 from streamcp.uncertainty.distributions import LEVELS

@@ -46,17 +46,9 @@ def carry_over(
         if lacking := [n for n in only if n not in table.names and not table.is_open_ended]:
             raise ValueError(f"the table lacks the column {lacking[0]!r}, which a label needs")
         now |= {name: Column("dropped") for name in table.names if name not in only}
-    gone = [n for n, c in earlier.columns.items() if n not in now and c.kind != "dropped"]
-    gone = [name for name in gone if name != earlier.target]
     for position, (name, column) in enumerate(now.items(), start=1):
         if name not in earlier.columns and column.kind != "dropped" and name != str(position):
-            if gone:
-                before = nearest_name(name, gone, cutoff=0.0)
-                raise ValueError(
-                    f"the state has no column {name!r}, and the table lacks the column {before!r}: "
-                    "if it was renamed, give it its old name, and else leave it out with --drop"
-                )
-            raise ValueError(f"the state has no column {name!r}: leave it out with --drop")
+            raise ValueError(_unknown_column(name, earlier, now))
     carried = {
         name: _carried_over(name, before, now.get(name), table.is_open_ended)
         for name, before in earlier.columns.items()
@@ -78,6 +70,22 @@ def carry_over(
     # nothing.
     if ("," in notation.likely_marks) == ("," in before.likely_marks):
         notation.marks |= before.marks
+
+
+def _unknown_column(name: str, earlier: Columns, present: Collection[str]) -> str:
+    """The message for it, which names any column that it may have replaced."""
+    gone = [
+        old
+        for old, column in earlier.columns.items()
+        if old not in present and old != earlier.target and column.kind != "dropped"
+    ]
+    if not gone:
+        return f"the state has no column {name!r}: leave it out with --drop"
+    before = nearest_name(name, gone, cutoff=0.0)
+    return (
+        f"the state has no column {name!r}, and the table lacks the column {before!r}: "
+        "if it was renamed, give it its old name, and else leave it out with --drop"
+    )
 
 
 def _carried_over(name: str, before: Column, now: Column | None, may_come: bool) -> Column:

@@ -1,7 +1,7 @@
 """A series' key that is new, but may be an old one in another spelling."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from decimal import Decimal
 
 from streamcp._text import warn_caller
@@ -49,6 +49,14 @@ class Spellings:
         if doubts:
             warn_caller(doubts[0] + f". {len(doubts):,} keys are in doubt" * (len(doubts) > 1))
         return same
+
+
+def warn_of_unknown(keys: Sequence[Hashable], known: Sequence[Hashable]) -> None:
+    """Of series that are to be taken back. A mistyped name would leave the damage in place."""
+    if unknown := set(keys).difference(known):
+        key = min(unknown, key=str)
+        nearest = f": the nearest is {nearest_name(key, known, cutoff=0.0)!r:.60}" if known else ""
+        warn_caller(f"there is no series {key!r:.60} to take back{nearest}")
 
 
 def _parts(key: Hashable) -> tuple[Hashable, ...]:
