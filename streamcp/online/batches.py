@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from river import base
 
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
@@ -28,7 +27,7 @@ from streamcp.online.row_batches import Labelled, Matched, RowBatches
 from streamcp.uncertainty import Prediction
 
 
-class BatchRegressor(ConformalRegressor, base.MiniBatchRegressor):
+class BatchRegressor(ConformalRegressor):
     """Every row of a batch is checked first, so a bad one is named and nothing has changed."""
 
     def predict_distribution_many(

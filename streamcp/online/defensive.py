@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
-from river import base
 from river.utils.dataframe import into_frame, to_native_series
 
 from streamcp._fields import Fields, Written
@@ -22,7 +21,7 @@ from streamcp.online.regressor import MAX_OPEN_ROUNDS, RoundRegressor
 from streamcp.uncertainty.scorers import BettingScorer, Scorer
 
 
-class DefensiveRegressor(RoundRegressor, base.MiniBatchRegressor):
+class DefensiveRegressor(RoundRegressor):
     """Forecasts a root of a Sceptic's betting function, so that the Sceptic cannot gain.
 
     Each row is a round of Algorithm 2. Rows need no preparation: text becomes categories, numbers
