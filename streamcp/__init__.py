@@ -3,4 +3,4 @@
 Import from the packages: `kernels`, `data`, `game`, `conformal`, `online`, `experiments`, `files`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.4.0"

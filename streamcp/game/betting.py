@@ -1,6 +1,5 @@
 """Betting functions: Sceptic's stake S(y) as a function of Predictor's forecast y in [-1, 1]."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -76,10 +75,6 @@ class PolynomialBet(BettingFunction):
     @property
     def coefficients(self) -> tuple[float, ...]:
         return tuple(self._coefficients.tolist())
-
-    def is_finite(self) -> bool:
-        """Whether S(1), the sum of the coefficients, is finite. If so, each of them is."""
-        return math.isfinite(sum(self._coefficients.tolist()))
 
     def answer(self) -> float:
         return defensive_root(self._coefficients)

@@ -83,9 +83,3 @@ def test_a_polynomial_is_a_value():
     assert {bet} == {PolynomialBet([1, 2])}
     with pytest.raises(ValueError, match="at least one coefficient"):
         PolynomialBet([])
-
-
-def test_a_polynomial_says_whether_it_is_finite():
-    assert PolynomialBet([1, -2]).is_finite()
-    assert not PolynomialBet([1, np.inf]).is_finite()
-    assert not PolynomialBet([np.nan]).is_finite()
