@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TypeVar
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.saved.schema import from_plain, to_plain
 
-FORMAT, VERSION = "streamcp-model", 3
+FORMAT, VERSION = "streamcp-model", 4
 MAX_HEADER_BYTES = 1000
 BLOCK_BYTES = 1 << 20
 

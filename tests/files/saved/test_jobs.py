@@ -1,4 +1,4 @@
-"""The states of a daily job and of a key in Spark that release 2191016 saved go on in this one."""
+"""The states of a daily job and of a key in Spark that earlier releases saved go on in this one."""
 
 import json
 import shutil
@@ -38,9 +38,20 @@ def test_a_jobs_state_opens_whole_and_learns_on(name, tmp_path):
     assert found["error"] < LEEWAY * released["error"]
 
 
+def test_a_keys_state_keeps_its_counts():
+    folder = KEPT.with_name("models-v3")
+    released = json.loads((folder / "jobs.json").read_text())["key"]
+    model = load(folder / "key.state")
+    assert model.n_labels == released["n_labels"]
+    assert model.coverage == released["coverage"]
+
+
+@pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize("is_saved_again", [False, True])
-def test_a_keys_state_keeps_its_open_rounds_and_learns_on(is_saved_again):
-    model, released = load(KEPT / "key.state"), RELEASED["key"]
+def test_a_keys_state_keeps_its_open_rounds_and_learns_on(version, is_saved_again):
+    folder = KEPT.with_name(f"models-v{version}")
+    released = json.loads((folder / "jobs.json").read_text())["key"]
+    model = load(folder / "key.state")
     found = key_sequel(loads(dumps(model)) if is_saved_again else model)
     assert (found["open"], found["n_unmatched"]) == (released["open"], released["n_unmatched"])
     assert found["error"] < LEEWAY * released["error"]

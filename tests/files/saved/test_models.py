@@ -120,7 +120,7 @@ def test_other_line_ends_do_no_harm(path):
     assert load(path).n_rounds == 20
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_only_listed_classes_are_made(path, version):
     content = json.dumps({"model": {"pathlib:Path": {}}}).encode()
     header = {

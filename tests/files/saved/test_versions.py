@@ -13,12 +13,16 @@ import pytest
 from streamcp.files import dumps, load, loads
 from streamcp.files.saved.models import VERSION
 from streamcp.files.saved.schema import COMPONENTS, from_plain, to_plain
+from streamcp.files.saved.state import read_any_state
 from tests.files.saved.specimens import SPECIMENS, facts, sequel, write_horizon_state, write_state
 from tests.online.streams import calm, coverage, run
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("models-v*/*.model"))
 LATEST = HERE / f"models-v{VERSION}"
+once_released = pytest.mark.skipif(
+    not LATEST.exists(), reason=f"format version {VERSION} is not released, so it may still change"
+)
 every_file = pytest.mark.parametrize(
     "path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
@@ -92,6 +96,7 @@ def test_a_model_of_version_1_learns_a_new_stream(name):
     assert np.mean([abs(model.predict_one(x) - y) for x, y in calm(300, seed=1)]) < 0.95
 
 
+@once_released
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_the_schema_is_that_of_the_latest_version(name):
     """If this fails after a release, raise VERSION, write an upgrade, and add a folder of files."""
@@ -100,6 +105,7 @@ def test_the_schema_is_that_of_the_latest_version(name):
     assert schema(body(saved(name))["model"]) == schema(body(kept)["model"])
 
 
+@once_released
 @pytest.mark.parametrize(
     ("name", "write"), [("predict", write_state), ("forecast", write_horizon_state)]
 )
@@ -109,12 +115,21 @@ def test_so_is_that_of_a_commands_state(name, write, tmp_path):
     assert schema({"map": new}) == schema({"map": kept})
 
 
-def test_every_component_is_where_its_tag_says_and_in_a_kept_file():
-    kept = b"".join(path.read_bytes() for path in LATEST.iterdir())
+@pytest.mark.parametrize("name", ["predict", "forecast"])
+def test_a_commands_state_of_version_3_opens_with_its_columns(name):
+    state = read_any_state(HERE / "models-v3" / f"{name}.state")
+    assert state.columns.target == "mark"
+
+
+def test_every_component_is_where_its_tag_says_and_in_a_specimen(tmp_path):
+    write_state(tmp_path / "predict.state")
+    write_horizon_state(tmp_path / "forecast.state")
+    states = [path.read_bytes() for path in tmp_path.glob("*.state")]
+    written = b"".join([*states, *map(saved, SPECIMENS)])
     for tag, place in COMPONENTS.items():
         component = pkgutil.resolve_name(f"streamcp.{place}")
         assert f"{component.__module__}:{component.__name__}" == f"streamcp.{place}"
-        assert f'{{"{tag}":'.encode() in kept
+        assert f'{{"{tag}":'.encode() in written
 
 
 def arrays_in(plain):

@@ -1,0 +1,26 @@
+"""The upgrade from format version 3 to version 4.
+
+It is all plain data. Its constants are those of the two formats, and must not follow the code's.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from streamcp._fields import Written
+from streamcp.files.saved.schema import Tagged, from_plain, to_plain
+
+# Each step has a file of its own. It gets every component, and returns it as version 4 has it.
+_STEPS: list[Callable[[Tagged], Tagged]] = []
+
+
+def upgrade(body: dict[str, Any]) -> dict[str, Any]:
+    document = from_plain({"map": body}, _component)
+    return {name: to_plain(value) for name, value in document.items()}
+
+
+def _component(tag: str, fields: Written) -> Tagged:
+    """The components within its fields have been upgraded already."""
+    component = Tagged(tag, fields)
+    for step in _STEPS:
+        component = step(component)
+    return component
