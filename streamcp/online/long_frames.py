@@ -134,6 +134,8 @@ def read_taken_back(rows: Any, series: Hashable, roles: Roles) -> LongTable:
     """The arguments of `forget`. A table without times names a whole series."""
     if (rows is None) == (series is None):
         raise ValueError("give either a frame of rows to take back, or series= for a whole one")
+    if isinstance(series, list | set) or (isinstance(series, tuple) and not series):
+        raise ValueError(f"series= takes the key of one series, not {series!r:.60}")
     if rows is None:
         return LongTable([plain_key(series)], np.zeros(1, np.int64), None, np.zeros(1))
     if roles.time is None:

@@ -17,6 +17,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from streamcp import __version__
 from streamcp.terminal.console import cause_of, complain, warn
+from streamcp.terminal.empty_values import refuse_empty_values
 
 _COMMANDS = {
     "forecast": "Forecast the next steps of each series in a table, from its history.",
@@ -83,6 +84,7 @@ def _discard_output() -> None:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    refuse_empty_values(sys.argv[1:] if arguments is None else arguments)
     command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
     if not command.__module__.startswith(__package__):
         # This is one of cyclopts' own commands, which print the help or the version.

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter, Token, validators
 
 from streamcp.terminal.console import warn
+from streamcp.terminal.empty_values import refuse_option_as_value
 
 if TYPE_CHECKING:
     from streamcp.data import Examples
@@ -44,7 +45,7 @@ Seed = Annotated[Whole, Parameter(validator=validators.Number(gte=0))]
 Count = Annotated[Whole, Parameter(validator=validators.Number(gte=1))]
 Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
 # A value may start with a hyphen, as in -200,-999.
-_Values = Annotated[Names, Parameter(allow_leading_hyphen=True)]
+_Values = Annotated[Names, Parameter(allow_leading_hyphen=True, validator=refuse_option_as_value)]
 
 
 @Parameter(name="*", group=Group("Reading a table", sort_key=8))
@@ -194,8 +195,14 @@ def split_lists(
     values: Iterable[str], is_whole: Callable[[str], object] = lambda _: False
 ) -> list[str]:
     """The items of a repeated option. A value is split at commas unless it is one item as it is."""
-    parts = ([value] if is_whole(value) else value.split(",") for value in values)
-    return [item.strip() for part in parts for item in part if item.strip()]
+    items: list[str] = []
+    for value in values:
+        items += map(str.strip, [value] if is_whole(value) else value.split(","))
+        if not all(items):
+            raise ValueError(
+                f"the list {value!r:.60} has an empty item: is a shell variable not set?"
+            )
+    return items
 
 
 def split_names(values: Iterable[str], table: Table) -> list[str]:
