@@ -8,11 +8,11 @@ from river import base
 from streamcp.conformal.classification import checked_probabilities
 from streamcp.data.cells import read_cells
 from streamcp.online.estimator import Estimator
-from streamcp.online.wrapped import check_keywords, taken, takes
+from streamcp.online.keywords import check_keywords, taken, takes
 
 
 def _check_classifier(classifier: Any) -> None:
-    if not isinstance(classifier, base.Classifier):
+    if not isinstance(base.unwrap_estimator(classifier), base.Classifier):
         raise TypeError(f"expected a river classifier, not {classifier!r:.60}")
 
 
@@ -34,7 +34,7 @@ class ClassifierWrapper(Estimator, base.Wrapper[base.Classifier], base.Classifie
 
     def _probabilities(self, x: dict[Any, Any], keywords: dict[str, Any]) -> dict[Any, float]:
         predict = self.classifier.predict_proba_one
-        check_keywords(keywords, predict, self.classifier.learn_one)
+        check_keywords(keywords, self.classifier, "predict_proba_one")
         if isinstance(x, Mapping):  # A pipeline for text takes a bare string.
             read_cells(x)
         try:

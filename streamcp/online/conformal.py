@@ -17,7 +17,8 @@ from streamcp.forecasting import Context, PendingRound
 from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
 from streamcp.online.alarms import Alarms
-from streamcp.online.regressor import Keywords, RoundRegressor
+from streamcp.online.keywords import Keywords
+from streamcp.online.regressor import RoundRegressor
 from streamcp.online.wrapped import RiverExpert
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import Accounts

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
-from river.utils.dataframe import into_frame, to_native_series
 
 from streamcp._fields import Fields, Written
 from streamcp.data import Bounds
@@ -16,7 +15,7 @@ from streamcp.forecasting.experts.sceptic import ScepticExpert
 from streamcp.game import AnnouncingSceptic, BettingFunction, KernelSceptic, PolynomialBet
 from streamcp.online.arguments import as_bounds
 from streamcp.online.frame_rows import FrameRows, plain_labels
-from streamcp.online.frames import read_labels, read_weights
+from streamcp.online.frames import as_series, read_frame, read_labels, read_weights
 from streamcp.online.regressor import MAX_OPEN_ROUNDS, RoundRegressor
 from streamcp.uncertainty.scorers import BettingScorer, Scorer
 
@@ -81,7 +80,7 @@ class DefensiveRegressor(RoundRegressor):
         rows = FrameRows(X).rows()
         with self.lock:
             forecasts = np.array([self._open(row, None, {}).forecast for row in rows], np.float64)
-        return to_native_series(forecasts, name=None, like=into_frame(X))
+        return as_series(forecasts, read_frame(X))
 
     def learn_many(self, X: Any, y: Any, *, w: Any = None) -> None:
         """`learn_one` on each row of a data frame, to the last bit. A bad row refuses them all.

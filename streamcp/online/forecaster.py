@@ -187,7 +187,9 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         with self.lock:
             self.job.learn(self._read_dicts([x or {}], [label], self.time is not None), revise)
 
-    def forecast(self, horizon: int | None = None, xs: Sequence[Row] | None = None) -> list[float]:
+    def forecast(
+        self, horizon: int | None = None, xs: Sequence[Row | None] | None = None
+    ) -> list[float]:
         """The medians of one series' next steps, which are issued too. `xs` has a row for each."""
         horizon = self.horizon if horizon is None else _horizon(horizon)
         rows = [{}] * horizon if xs is None else [x or {} for x in xs]

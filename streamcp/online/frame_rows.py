@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
-from river.utils.dataframe import into_frame, to_numpy
 
 from streamcp._numerics.arrays import Floats
 from streamcp.data.cells import Cells, read_cells
 from streamcp.data.encoder import MAX_COLUMNS, Encoder
-from streamcp.online.frames import read_rows
+from streamcp.online.frames import read_frame, read_rows
 
 
 class FrameRows:
@@ -21,7 +20,7 @@ class FrameRows:
         self._names, self._matrix = _plain_pandas_matrix(X) or _matrix(X)
         self._rows: list[Cells] = []
         if self._matrix is None:
-            self._rows = [read_cells(row) for row in read_rows(into_frame(X))]
+            self._rows = [read_cells(row) for row in read_rows(read_frame(X))]
         elif np.isinf(self._matrix).any():
             self.rows()  # Reading the cells raises the error that names the feature.
 
@@ -87,12 +86,14 @@ def _plain_pandas_matrix(X: Any) -> tuple[list[Hashable], Floats] | None:
 
 def _matrix(X: Any) -> tuple[list[Hashable], Floats | None]:
     """The names of the columns of any frame, and its values if they are all numeric."""
-    frame = into_frame(X)
+    frame = read_frame(X)
+    names = list(frame.columns)
     if frame.implementation.is_pandas():  # Narwhals is slow to work out the schema of pandas.
-        is_numeric = all(dtype.kind in "biuf" for dtype in frame.to_native().dtypes)
-    else:
-        is_numeric = all(dtype.is_numeric() for dtype in frame.schema.dtypes())
-    return list(frame.columns), to_numpy(frame) if frame.columns and is_numeric else None
+        if names and all(dtype.kind in "biuf" for dtype in frame.to_native().dtypes):
+            return names, frame.to_native().to_numpy(np.float64, na_value=np.nan)
+    elif names and all(dtype.is_numeric() for dtype in frame.schema.dtypes()):
+        return names, np.asarray(frame.to_numpy(), np.float64)
+    return names, None
 
 
 def _last_second_value(matrix: Floats, columns: list[int]) -> int:

@@ -19,7 +19,8 @@ from streamcp.forecasting import Context, PendingRound
 from streamcp.online.arguments import as_bounds, calibration_size, one_feature, whole_number
 from streamcp.online.batches import BatchRegressor
 from streamcp.online.defensive import DefensiveRegressor
-from streamcp.online.regressor import MAX_OPEN_ROUNDS, Keywords
+from streamcp.online.keywords import Keywords
+from streamcp.online.regressor import MAX_OPEN_ROUNDS
 from streamcp.online.wrapped import RiverExpert
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import MAX_GROUPS, Accounts

@@ -37,7 +37,7 @@ class IntervalMetric(Metric):
         return False
 
     def works_with(self, model: Any) -> bool:
-        return isinstance(model, base.Regressor)
+        return isinstance(base.unwrap_estimator(model), base.Regressor)
 
     def __add__(self, other: Any) -> Metrics:
         return _sum(self, other)

@@ -14,10 +14,9 @@ from streamcp.forecasting import Context, Outcome, PendingRound
 from streamcp.forecasting.open_rounds import OpenRounds
 from streamcp.online.arguments import as_weight, whole_number
 from streamcp.online.estimator import Estimator
+from streamcp.online.keywords import Keywords
 
 MAX_OPEN_ROUNDS = 4096
-
-Keywords = dict[str, Any]
 
 
 class RoundRegressor(Estimator, base.Regressor):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
-from river import compose, stream, utils
+from river import base, compose, stream, utils
 from river.metrics.base import Metrics
 
 from streamcp.online.metrics import PinballLoss, plain_metrics
@@ -45,7 +45,7 @@ def progressive_interval_score(
         predict = _distribution_method(model)
     else:
         predict = partial(model.predict_one, with_interval=True)
-    takes_ids = isinstance(model, RoundRegressor)  # River lets a pipeline answer for its last step.
+    takes_ids = isinstance(base.unwrap_estimator(model), RoundRegressor)
     order = (None, 0) if delay is None else (moment, delay)
     issued = {}
     for i, x, y, *extra in stream.simulate_qa(dataset, *order):

@@ -1,18 +1,16 @@
 """A river regressor as an expert."""
 
-import inspect
 import math
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-from river import compose
+from river import base
 
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row
 from streamcp.forecasting import Context
 from streamcp.forecasting.experts.outside import WrappedRegressor
-from streamcp.online.regressor import Keywords, RoundRegressor
+from streamcp.online.keywords import Keywords, check_keywords, taken, takes
+from streamcp.online.regressor import RoundRegressor
 
 
 class RiverExpert(WrappedRegressor):
@@ -25,11 +23,8 @@ class RiverExpert(WrappedRegressor):
         if not callable(getattr(regressor, "predict_one", None)):
             raise TypeError(f"expected a river regressor, not {regressor!r:.60}")
         self.regressor, self._bounds = regressor, bounds
-        last = regressor
-        while isinstance(last, compose.Pipeline):
-            last = last[-1]
-        # Not `isinstance`, which river lets a pipeline answer for its last step.
-        self.ours: Any = last if issubclass(type(last), RoundRegressor) else None
+        last = base.unwrap_estimator(regressor)
+        self.ours: Any = last if isinstance(last, RoundRegressor) else None
         if self.ours is not None:
             self.ours.is_wrapped = True
 
@@ -61,7 +56,7 @@ class RiverExpert(WrappedRegressor):
         if self.ours is self.regressor:
             self.ours.check_keywords(keywords)
         else:
-            check_keywords(keywords, self.regressor.predict_one, self.regressor.learn_one)
+            check_keywords(keywords, self.regressor, "predict_one")
 
     def _keywords(self, context: Context, method: str) -> Keywords:
         keywords = context.keywords and taken(context.keywords, getattr(self.regressor, method))
@@ -76,28 +71,3 @@ class RiverExpert(WrappedRegressor):
         """The prediction cut to the bounds, or their first guess if it is no number."""
         forecast = math.nan if prediction is None else self._bounds.clip(float(prediction))
         return forecast if math.isfinite(forecast) else self._bounds.first_guess
-
-
-def check_keywords(keywords: Keywords, *methods: Callable[..., Any]) -> None:
-    for name in keywords:
-        if not any(takes(method, name) for method in methods):
-            raise TypeError(
-                f"neither this model nor the one that it wraps takes the keyword {name!r}"
-            )
-
-
-def taken(keywords: Keywords, method: Callable[..., Any]) -> Keywords:
-    return {name: value for name, value in keywords.items() if takes(method, name)}
-
-
-def takes(method: Callable[..., Any], name: str) -> bool:
-    names = _keyword_names(getattr(method, "__func__", method))
-    return names is None or name in names
-
-
-@cache
-def _keyword_names(function: Callable[..., Any]) -> frozenset[str] | None:
-    """None if it takes any."""
-    parameters = inspect.signature(function).parameters
-    is_open = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return None if is_open else frozenset(parameters)

@@ -15,8 +15,7 @@ class Models:
     """The arguments are those of `forecast_stream`."""
 
     def __init__(self, model: BatchRegressor, warm_start: bool, allow_pickle: bool) -> None:
-        # Not `isinstance`, which river lets a pipeline answer for its last step.
-        if not issubclass(type(model), BatchRegressor):
+        if not isinstance(model, BatchRegressor):
             raise TypeError(
                 "the model is an AdaptiveConformalRegressor or an InductiveConformalRegressor, "
                 f"not a {type(model).__name__}"

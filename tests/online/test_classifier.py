@@ -38,7 +38,7 @@ def trained(rows, classifier=None, **options):
     ids=["multiclass", "pipeline"],
 )
 def test_it_passes_every_check_of_river(model):
-    assert not model._unit_test_skips()
+    assert not model._unit_test_skips() & {check.__name__ for check in checks.yield_checks(model)}
     checks.check_estimator(model)
 
 

@@ -29,7 +29,7 @@ def taught(model, rows):
     ids=["learning", "frozen"],
 )
 def test_rivers_checks_pass_with_none_skipped(model):
-    assert not model._unit_test_skips()
+    assert not model._unit_test_skips() & {check.__name__ for check in checks.yield_checks(model)}
     checks.check_estimator(model)
 
 

@@ -57,8 +57,7 @@ def forecast_panel(
 
 
 def _check_model(model: ConformalForecaster) -> None:
-    # Not `isinstance`, which river lets a pipeline answer for its last step.
-    if not issubclass(type(model), ConformalForecaster):
+    if not isinstance(model, ConformalForecaster):
         raise TypeError(f"the model is a ConformalForecaster, not a {type(model).__name__}")
     if model.time is None:
         raise ValueError(
