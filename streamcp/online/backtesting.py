@@ -12,6 +12,7 @@ from streamcp.job.schedule import Schedule, n_unused, warn_of_unused
 from streamcp.online.arguments import whole_number
 from streamcp.online.batches import BatchRegressor
 from streamcp.online.frames import as_frame, lined_up, read_frame, read_labels, without_labels
+from streamcp.online.unnamed_dates import refuse_newest_first
 from streamcp.uncertainty.batch import column_names
 from streamcp.uncertainty.prediction import as_levels
 
@@ -45,6 +46,8 @@ def backtest(
     """
     levels, schedule = as_levels(quantiles).ravel(), _schedule(model, every, delay)
     table = read_frame(frame, model.roles.time)
+    if model.roles.time is None:
+        refuse_newest_first(table)
     if isinstance(labels, str):
         table, labels = table.drop(labels), table[labels].to_numpy()
     name, labels = getattr(labels, "name", None), lined_up(labels, table)

@@ -36,6 +36,7 @@ from streamcp.online.estimator import Estimator
 from streamcp.online.frames import lined_up, read_frame, read_labels, without_labels
 from streamcp.online.long_frames import FrameStyle, read_dicts, read_long, read_taken_back
 from streamcp.online.outlook import Outlook
+from streamcp.online.unnamed_dates import require_rising_dates
 from streamcp.uncertainty.accounts import HORIZON
 
 OUR_COLUMNS = (
@@ -226,7 +227,10 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         names = [
             own for own in without_labels(frame, name, labels, self.roles).columns if own != name
         ]
-        return read_long(frame, self.roles, labels, names), FrameStyle.of(frame, self.time)
+        table = read_long(frame, self.roles, labels, names)
+        if self.time is None:
+            require_rising_dates(frame, table.codes)
+        return table, FrameStyle.of(frame, self.time)
 
     @property
     def found_step(self) -> str | None:

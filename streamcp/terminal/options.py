@@ -27,6 +27,14 @@ def refuse_option(_: type, path: Path | None) -> None:
         raise ValueError("There is no such option.")
 
 
+def _file(_: type, tokens: Sequence[Token]) -> Path:
+    """A path, or the name of a table that comes with river."""
+    from streamcp.files.sources.bundled import PREFIX, bundled_path
+
+    text = tokens[0].value
+    return bundled_path(text) if text.startswith(PREFIX) else Path(text)
+
+
 def _whole(_: type, tokens: Sequence[Token]) -> int:
     """Read a whole number strictly, since cyclopts would round 0.8 to 1."""
     text = tokens[0].value
@@ -39,7 +47,9 @@ def _whole(_: type, tokens: Sequence[Token]) -> int:
 
 
 Whole = Annotated[int, Parameter(converter=_whole)]
-File = Annotated[Path, Parameter(allow_leading_hyphen=True, validator=refuse_option)]
+File = Annotated[
+    Path, Parameter(allow_leading_hyphen=True, converter=_file, validator=refuse_option)
+]
 Flag = Annotated[bool, Parameter(show_default=False)]
 Seed = Annotated[Whole, Parameter(validator=validators.Number(gte=0))]
 Count = Annotated[Whole, Parameter(validator=validators.Number(gte=1))]

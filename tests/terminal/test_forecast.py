@@ -10,6 +10,7 @@ import pytest
 from streamcp.files import load, save
 from streamcp.online import ConformalForecaster
 from streamcp.terminal import main
+from streamcp.terminal.console import stderr
 
 LONG = "--target sales --time month --series store,item --horizon 3"
 MONTHS = pd.date_range("2020-01-01", periods=40, freq="MS")
@@ -86,7 +87,10 @@ def test_steps_years_and_quarters(run, times, following):
 def test_validation_is_shown_beside_the_baseline(run, frame):
     out, err = run(frame, f"{LONG} --validate 5")
     table = pd.read_csv(io.StringIO(out))
-    assert (len(table), list(table)[-3:]) == (60, ["label", "baseline", "scale"])
+    assert (len(table), list(table)[-4:]) == (
+        60,
+        ["label", "baseline", "scale", "confidence_level"],
+    )
     assert "All 60" in err
     assert "seasonal naive" in err
 
@@ -133,3 +137,17 @@ def test_a_model_that_a_program_saved_is_a_state(run, frame):
     model.forecast_distribution()
     save(model, "s")
     assert "this run settled 8" in run(frame, "--state s --target sales")[1]
+
+
+def test_a_table_of_river_s_needs_no_file(run, monkeypatch):
+    monkeypatch.setattr(type(stderr), "is_terminal", True)
+    example = "forecast river.datasets:AirlinePassengers"
+    options = "--target passengers --time month --horizon 12 --validate 2"
+    out, err = run(None, options, command=example)
+    assert pd.read_csv(io.StringIO(out))["label"].tolist()[-3:] == [461, 390, 432]
+    assert "the last origin's forecast" in err
+
+
+@pytest.mark.parametrize("name", ["Airline", "Bikes", "base"])
+def test_a_table_that_river_lacks_or_would_download_is_refused(run, name):
+    assert "it has AirlinePassengers, " in run(None, "", 2, f"forecast river.datasets:{name}")[1]

@@ -18,8 +18,10 @@ from streamcp.audit.wording import count, p_text
 from streamcp.data.times import DAY
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.unnamed_dates import DateWatch
 from streamcp.files.spool import open_spool
 from streamcp.terminal.audit.course import AuditCourse, pinball_levels
+from streamcp.terminal.audit.forecasters import ForecasterWatch
 from streamcp.terminal.audit.interval_level import IntervalLevel
 from streamcp.terminal.audit.options import ClaimOptions, TimingOptions
 from streamcp.terminal.audit.ordering import Docket, side_by_side
@@ -32,8 +34,7 @@ from streamcp.terminal.audit.roles import (
     is_from_job,
     named,
 )
-from streamcp.terminal.audit.times import DateWatch
-from streamcp.terminal.console import progress_bar, warn
+from streamcp.terminal.console import progress_bar
 from streamcp.terminal.options import TableOptions
 
 MAX_HORIZONS = 1000
@@ -121,10 +122,13 @@ def hear(
         table.sample = [without_infinite_ends(record, roles)[0] for record in table.sample]
         columns = options.columns(table)
         undated = () if roles.timing.time else (*roles.unused, *roles.features)
-        dates, intervals = DateWatch(undated, first, table, when.date_order), IntervalLevel()
+        # A job without times has itself forecast row by row, and a lag allows for rows of one date.
+        dates = DateWatch(undated, may_repeat=is_from_job(table) or when.lag is not None)
+        forecasters = ForecasterWatch(roles.unused + roles.features * claims.all_features)
+        intervals = IntervalLevel()
         reader = Reader(table, columns, roles, options.out_of_bounds or "error", when.date_order)
         lacks_level = roles.has_interval and claims.interval is None
-        watchers = [dates.see, *[intervals.see] * lacks_level]
+        watchers = [forecasters.see, dates.see, *[intervals.see] * lacks_level]
         records = reader.new_records(chain([first] if first.cells else [], records))
         rows = _read(reader, records, watchers, progress)
 
@@ -162,7 +166,6 @@ def hear(
 
     hearing = Hearing(roles, list(courses.values()), level, [*assumptions, *filter(None, [doubt])])
     reader.conclude(hearing.n_labelled, sum(course.n_rows for course in hearing.courses))
-    _warn_of_dates(dates, has_failed_promptly=hearing.has_failed and not lag)
     return hearing
 
 
@@ -238,12 +241,3 @@ def _play(
             courses[horizon].add(own)
     for course in courses.values():
         course.catch_up()
-
-
-def _warn_of_dates(dates: DateWatch, *, has_failed_promptly: bool) -> None:
-    advice = "can convict honest forecasts: if it has the rows' times, name it with --time"
-    if dates.backwards:
-        name, line = dates.backwards
-        warn(f"the date in {name!r} runs backwards at line {line}, and rows out of order {advice}")
-    elif dates.repeating and has_failed_promptly:
-        warn(f"{dates.repeating!r} repeats its dates, and rows that share a shock {advice}")

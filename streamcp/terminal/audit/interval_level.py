@@ -14,6 +14,7 @@ class IntervalLevel:
     def __init__(self) -> None:
         self._stated: set[float] = set()
         self._greatest_missed, self._least_covered = 0.0, 1.0
+        self._has_p_values = False
 
     def see(self, record: Record) -> None:
         cells = record.cells
@@ -25,6 +26,7 @@ class IntervalLevel:
                 self._least_covered = min(self._least_covered, p_value)
             else:
                 self._greatest_missed = max(self._greatest_missed, p_value)
+            self._has_p_values = True
 
     def conclude(self) -> tuple[float, str | None]:
         """The level and, unless the table leaves no doubt of it, what was assumed."""
@@ -37,8 +39,13 @@ class IntervalLevel:
             for level in (USUAL_LEVEL, 0.95, 0.8, 0.99, 0.5, *_CANDIDATES)
             if self._greatest_missed <= round(1 - level, 3) + 1e-9 < self._least_covered
         ]
-        level = fitting[0] if fitting else USUAL_LEVEL
-        if fitting and self._least_covered - self._greatest_missed < 0.01:
+        if not (self._has_p_values and fitting):
+            raise ValueError(
+                "the table does not show the level of its intervals: give it with --interval, as "
+                "in --interval 0.9, or in a column 'confidence_level'"
+            )
+        level = fitting[0]
+        if self._least_covered - self._greatest_missed < 0.01:
             return level, None
         return level, (
             f"The table does not state the level of its intervals, which is taken to be {level:g}. "

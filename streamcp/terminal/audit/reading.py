@@ -57,8 +57,6 @@ class Reader:
         self._times = TimeReader(roles.timing.time, date_order)
         self._origins: TimeReader | None = None
         self._unseen = dict.fromkeys(roles.features)
-        self._model = named(table.names, ["model", "model_id"]) if roles.level_column else None
-        self._models: set[str] = set()
         self._n_outside = self._n_without_level = self.line = 0
 
     def new_records(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -97,8 +95,6 @@ class Reader:
             time = self._times.read(record, self._table)
             found = found._replace(time=time, lead=self._lead(record, instant_of(time)))
         if roles.level_column:
-            if self._model and len(self._models) < 2:
-                self._models.add(tidy(record.cells[self._model]))
             others = tuple(record.cells.get(name, "") for name in roles.unused)
             found = found._replace(level=self._level(row.get(roles.level_column)), others=others)
             self._n_without_level += found.level is None
@@ -123,8 +119,6 @@ class Reader:
             )
         if self._unseen:
             warn(f"not used, since they hold dates or nothing: {', '.join(self._unseen)}")
-        if len(self._models) > 1:
-            warn(f"{self._model!r} names several forecasters, who are audited as one")
 
     def _forecast(self, row: Row, name: str) -> float:
         value, bounds = row.get(name), self._columns.bounds

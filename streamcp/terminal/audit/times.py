@@ -1,9 +1,8 @@
-"""The times of a table's rows and, for a table without, the dates that say that it has some."""
+"""The times of an audited table."""
 
 import datetime as dt
 import math
 import re
-from collections.abc import Iterable
 
 from streamcp.data.times import read_time
 from streamcp.files.sources.cells import looks_like_date, tidy
@@ -50,28 +49,3 @@ def holds_dates(reader: TimeReader, record: Record, table: Table) -> bool:
     finally:
         table.reopen = reopen  # The reader that follows may have to search the file too.
     return True
-
-
-class DateWatch:
-    """Notes the first column of dates that runs backwards, and the first that repeats a date."""
-
-    def __init__(
-        self, names: Iterable[str], first: Record, table: Table, date_order: DateOrder | None
-    ) -> None:
-        readers = {name: TimeReader((name,), date_order) for name in names}
-        self._readers = {n: each for n, each in readers.items() if holds_dates(each, first, table)}
-        self._table, self._latest = table, dict.fromkeys(self._readers, -math.inf)
-        self.backwards: tuple[str, int] | None = None
-        self.repeating: str | None = None
-
-    def see(self, record: Record) -> None:
-        for name, reader in () if self.backwards else self._readers.items():
-            try:
-                instant = instant_of(reader.read(record, self._table))
-            except ValueError:  # It is only watched, so a fault in it must not stop the audit.
-                continue
-            if instant < self._latest[name]:
-                self.backwards = name, record.line
-            elif instant == self._latest[name]:
-                self.repeating = self.repeating or name
-            self._latest[name] = instant

@@ -34,8 +34,9 @@ def forecast(
     """Forecast the next steps of each series in a table. It needs no --bounds.
 
     Args:
-        file: A table, or `-` for standard input. With a state, it has the new rows, or all rows.
-            The forecasts go to standard output, and a summary to standard error.
+        file: A table, `-` for standard input, or an example: `river.datasets:AirlinePassengers`.
+            With a state, it has the new rows, or all rows. The forecasts go to standard output, and
+            a summary to standard error.
         future: A table with the features of the next steps, if there are features.
         what_if: Such a table, for a forecast that is not issued. The state stays as it is.
         total_over: Write the sums of so many next steps, in place of the steps.
@@ -94,11 +95,13 @@ def forecast(
             target = "" if now.layout.is_wide or not now.columns else now.columns.target
             pictures.draw(image.figure, outlook, target)
             image.save()
-        write_table(outlook, columns, json)
+        stated = {"confidence_level": model.confidence_level} if validate else {}
+        write_table(outlook, columns, stated, json)
         if state and not what_if:
             now.write(state)
     write_summary(summary, run.unusual, run.counts)
     if validate:
+        pictures.show_last_window(outlook, columns)
         show_scores(outlook, columns, model)
     else:
         show(outlook, run, None if what_if else state)

@@ -14,8 +14,13 @@ DIGITS = 3  # Of the interval's width or, if that is greater, of the forecast.
 _EXACT = "horizon", "label", "baseline"
 
 
-def write_table(outlook: Outlook, columns: Columns, as_json: bool) -> None:
-    """The series and the time come first. `columns` starts as `Outlook.placed_columns` does."""
+def write_table(
+    outlook: Outlook, columns: Columns, stated: dict[str, float], as_json: bool
+) -> None:
+    """The series and the time come first. `columns` starts as `Outlook.placed_columns` does.
+
+    `stated` has further columns, each with the one value that it has in every row.
+    """
     codes, times, offsets, origins, *_ = columns.values()
     keys, spell = [outlook.key_parts(key) for key in outlook.keys], cache(outlook.timetable.value)
     offsets = np.nan_to_num(offsets, nan=outlook.timetable.offset or 0.0).tolist()
@@ -26,7 +31,7 @@ def write_table(outlook: Outlook, columns: Columns, as_json: bool) -> None:
     decimals = np.maximum(DIGITS - 1 - np.floor(np.log10(size)), 0).astype(int).tolist()
     names = list(columns)[4:]
     writer = (JsonLinesWriter if as_json else ResultWriter)(
-        WholeLines(), [*outlook.placing, *names]
+        WholeLines(), [*outlook.placing, *names, *stated]
     )
     rows = zip(*(columns[name].tolist() for name in names), strict=True)
     placed = zip(codes.tolist(), *texts, decimals, rows, strict=True)
@@ -35,7 +40,7 @@ def write_table(outlook: Outlook, columns: Columns, as_json: bool) -> None:
         shown = [
             _short(number if name in _EXACT else round(number, places)) for name, number in pairs
         ]
-        writer.write([*keys[code], time, origin, *shown])
+        writer.write([*keys[code], time, origin, *shown, *stated.values()])
 
 
 def _short(number: float) -> Any:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamcp._numerics.arrays import Floats
 from streamcp._text import printable
 from streamcp.job.horizons.report import series_name
+from streamcp.job.horizons.validation import Columns
 from streamcp.online.charts import draw_outlook
 from streamcp.online.outlook import Outlook
 from streamcp.terminal.console import stderr
@@ -17,15 +19,29 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def show(outlook: Outlook) -> None:
+def show_last_window(outlook: Outlook, columns: Columns) -> None:
+    """For a validation, whose columns end with the rows of this outlook."""
+    if stderr.is_terminal:
+        labels = columns["label"][len(columns["label"]) - len(outlook) :]
+        show(outlook, "Labels, and the last origin's forecast and interval", labels)
+
+
+def show(
+    outlook: Outlook, subject: str = "History, forecast and interval", later: Floats | None = None
+) -> None:
+    """`later` has the label of each forecast, if those are known."""
     for code in _largest(outlook)[:1]:
-        past, labels, ahead, own = outlook.course(code)
-        curves = [(past, labels, "yellow"), (ahead, own.forecast, "green")]
-        curves += [(ahead, end, "blue") for end in own.interval().T]
+        past, labels, ahead, part = outlook.course(code)
+        if later is not None:
+            past = np.append(past, ahead)
+            labels = np.append(labels, later[outlook.ahead.codes == code])
+        curves = [(past, labels, "yellow"), (ahead, part.forecast, "green")]
+        curves += [(ahead, end, "blue") for end in part.interval().T]
         key = outlook.keys[code]
         whose = "" if key is None else f" of the largest series, {printable(series_name(key)):.40}"
-        title = f"History, forecast and interval{whose}"
-        print_chart(stderr, title, [(x, y, colour, len(x) > 1) for x, y, colour in curves])
+        print_chart(
+            stderr, subject + whose, [(x, y, colour, len(x) > 1) for x, y, colour in curves]
+        )
 
 
 def draw(figure: Figure, outlook: Outlook, target: str) -> None:

@@ -12,6 +12,7 @@ from streamcp.files.sources.columns.carrying import carry_over, rename_like
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.long_tables import SeriesLayout
 from streamcp.files.sources.table import Table
+from streamcp.files.sources.unnamed_dates import refuse_dates
 from streamcp.files.sources.wide import MeltedTable
 from streamcp.online.forecaster import ConformalForecaster
 from streamcp.terminal.forecast.options import SeriesOptions
@@ -54,6 +55,8 @@ def read_history(
             date_order=wanted.date_order or state.layout.date_order,
         )
         history = state.layout.read(table, columns, options.out_of_bounds or "error")
+    if not state.layout.time:
+        refuse_dates(columns)
     check_step_unit(wanted.step, history.times)
     if not len(history) and not saved:
         raise ValueError("the table has no rows")

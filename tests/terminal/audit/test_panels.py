@@ -42,7 +42,7 @@ def validation(spreads=(1, 1, 1), n_series=10, n_times=60):
         placing |= {"origin": case["times"] - 7 * horizon, "horizon": horizon}
         own = numbers | {"forecast": numbers["q0.5"], "label": case["labels"], "baseline": 0.0}
         parts.append(pd.DataFrame(placing | own))
-    return pd.concat(parts, ignore_index=True)
+    return pd.concat(parts, ignore_index=True).assign(confidence_level=0.9)
 
 
 def test_a_validation_needs_no_options_and_each_horizon_has_its_own_lag(run):
@@ -57,7 +57,7 @@ def test_a_validation_needs_no_options_and_each_horizon_has_its_own_lag(run):
     assert found["p_value"] == pytest.approx(3 * verdict.p_value[-1])
     failing = verdict.times[np.argmax(verdict.p_value <= 0.05 / 3)]
     assert found["failed_on"] == str(failing)[:10]
-    assert "taken to be 0.9" in run.err
+    assert run.err == ""
     assert [h["lag"] for h in run("audit v.csv --lag 2 --json")["horizons"]] == [2, 3, 4]
 
 
@@ -112,27 +112,43 @@ def test_a_hubs_long_table_gives_the_audit_of_its_wide_one(run):
     assert (found["upper"], found["better"]) == (pytest.approx(result.upper[-1]), "value")
 
 
-def test_a_long_table_may_have_any_names_and_several_models_are_pointed_out(run):
+def test_a_long_table_may_have_any_names(run):
     long = hub(validation((1,))).query("output_type == 'quantile'").drop(columns="naive")
     names = {"output_type_id": "tau", "value": "said", "observed": "y", "target_end_date": "at"}
-    pd.concat([long.assign(model=m) for m in "ab"]).rename(columns=names).to_csv(
-        "l.csv", index=False
-    )
+    long.assign(model="a").rename(columns=names).to_csv("l.csv", index=False)
     found = run("audit l.csv --quantile-column tau --forecast said --target y --time at --json")
-    assert (found["quantile"], found["n_labelled"]) == (LEVELS, 1200)
-    assert "several forecasters" in run.err
+    assert (found["quantile"], found["n_labelled"]) == (LEVELS, 600)
 
 
-def test_rows_sorted_by_series_pass_with_times_and_are_warned_of_without(run):
+@pytest.mark.parametrize("name", ["model", "Model_ID", "forecaster"])
+@pytest.mark.parametrize("shape", [hub, pd.DataFrame.copy], ids=["long", "wide"])
+def test_several_forecasters_are_not_audited_as_one(run, name, shape):
+    table = shape(validation((1,), n_times=10))
+    pd.concat([table.assign(**{name: each}) for each in "ab"]).to_csv("t.csv", index=False)
+    for options in ("", "--all-features"):
+        assert run(f"audit t.csv {options}", status=1) == ""
+        assert f"column {name!r}: 'a' and 'b' seem to be two forecasters" in run.err
+    for option in ("--drop", "--features"):
+        assert run(f"audit t.csv {option} {name} --json")["n_labelled"] == 200
+
+
+def test_a_level_that_the_table_does_not_show_is_not_assumed(run):
+    validation((1,)).drop(columns="confidence_level").to_csv("v.csv", index=False)
+    assert run("audit v.csv", status=1) == ""
+    assert "give it with --interval" in run.err
+    assert run("audit v.csv --interval 0.9 --json")["interval"] == 0.9
+
+
+def test_rows_sorted_by_series_pass_with_times_and_are_refused_without(run):
     table = validation((1,), n_series=20)[["shop", "week", "q0.5", "label"]]
     table.to_csv("t.csv", index=False, date_format="%d/%m/%Y")
     assert (run("audit t.csv --time week --json")["findings"], run.err) == ([], "")
-    run("audit t.csv")
-    assert "'week' runs backwards at line 62" in run.err
+    run("audit t.csv", status=1)
+    assert "'week' has dates that run backwards at line 62" in run.err
     assert "--time" in run.err
-    table.assign(label=table.label + 9).sort_values("week").to_csv("t.csv", index=False)
-    run("audit t.csv")
-    assert "'week' repeats its dates" in run.err
+    table.sort_values("week").to_csv("t.csv", index=False)
+    run("audit t.csv", status=1)
+    assert "'week' repeats a date" in run.err
 
 
 def test_an_interval_with_infinite_ends_and_whole_numbers_for_times(run):
@@ -169,13 +185,13 @@ def test_the_output_of_predict_shows_its_times_and_its_level(run):
     assert not any("level of its intervals" in assumption for assumption in found["assumptions"])
 
 
-@pytest.mark.slow
-def test_the_output_of_a_validation(run):
+def test_the_output_of_a_validation_is_audited_at_its_own_level(run):
     history(40)
-    options = "--target sales --time day --series shop --horizon 2 --validate 5"
+    options = "--target sales --time day --series shop --horizon 2 --validate 5 --level 0.7"
     Path("out.csv").write_text(run(f"forecast sales.csv {options}"))
     found = run("audit out.csv --json")
     assert [(h["lag"], h["n_labelled"]) for h in found["horizons"]] == [(0, 15), (1, 15)]
+    assert (found["interval"], found["assumptions"]) == (0.7, [])
     assert "hardly any fault could show" in found["diagnosis"]
 
 
@@ -201,7 +217,7 @@ def test_a_jobs_output_says_what_it_assumes_unless_it_has_origins_and_a_level(ru
 
 def test_times_that_may_be_steps_and_quantiles_without_a_level_are_pointed_out(run):
     Path("t.csv").write_text(
-        "forecast,lower,upper,label,covered,alarm,shop,step\n1,0,2,1,1,0,a,1\n"
+        "forecast,lower,upper,label,covered,p_value,alarm,shop,step\n1,0,2,1,1,1,0,a,1\n"
     )
     assert "If 'step' has their times" in run("audit t.csv --json")["assumptions"][0]
     Path("t.csv").write_text("quantile,value,at,label\n0.5,1,1,1\n,1,1,1\n")
