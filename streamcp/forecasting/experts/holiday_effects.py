@@ -56,14 +56,20 @@ class HolidayEffects:
 
     def of(self, histories: Histories, codes: Integers, stops: Integers, walls: Floats) -> Floats:
         """The effects on the stabilised labels at these times, by what was known at `stops`."""
-        effects, (occasions, _) = np.zeros(len(codes)), self._find(walls, histories.steps(codes))
+        effects = np.zeros(len(codes))
+        occasions, feasts, _ = self._find(walls, histories.steps(codes))
         known = np.flatnonzero((occasions >= 0) & (codes >= 0) & (codes < len(self._sums)))
         if len(known):
             codes, starts = codes[known], histories.starts(codes[known])
             sizes = self._sizes(histories, codes, starts, stops[known], walls[known])[
                 :, :DIFFERENCE
             ]
-            effects[known] = (self._fitted()[codes, occasions[known]] * sizes).sum(axis=1)
+            terms = self._fitted()[codes, occasions[known]]
+            # A day in lieu that has not taught yet is a day off, and still lies near its feast.
+            is_new = (occasions[known] == self._occasions[UNSEEN]) & (feasts[known] > 0)
+            terms[is_new] += self._fitted()[codes[is_new], feasts[known][is_new]]
+            terms[:, SUNDAY] = terms[:, SUNDAY].clip(0, 1)
+            effects[known] = (terms * sizes).sum(axis=1)
         return np.nan_to_num(effects)
 
     def learn(self, histories: Histories, codes: Integers, places: Integers) -> Floats:
@@ -114,14 +120,20 @@ class HolidayEffects:
         effects._common_noise = fields.array("common_noise", 2)
         return effects
 
-    def _find(self, walls: Floats, steps: Floats, add: bool = False) -> tuple[Integers, Floats]:
-        """Each time's occasion, or -1; and its distance from the holiday, or NaN if too far."""
+    def _find(
+        self, walls: Floats, steps: Floats, add: bool = False
+    ) -> tuple[Integers, Integers, Floats]:
+        """Each time's occasion, or -1; the same if days in lieu are passed over; and its distance
+        from the holiday, or NaN if too far."""
         found, is_weekly = np.full(len(walls), -1), steps > WEEK - DAY
         days, distances = walls // DAY + 3 * is_weekly, np.full(len(walls), np.nan)
-        if len(walls):
-            dates, names = holidays_between(self.sources, days.min() - 14, days.max() + 14)
-        if not (len(walls) and names):
-            return found, distances
+        if not len(walls):
+            return found, found, distances
+        holidays = holidays_between(self.sources, days.min() - 21, days.max() + 21)
+        if not (named := {each.day: each.identity for each in holidays if not each.is_in_lieu}):
+            return found, found, distances
+        dates = np.array(list(named), np.float64)
+        names = list(named.values())
         nearest = ((dates[1:] + dates[:-1]) / 2).searchsorted(days)
         gaps = days - dates[nearest]
         gaps = np.where(is_weekly, np.round(gaps / 7), gaps)
@@ -133,7 +145,17 @@ class HolidayEffects:
             self._occasions.setdefault(occasion, len(self._occasions))
         found[near] = np.array(list(map(self._number, occasions)), int)[which]
         distances[near] = np.abs(gaps[near])
-        return found, distances
+        feasts = found.copy()
+        for holiday in holidays:
+            if holiday.is_in_lieu and holiday.day not in named:
+                is_off = (days == holiday.day) & ~is_weekly
+                gap = holiday.day - dates[np.abs(dates - holiday.day).argmin()]
+                occasion = f"{holiday.identity} in lieu {gap:+.0f}", 0, False
+                if add and is_off.any():
+                    self._occasions.setdefault(occasion, len(self._occasions))
+                found[is_off] = self._number(occasion)
+                distances[is_off] = 0
+        return found, feasts, distances
 
     def _number(self, occasion: Occasion) -> int:
         """Its place among the sums, or -1 if nothing says what it does."""
@@ -146,7 +168,7 @@ class HolidayEffects:
         self, histories: Histories, codes: Integers, starts: Integers, places: Integers
     ) -> None:
         table, walls = histories.table, histories.table[places, WALL]
-        occasions, distances = self._find(walls, histories.steps(codes), add=True)
+        occasions, _, distances = self._find(walls, histories.steps(codes), add=True)
         self._make_room(len(histories))
         units, is_first = histories.units(codes), np.isnan(self._series["unit"][codes])
         self._series["unit"][codes[is_first]] = np.where(units.low < 0, -units.span, units.span)[

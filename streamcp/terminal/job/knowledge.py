@@ -1,5 +1,6 @@
 """The options that tell a model of the world: holidays, and a pretrained expert."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ def read_knowledge(
 ) -> dict[str, Any]:
     """As settings. Each is None if its option was not given."""
     names = split_lists(holidays, lambda name: Path(name).exists())
-    sources = [_dates(Path(name), date_order) if "." in name else name for name in names]
+    sources = [_dates(Path(name), date_order) if _is_table(name) else name for name in names]
     try:
         name = pretrained and Pretrained(pretrained).name
     except ImportError as error:
@@ -41,6 +42,11 @@ def knowledge_of(model: Any) -> dict[str, Any]:
         and saved_holidays([holidays] if isinstance(holidays, str) else holidays),
         "pretrained": next(iter(names), None),
     }
+
+
+def _is_table(name: str) -> bool:
+    """By its extension. "St. Lucia" and "U.S." have none."""
+    return re.search(r"\.\w{2,}$", name) is not None
 
 
 def _dates(path: Path, date_order: DateOrder | None) -> dict[Any, str]:
