@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from functools import cache
 from importlib.util import find_spec
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._progress import with_progress
+from streamcp.forecasting.experts.checkpoint import INSTALL, Checkpoint
 from streamcp.forecasting.panel.queries import Queries
 from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, STABILISED, TIME
 from streamcp.forecasting.panel.units import stabilised, unstabilised
@@ -21,14 +21,13 @@ CONTEXT, CONTEXT_WITH_FEATURES = 1024, 512  # In steps. Each feature costs as mu
 MAX_HORIZON, MIN_LABELS, BATCH = 1000, 3, 32
 MAX_VALUE = 1e30  # The model works in single floats.
 
-_INSTALL = "a pretrained expert needs the extra: pip install '.[pretrained]' in streamcp's folder"
-
 
 class Pretrained:
-    """Chronos-2 or a Chronos-Bolt model. Chronos-2 also gets the numeric features.
+    """Chronos-3, Chronos-2 or Chronos-Bolt. The first two also get the numeric features.
 
-    The weights are loaded, and downloaded if need be, when it first forecasts. Only its name is
-    saved. No code that comes with a model is ever run.
+    The weights are loaded, and downloaded if need be, when it is first used. From then on it keeps
+    to that revision of them. Only its name and revision are saved. No code that comes with a model
+    is ever run.
 
     Args:
         name: on Hugging Face, such as "amazon/chronos-2", or a folder.
@@ -36,15 +35,25 @@ class Pretrained:
 
     def __init__(self, name: str | os.PathLike[str]) -> None:
         if find_spec("chronos") is None:
-            raise ImportError(_INSTALL)
-        self.name = os.path.abspath(name) if os.path.isdir(name) else os.fspath(name)
+            raise ImportError(INSTALL)
+        place = os.path.abspath(name) if os.path.isdir(name) else os.fspath(name)
+        self._checkpoint = Checkpoint(place)
+
+    @property
+    def name(self) -> str:
+        return self._checkpoint.name
+
+    @property
+    def revision(self) -> str | None:
+        """The hub's commit that it runs; None before its first use, and for a folder."""
+        return self._checkpoint.revision
 
     def __repr__(self) -> str:
         return f"Pretrained({self.name!r})"
 
     def prepare(self) -> None:
         """Load the weights now, or raise a ValueError that says why they cannot be had."""
-        _pipeline(self.name)
+        self._checkpoint.pipeline()
 
     def forecast(self, queries: Queries) -> Floats:
         """It runs once for each series and origin, and sits out a series with hardly any past."""
@@ -53,7 +62,8 @@ class Pretrained:
         asked = np.flatnonzero((stops - starts >= MIN_LABELS) & (steps <= MAX_HORIZON))
         if not (queries.is_needed and len(asked)):
             return quantiles
-        pipeline, asked = _pipeline(self.name), asked[stops[asked].argsort(kind="stable")]
+        pipeline = self._checkpoint.pipeline()
+        asked = asked[stops[asked].argsort(kind="stable")]
         paths = np.split(asked, np.flatnonzero(np.diff(stops[asked])) + 1)
         paths.sort(key=lambda rows: stops[rows[0]] - starts[rows[0]])  # A batch is padded.
         batches = [paths[k : k + BATCH] for k in range(0, len(paths), BATCH)]
@@ -73,13 +83,13 @@ class Pretrained:
         return queries.with_holidays(quantiles)
 
     def to_fields(self) -> Written:
-        return {"name": self.name}
+        return {"name": self.name, "revision": self.revision}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         """It needs no extra, so that a state can be read anywhere."""
         expert = cls.__new__(cls)
-        expert.name = fields.get("name", str)
+        expert._checkpoint = Checkpoint(fields.get("name", str), fields.optional("revision", str))
         return expert
 
 
@@ -117,38 +127,20 @@ def _single(values: Floats) -> np.ndarray:
 
 
 def _takes_features(pipeline: Any) -> bool:
-    from chronos import Chronos2Pipeline
+    from chronos import ChronosBoltPipeline
 
-    return isinstance(pipeline, Chronos2Pipeline)
+    return not isinstance(pipeline, ChronosBoltPipeline)
 
 
 def _predict(pipeline: Any, inputs: list[dict[str, Any]], reach: int) -> list[Floats]:
     """For each input, its quantiles with the shape (levels, steps)."""
     import torch
 
-    given = inputs if _takes_features(pipeline) else [torch.tensor(own["target"]) for own in inputs]
     with warnings.catch_warnings(action="ignore"):  # It advises against long horizons.
-        found = pipeline.predict(given, prediction_length=reach)
-    return [own.double().numpy().reshape(-1, reach) for own in found]
-
-
-@cache
-def _pipeline(name: str) -> Any:
-    if find_spec("chronos") is None:
-        raise ValueError(_INSTALL)
-    from chronos import BaseChronosPipeline, ChronosBoltPipeline
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    try:
-        if "://" in name:
-            raise ValueError("it is neither a name on Hugging Face nor a folder")
-        pipeline = BaseChronosPipeline.from_pretrained(
-            name, trust_remote_code=False, use_safetensors=True
-        )
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise ValueError(f"cannot load the pretrained model {name!r:.100}: {cause:.300}") from None
-    if not (_takes_features(pipeline) or isinstance(pipeline, ChronosBoltPipeline)):
-        raise ValueError(f"{name!r:.100} is neither Chronos-2 nor a Chronos-Bolt model")
-    return pipeline
+        if _takes_features(pipeline):
+            # A batch may hold a later origin of the same series, so its inputs must not share.
+            found = pipeline.predict(inputs, prediction_length=reach, cross_learning=False)
+        else:
+            targets = [torch.tensor(each["target"]) for each in inputs]
+            found = pipeline.predict(targets, prediction_length=reach)
+    return [quantiles.double().numpy().reshape(-1, reach) for quantiles in found]

@@ -134,7 +134,7 @@ def planner():
 
 def with_pretrained():
     """It has learned nothing, so neither the extra nor the weights are needed."""
-    expert = Pretrained.from_fields(Fields({"name": "amazon/chronos-bolt-tiny"}))
+    expert = Pretrained.from_fields(Fields({"name": "amazon/chronos-bolt-tiny", "revision": None}))
     return ConformalForecaster(2, experts=[expert])
 
 

@@ -1,6 +1,8 @@
 """The pretrained expert, on the real amazon/chronos-bolt-tiny."""
 
+import json
 import math
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -11,6 +13,7 @@ import pytest
 
 from streamcp.files import dumps, loads
 from streamcp.forecasting import Pretrained
+from streamcp.forecasting.experts import checkpoint
 from streamcp.online import AdaptiveConformalRegressor, ConformalForecaster
 from streamcp.terminal import main
 from tests.online.plans.panels import long, taught
@@ -131,3 +134,99 @@ def test_a_folder_serves_and_one_without_a_model_changes_nothing(tmp_path):
     model.learn_many(waves(1, 30), "y")
     named = taught(waves(1, 30), 2, experts=[Pretrained(TINY)])
     assert model.what_if().forecast == pytest.approx(named.what_if().forecast)
+
+
+@pytest.fixture
+def chronos_3(tmp_path):
+    """A folder with that architecture, small and with random weights."""
+    import chronos
+    import torch
+
+    if not hasattr(chronos, "Chronos3Model"):
+        pytest.skip("Chronos-3 was not run, since it needs chronos-forecasting 3")
+    sizes = dict.fromkeys(["input_patch_size", "input_patch_stride", "output_patch_size"], 8)
+    levels = [k / 10 for k in range(1, 10)]
+    settings = sizes | {"context_length": 256, "max_output_patches": 4, "quantiles": levels}
+    config = chronos.Chronos3Config(16, 8, 16, num_layers=1, num_heads=2, chronos_config=settings)
+    torch.manual_seed(0)
+    model = chronos.Chronos3Model(config)
+    for weights in model.parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    model.save_pretrained(tmp_path)
+    return tmp_path
+
+
+@needs_extra
+def test_chronos_3_sees_its_features_and_nothing_else_of_its_batch(chronos_3):
+    rows = waves(2, 42).assign(price=lambda rows: rows.index % 5)
+    is_past = rows["at"] < rows["at"].unique()[-2]
+    model = taught(rows[is_past], 2, experts=[Watched(chronos_3)])
+    assert str(chronos_3) in model.expert_weights
+
+    def said(future):
+        model.what_if(future.drop(columns="y"))
+        return Watched.said[-1][1][:2]
+
+    future = rows[~is_past]
+    assert np.isfinite(said(future)).all()
+    assert said(future[:2]) == pytest.approx(said(future), rel=1e-4)
+    assert said(future.assign(price=9)) != pytest.approx(said(future), rel=1e-4)
+
+
+@pytest.fixture
+def publish(tmp_path, monkeypatch):
+    """Makes a revision the latest of "someone/model", in a cache that stands in for the hub."""
+    from huggingface_hub import constants
+
+    repository = tmp_path / "models--someone--model"
+    (repository / "refs").mkdir(parents=True)
+
+    def publish(revision):
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+        (repository / "refs/main").write_text(revision)
+        (folder := repository / "snapshots" / revision).mkdir(parents=True)
+        return folder
+
+    return publish
+
+
+@needs_extra
+def test_a_saved_model_keeps_its_revision_when_the_hub_moves_on(publish):
+    from chronos import BaseChronosPipeline
+
+    network = BaseChronosPipeline.from_pretrained(TINY).model
+    network.save_pretrained(first := publish("a" * 40))
+    model = taught(waves(1, 60), 2, experts=[Pretrained("someone/model")])
+    saved = dumps(model)
+    expected = model.what_if().upper
+    for weights in network.parameters():
+        weights.data *= 0.5
+    network.save_pretrained(publish("b" * 40))
+
+    checkpoint._load.cache_clear()  # As in a new process.
+    assert loads(saved).experts[0].revision == "a" * 40
+    assert np.array_equal(loads(saved).what_if().upper, expected)
+    newer = taught(waves(1, 60), 2, experts=[Pretrained("someone/model")])
+    assert newer.experts[0].revision == "b" * 40
+    assert not np.array_equal(newer.what_if().upper, expected)
+
+    checkpoint._load.cache_clear()
+    shutil.rmtree(first)
+    with pytest.raises(ValueError, match="at revision aaaa"):
+        loads(saved).what_if()
+
+
+@needs_extra
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"chronos_pipeline_class": "Chronos99Pipeline"}, "needs a later chronos-forecasting"),
+        ({"chronos_pipeline_class": "ChronosPipeline"}, "which give quantiles"),
+        ({"model_type": "bert"}, "which give quantiles"),
+    ],
+)
+def test_a_model_that_cannot_serve_is_refused_without_its_weights(publish, config, message):
+    (publish("c" * 40) / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ValueError, match=message):
+        Pretrained("someone/model").prepare()

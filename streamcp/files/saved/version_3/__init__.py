@@ -9,9 +9,10 @@ from typing import Any
 from streamcp._fields import Written
 from streamcp.files.saved.schema import Tagged, from_plain, to_plain
 from streamcp.files.saved.version_3.holiday_names import upgrade_holiday_names
+from streamcp.files.saved.version_3.pretrained import upgrade_pretrained
 
 # Each step has a file of its own. It gets every component, and returns it as version 4 has it.
-_STEPS: list[Callable[[Tagged], Tagged]] = [upgrade_holiday_names]
+_STEPS: list[Callable[[Tagged], Tagged]] = [upgrade_holiday_names, upgrade_pretrained]
 
 
 def upgrade(body: dict[str, Any]) -> dict[str, Any]:
