@@ -52,7 +52,8 @@ def test_predict_takes_dates_in_no_order_as_a_plain_column(run):
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y%m%d", "%Y-%m"])
 def test_the_audit_takes_rising_dates_and_refuses_any_others(run, form):
     months = pd.date_range("2030-01-01", periods=30, freq="MS")
-    table = pd.DataFrame({"date": months, "q0.5": 0.0, "label": [1, -1] * 15})
+    labels = np.random.default_rng(0).normal(size=30)
+    table = pd.DataFrame({"date": months, "q0.5": 0.0, "label": labels})
     assert "No evidence" in run(table, "audit", date_format=form)
     assert "No evidence" in run(table[::-1], "audit --drop date")
     assert "run backwards at line 3" in run(table[::-1], "audit", 1, date_format=form)
