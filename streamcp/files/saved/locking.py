@@ -12,20 +12,27 @@ from streamcp._text import warn_caller
 from streamcp.files.saved.replacing import UNSUPPORTED
 
 
+class InUse(ValueError):
+    """Another run holds the state."""
+
+
+def lock_file(path: Path) -> Path:
+    target = Path(os.path.realpath(path))
+    return target.with_name(f".{target.name[:200]}.lock")
+
+
 @contextmanager
 def sole_writer(path: Path, seconds: float, on_wait: Callable[[], None]) -> Iterator[None]:
     """The system frees the lock when its holder ends, even by a kill."""
-    target = Path(os.path.realpath(path))
-    file = target.with_name(f".{target.name[:200]}.lock")
     # A soft lock is the file's mere presence, so one that was left would say "in use" for good.
-    native = partial(FileLock, file, fallback_to_soft=False)
+    native = partial(FileLock, lock_file(path), fallback_to_soft=False)
     # Whoever may write the state must be able to open the lock that another user left. But not
     # every file system has modes.
     locks = native(mode=0o666), native()
     try:
         held = next((lock for lock in locks if _acquire(lock, seconds, on_wait)), None)
     except Timeout:
-        raise ValueError(
+        raise InUse(
             f"{path} is in use by another run, so this one has read and changed nothing: "
             "run it again when that has ended, or give it longer with --wait"
         ) from None

@@ -7,9 +7,11 @@ import json
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
+from streamcp.files.saved.locking import InUse, lock_file, sole_writer
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.saved.schema import from_plain, to_plain
 
@@ -26,8 +28,21 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     The file is replaced in one step, so a crash leaves the old one. A model that holds someone
     else's regressor, expert, Sceptic or function is refused: use pickle for it.
+
+    A state that a command is using is refused too. Waiting would only undo that command's work.
     """
-    replace_file(Path(path), dumps(model))
+    path = Path(path)
+    content = dumps(model)
+    # A file that no command has held is spared a lock file.
+    lock = sole_writer(path, 0, lambda: None) if lock_file(path).exists() else nullcontext()
+    try:
+        with lock:
+            replace_file(path, content)
+    except InUse:
+        raise ValueError(
+            f"{path} is in use by another run, so nothing was saved: load it again when that has "
+            "ended, or save to another file"
+        ) from None
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -4,9 +4,10 @@ import tracemalloc
 
 import pytest
 
-from streamcp.files import load, save
+from streamcp.files import dumps, load, save
+from streamcp.files.saved.locking import InUse, lock_file, sole_writer
 from streamcp.files.saved.replacing import replace_file
-from streamcp.online import ExchangeabilityAlarm
+from streamcp.online import AdaptiveConformalRegressor, ExchangeabilityAlarm
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="owners and sparse files differ")
 
@@ -42,3 +43,32 @@ def test_a_huge_damaged_file_is_refused_in_little_memory(tmp_path):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 10 << 20
+
+
+def test_save_leaves_alone_a_state_that_a_command_holds(tmp_path):
+    path, model = tmp_path / "state", AdaptiveConformalRegressor((0, 1))
+    (link := tmp_path / "link").symlink_to(path)
+    path.write_bytes(b"the job's")
+    with sole_writer(path, 0, print):
+        for name in (path, link):
+            with pytest.raises(ValueError, match="in use by another run, so nothing was saved"):
+                save(model, name)
+        assert path.read_bytes() == b"the job's"
+    save(model, path)
+    assert path.read_bytes() == dumps(model)
+
+
+def test_save_holds_the_lock_while_it_writes_and_makes_none_for_a_plain_file(tmp_path, monkeypatch):
+    path, model = tmp_path / "state", AdaptiveConformalRegressor((0, 1))
+    save(model, path)
+    assert list(tmp_path.iterdir()) == [path]
+    lock_file(path).touch()
+
+    def start_a_command(*_):
+        with pytest.raises(InUse), sole_writer(path, 0, print):
+            pass
+        path.write_bytes(b"written")
+
+    monkeypatch.setattr("streamcp.files.saved.models.replace_file", start_a_command)
+    save(model, path)
+    assert path.read_bytes() == b"written"
