@@ -52,10 +52,11 @@ def forecast_stream(
         together: forecast the rows that tie in `order` as one batch, and learn such labels as one,
             which helps a model with `time`. No micro-batch may then split a tie.
         learn_unmatched: learn a label whose id has no open round from its own features, as
-            `learn_one` does. If False, it is a bad event.
+            `learn_one` does. If False, it is a bad event. A label that comes again always is.
         warm_start: start each key from all that the model has learned, instead of afresh.
         expire_after: forget a key that has had no event for this long on the clock, such as "30d",
             at the end of a micro-batch. An event in that micro-batch saves it, however late.
+            If the query was restarted in between, the key first gets that long once more.
             Spark then runs empty micro-batches, so a query with `availableNow` ends only if
             `spark.sql.streaming.noDataMicroBatches.enabled` is false.
         allow_pickle: pickle the state of a model that `dumps` refuses, such as one that wraps a

@@ -7,7 +7,7 @@ import random
 from collections import defaultdict
 from itertools import pairwise
 
-from streamcp.files import loads
+from streamcp.files import dumps, loads
 from tests.spark.requirements import import_or_skip
 
 SCHEMA = (
@@ -106,6 +106,13 @@ class Stream:
 
     def models(self):
         return {farm: loads(state) for farm, state in self.states().items()}
+
+    def bare_states(self):
+        """The saved models, without what the stream has attached to them."""
+        models = self.models()
+        for model in models.values():
+            del model.attachments["spark"]
+        return {farm: dumps(model) for farm, model in models.items()}
 
 
 def deliver(folder, events):

@@ -22,7 +22,7 @@ def test_any_cut_gives_the_answers_and_models_of_one_process(spark, tmp_path, n_
     session.conf.set("spark.sql.shuffle.partitions", n_partitions)
     stream, (expected, models) = Stream(session, tmp_path, MODEL), one_process(events, MODEL)
     assert stream.run(*cut(events, *cuts)) == (expected, [])
-    assert stream.states() == {farm: dumps(model) for farm, model in models.items()}
+    assert stream.bare_states() == {farm: dumps(model) for farm, model in models.items()}
 
 
 def test_every_option_of_the_model_goes_through_the_state(spark, tmp_path):
@@ -69,7 +69,7 @@ def test_a_bad_event_is_a_row_with_an_error_and_touches_no_model(spark, tmp_path
     assert errors == sorted(
         ((e.get("farm"), e.get("row"), why) for why, e in bad.items()), key=repr
     )
-    assert stream.states() == {farm: dumps(model) for farm, model in models.items()}
+    assert stream.bare_states() == {farm: dumps(model) for farm, model in models.items()}
     assert static(spark, [*events, *bad.values()], MODEL) == (forecasts, errors)
 
 
@@ -122,20 +122,39 @@ def test_a_key_stays_until_its_time_is_up(spark, tmp_path):
     assert len(stream.states()) == 3
 
 
-def test_after_a_long_stop_only_an_event_in_the_first_micro_batch_saves_a_key(spark, tmp_path):
-    session, events = spark.newSession(), fleet(n_farms=4, n_rows=10)
+def test_after_a_long_stop_every_key_keeps_its_model_and_its_open_rounds(spark, tmp_path):
+    session, events = spark.newSession(), fleet(n_farms=3, n_rows=10)
     session.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", False)
-    asked = [{"farm": f"farm {n}", "row": 50, "arrival": 500} for n in range(4)]
-    Stream(session, tmp_path, MODEL, expire_after="1s").run(events + asked)
-    time.sleep(1)
-    labels = [event | {"arrival": 600, "power": 0.5} for event in asked]
-    first = [labels[0], labels[1] | {"power": 7.0}]  # Even a bad event shows that a key is alive.
-    # The new duration counts from a key's next event, so it is too late for farms 2 and 3.
+    asked = [{"farm": f"farm {n}", "row": 50, "arrival": 500} for n in range(3)]
+    Stream(session, tmp_path, MODEL, expire_after="0.001s").run(events + asked)
+    labels = [event | {"arrival": 600, "power": 0.5} for event in asked[:2]]
     stream = Stream(session, tmp_path, MODEL, expire_after="1d", learn_unmatched=False)
-    _, errors = stream.run(first, labels[1:3])
-    assert errors == [
-        ("farm 1", 50, "the label 7 is outside the bounds 0 to 1"),
-        ("farm 2", 50, "no round is open for this label's id"),
-    ]
+    assert stream.run(labels[:1], labels[1:])[1] == []
     _, models = one_process(events + asked + labels, MODEL)
-    assert stream.states() == {farm: dumps(models[farm]) for farm in ("farm 0", "farm 1")}
+    assert stream.bare_states() == {farm: dumps(model) for farm, model in models.items()}
+
+
+def test_a_key_that_stays_quiet_expires_though_the_query_is_restarted_often(spark, tmp_path):
+    session = spark.newSession()
+    session.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", False)
+    stream = Stream(session, tmp_path, MODEL, expire_after="0.001s")
+    asked = {"farm": "farm 0", "row": 50, "arrival": 500}
+    stream.run(fleet(n_farms=3, n_rows=2))
+    stream.run([asked])
+    assert len(stream.states()) == 3
+    stream.run([asked, {"farm": "farm 1", "row": 7, "arrival": 501, "power": 7.0}])
+    assert set(stream.states()) == {"farm 0", "farm 1"}  # Even a bad event keeps a key.
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_label_that_is_delivered_again_is_not_learned_again(spark, tmp_path, together):
+    events = fleet(n_farms=1, n_rows=10)
+    history = {"farm": "farm 0", "row": 99, "arrival": -1, "power": 0.25, "wind": 3.0}
+    reused = {"farm": "farm 0", "row": 2, "arrival": 900}
+    again = [history, *(event for event in events if event["row"] == 1)]
+    stream = Stream(spark, tmp_path, MODEL, together=together)
+    later = [reused, reused | {"arrival": 901, "power": 0.5}]
+    _, errors = stream.run([history, history, *events], again + later)
+    assert [row for _, row, _ in errors] == [1, 99, 99]
+    assert all(error.endswith("label has been learned already") for *_, error in errors)
+    assert stream.models()["farm 0"].n_labels == 12

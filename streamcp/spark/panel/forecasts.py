@@ -8,6 +8,7 @@ from streamcp._numerics.arrays import Floats
 from streamcp.spark.answers import ERROR, check_names, with_names
 from streamcp.spark.columns import SparkFrame
 from streamcp.spark.panel.inputs import PanelInput
+from streamcp.spark.panel.outcome import IS_OUTCOME, unless_all_failed, with_outcome
 from streamcp.spark.panel.times import UTC, as_text, returned_type
 from streamcp.uncertainty.batch import column_names
 
@@ -39,7 +40,9 @@ class ForecastTable:
         kinds = [field.dataType for field in history.written(source).schema][: len(self._keys)]
         kinds += [time_kind, time_kind, types.LongType(), *[types.DoubleType()] * len(numbers)]
         kinds += [types.StringType()] * 2
-        self.schema = types.StructType([types.StructField(f"_{n}", k) for n, k in enumerate(kinds)])
+        self._error = _positions(len(kinds))[-1]
+        fields = list(map(types.StructField, _positions(len(kinds)), kinds))
+        self.schema = types.StructType(fields).add(IS_OUTCOME, types.BooleanType())
 
     def answered(self, rows: pa.Table, forecasts: pa.Table, warning: str | None) -> pa.Table:
         """From a group's rows, and what `Outlook.to_frame` gave for them."""
@@ -65,13 +68,14 @@ class ForecastTable:
         return self._table(distinct.columns, blanks, warning, error)
 
     def named(self, answers: DataFrame) -> DataFrame:
+        answers = unless_all_failed(answers, self._error)
         return with_names(answers, [*self._keys, self._time], [*self._ours, WARNING, ERROR])
 
     def _table(self, keys: list[pa.Array], columns: list[pa.Array], *notes: str | None) -> pa.Table:
         arrays = [key.cast(UTC) if getattr(key.type, "tz", None) else key for key in keys]
         arrays += [column.cast(kind) for column, kind in zip(columns, self._types, strict=True)]
         arrays += [pa.repeat(pa.scalar(note, self._text), len(keys[0])) for note in notes]
-        return pa.table(arrays, _positions(len(arrays)))
+        return with_outcome(pa.table(arrays, _positions(len(arrays))))
 
 
 def _positions(n: int) -> list[str]:

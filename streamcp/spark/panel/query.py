@@ -37,7 +37,8 @@ def forecast_panel(
     Returns:
         The columns of `by` and of `Outlook.to_frame`, then `warning`, with whatever the group's
         model warned of, and `error`. A group that fails has one row for each of its series, with
-        the cause in `error`, and null for the time and the numbers.
+        the cause in `error`, and null for the time and the numbers. If every group fails, so does
+        the action that computes them.
     """
     _check_model(model)
     source = SparkFrame(history, "the rows of the history")

@@ -41,12 +41,16 @@ def test_a_group_that_fails_has_a_row_for_each_series_and_the_others_go_on(spark
 def test_so_it_is_with_any_exception_and_with_values_that_python_cannot_hold(spark):
     class Broken(ConformalForecaster):
         def learn_many(self, X, y):
-            raise OSError("no such folder")
+            if len(X) > 20:
+                raise OSError("no such folder")
+            super().learn_many(X, y)
 
-    answers = ask(on_spark(spark, shops(regions="a")), Broken(3, time="day", series="shop"))
+    rows = pd.concat([shops(regions="a"), shops(DAYS[:5], regions="b")])
+    answers = ask(on_spark(spark, rows), Broken(3, time="day", series="shop"))
     assert errors(answers) == {"a": ("OSError: no such folder", [7, 2**60 + 1])}
     rows = "values ('a', string(X'FF'), date'2030-01-01', -1), ('b', '', date'12030-01-01', -1)"
-    answers = ask(spark.sql(rows).toDF("region", "shop", "day", "sales"))
+    rows += ", ('c', '', date'2030-01-01', 1), ('c', '', date'2030-01-02', 1)"
+    answers = ask(spark.sql(rows).toDF("region", "shop", "day", "sales")).where("region != 'c'")
     message = "a row: the label -1 is outside the bounds 0 to inf"
     assert [row.error for row in answers.select("error").collect()] == [message] * 2
 
@@ -73,7 +77,21 @@ def test_a_future_that_does_not_fit_fails_or_warns_in_its_own_group(spark):
     warned = answers.where("warning is not null").collect()
     assert [(row.region, row.shop, row.error) for row in warned] == [("one shop", 1, None)] * 3
     assert warned[0].warning.startswith("the future has no rows for 1 of the series, such as 2")
-    assert "needs rows with its future values" in errors(ask(history))["good"][0]
+    with pytest.raises(Exception, match="needs rows with its future values"):
+        ask(history).collect()
+
+
+def test_the_job_fails_if_every_group_does_whatever_is_asked_of_it(spark, tmp_path):
+    answers = ask(on_spark(spark, shops().assign(sales=-1.0)))
+    actions = (
+        answers.count,
+        answers.where("error is null").select("forecast").collect,
+        lambda: answers.write.parquet(str(tmp_path / "out")),
+    )
+    for action in actions:
+        with pytest.raises(Exception, match=r"every group failed.*-1 is outside the bounds"):
+            action()
+    assert ask(spark.createDataFrame([], SCHEMA)).count() == 0
 
 
 def test_every_group_gets_its_own_warnings_though_they_share_a_worker(spark):

@@ -91,14 +91,17 @@ def test_text_comes_back_as_text(spark, times, next_time, origin):
 
 
 def test_groups_and_series_of_every_type_come_back_as_they_were(spark):
+    from pyspark.sql import functions
+
     names, sides = list(PAIRS), [", ".join(side) for side in zip(*PAIRS.values(), strict=True)]
     keys = spark.sql(f"values ({sides[0]}), ({sides[1]}), ({', '.join(['null'] * len(names))})")
     keys = keys.toDF(*names)
     history = keys.crossJoin(spark.range(4).selectExpr("id as day", "1 as one", "id as sales"))
     for by, series, label in [(names, "one", 1), ("one", names, 1), (names, names, -1)]:
-        frame = history.withColumn("sales", label * history.sales)
+        signs = f"if({names[0]} is null, 1, {label})"  # One group must succeed.
+        frame = history.withColumn("sales", functions.expr(signs) * history.sales)
         answers = ask(frame, MODEL.clone({"series": series}), by=by).cache()
         assert answers.select(*names).dtypes == keys.dtypes
         assert answers.select(*names).distinct().exceptAll(keys).count() == 0
         assert answers.select(*names).distinct().count() == 3
-        assert answers.where("error is null").count() == (9 if label > 0 else 0)
+        assert answers.where("error is null").count() == (9 if label > 0 else 3)
