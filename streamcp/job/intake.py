@@ -88,6 +88,7 @@ class Intake:
 
         The reply's `alarm` is for the label that is learned with this row.
         """
+        self.ledger.recent_rows.admit(entry)
         (reply,), replay = self.ledger.answer(self._admitted([entry]), levels), self.replay
         if reply.issued is None or reply.status in ("repeated", "changed"):
             deliver(reply)
@@ -108,6 +109,7 @@ class Intake:
         is_far = iter(self._set_aside_labels([entry for entries in tables for entry in entries]))
         for entries in tables:
             duplicates, counts = Duplicates(ledger), Counter(entry.id for entry in entries)
+            ledger.recent_rows.begin_table()
             for entry in entries:
                 if next(is_far):
                     replies.append(Reply(entry, "set aside", None))
@@ -115,6 +117,8 @@ class Intake:
                 replies.append(
                     self._checked(ledger.match(duplicates.find(entry, counts[entry.id])))
                 )
+                if replies[-1].brings_label:
+                    ledger.recent_rows.admit(entry)
                 ledger.accept(replies[-1])
 
         def turn(reply: Reply) -> tuple[float, int]:

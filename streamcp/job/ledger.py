@@ -26,6 +26,7 @@ from streamcp.job.entries import (
     blank_records,
 )
 from streamcp.job.model import Model
+from streamcp.job.recent_rows import RecentRows
 from streamcp.job.scorebook import Scorebook
 from streamcp.uncertainty.batch import PredictionBatch
 
@@ -51,6 +52,7 @@ class Ledger:
     def __init__(self, book: Scorebook, n_rows: int = 0, n_expired: int = 0) -> None:
         self.book, self.n_rows, self.n_expired = book, n_rows, n_expired
         self._alike: dict[int, deque[Hashable]] = {}  # Rounds without ids, by their row's key.
+        self.recent_rows = RecentRows(np.zeros(0, np.uint64))
 
     @classmethod
     def new(cls, model: Model, has_ids: bool, n_remembered: int = REMEMBERED_IDS) -> Self:
@@ -233,12 +235,21 @@ class Ledger:
         self.n_expired += len(ids)
 
     def to_fields(self) -> Written:
-        return {"book": self.book, "n_rows": self.n_rows, "n_expired": self.n_expired}
+        return {
+            "book": self.book,
+            "n_rows": self.n_rows,
+            "n_expired": self.n_expired,
+            "recent_rows": self.recent_rows.digests,
+        }
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         """The model is the caller's to give, through `kept_for`."""
-        return cls(fields.get("book", Scorebook), fields.count("n_rows"), fields.count("n_expired"))
+        ledger = cls(
+            fields.get("book", Scorebook), fields.count("n_rows"), fields.count("n_expired")
+        )
+        ledger.recent_rows = RecentRows(fields.array("recent_rows", None, dtype=np.uint64))
+        return ledger
 
     def _records(
         self, entries: list[Entry], said: PredictionBatch, numbers: np.ndarray

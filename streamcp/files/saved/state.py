@@ -114,9 +114,9 @@ class Saver:
         size = path.stat().st_size if path and path.exists() else 0
         self._due = time.monotonic() + max(SECONDS_BETWEEN_SAVES, size / 4e6)
 
-    def note_change(self) -> None:
+    def note_change(self, *, may_save: bool = True) -> None:
         self._is_behind = True
-        if self._path and time.monotonic() >= self._due:
+        if may_save and self._path and time.monotonic() >= self._due:
             self.save()
 
     def save(self, *, even_unchanged: bool = False) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.long_table import LongTable
+from streamcp.data.recurrence import MAX_OPENING, opening_recurs
 from streamcp.data.rows import objects
 from streamcp.data.steps import Step
 from streamcp.data.times import DAY, HOUR
@@ -17,6 +18,7 @@ from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, TIME
 from streamcp.job.horizons.timetable import Timetable
 
 MAX_FILLED = 50_000_000
+N_SEARCHED_FOR_REPEATS = 20  # Series.
 SUSPECT_SHARE = 0.15  # Of steps without a row, in a table that has no label of 0.
 
 
@@ -62,6 +64,25 @@ def numbered(table: LongTable, n_before: Integers) -> Floats:
     positions = np.arange(len(table))
     firsts = np.maximum.accumulate(np.where(table.is_first, positions, 0))
     return (n_before[table.codes] + positions - firsts + 1).astype(np.float64)
+
+
+def refuse_learned(table: LongTable, histories: Histories) -> None:
+    """For a table without times, whose rows show only by their labels that they are old."""
+    codes = histories.codes(objects(table.keys))
+    is_labelled = ~np.isnan(table.labels)
+    is_searched = (codes >= 0) & (np.bincount(table.codes, minlength=len(codes)) > 1)
+    for k in np.flatnonzero(is_searched)[:N_SEARCHED_FOR_REPEATS]:
+        code = codes[k : k + 1]
+        known = histories.table[histories.starts(code).item() : histories.ends(code).item(), LABEL]
+        labels = table.labels[is_labelled & (table.codes == k)]
+        # The start of a long table has left the history, which still has its end.
+        has_known_end = len(known) >= MIN_KEPT and opening_recurs(known[::-1], labels[::-1])
+        if has_known_end or opening_recurs(labels[:MAX_OPENING], known):
+            whose = "" if table.keys[k] is None else f" of the series {table.keys[k]!r:.60}"
+            raise ValueError(
+                f"the table repeats labels{whose} that have been learned, in the same order. "
+                "Without a time every row counts as new: give only the new rows, or use time="
+            )
 
 
 def one_row_each(table: LongTable, timetable: Timetable, add: bool) -> LongTable:

@@ -121,6 +121,7 @@ class HorizonJob:
         intake.check_past(self.panel.roles.past, table)
         table = intake.admitted(table, memory, self.timetable.step)
         if table.times is None:
+            intake.refuse_learned(table, histories)
             table, counts = table.in_order(), [self._n_rows.get(key, 0) for key in table.keys]
             table = replace(table, times=DAY * intake.numbered(table, np.array(counts)))
             return table, Timetable(DAY, False)

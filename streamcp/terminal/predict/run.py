@@ -17,6 +17,7 @@ from streamcp.files.sources.table import Record
 from streamcp.files.spool import open_spool
 from streamcp.job.duplicates import Duplicates
 from streamcp.job.entries import Entry, Reply
+from streamcp.job.recent_rows import RepeatedRows
 from streamcp.job.schedule import warn_of_unused
 from streamcp.terminal.console import cause_of, progress_bar, warn
 from streamcp.terminal.job.feed import Feed
@@ -59,6 +60,8 @@ class Run:
                     (self._sorted if source.is_stored else self._as_they_come)(progress)
                     if not self._stop.number:
                         intake.replay.finish()
+        except RepeatedRows as error:
+            raise ValueError(f"{error}. {self._path} is as it was last saved") from None
         except (ValueError, OSError) as error:
             raise self._with_rescue(error) from None
         self.summary.totals.note_series()
@@ -80,7 +83,7 @@ class Run:
             row = _Row(record.line, self._output.copied(record), entry)
             self._intake.take_row(entry, self._output.levels, lambda reply: self._write(row, reply))  # noqa: B023
             feed.accept(reading)
-            self._saver.note_change()
+            self._saver.note_change(may_save=not self._intake.ledger.recent_rows.is_in_doubt)
             if self.summary.totals.n_rows % 64 == 1:
                 progress(*(source.kilobytes if source.is_stored else (record.line, None)))
 

@@ -1,0 +1,11 @@
+"""A ledger remembers the rows without ids that it has learned lately. An older one knows none."""
+
+import numpy as np
+
+from streamcp.files.saved.schema import Tagged
+
+
+def upgrade_recent_rows(component: Tagged) -> Tagged:
+    if component.tag != "ledger":
+        return component
+    return Tagged("ledger", component.fields | {"recent_rows": np.zeros(0, np.uint64)})
