@@ -78,9 +78,7 @@ def test_a_name_that_is_merged_down_stands_in_each_row(path):
     assert cells(path) == [["a", "1"], ["a", "2"], ["b", "3"], ["b", "4"], ["", "5"]]
 
 
-@pytest.mark.parametrize("block", [survey.BLOCK, 150])
-def test_an_error_cell_is_read_as_in_a_csv(path, monkeypatch, block):
-    monkeypatch.setattr(survey, "BLOCK", block)
+def test_an_error_cell_is_read_as_in_a_csv(path):
     save_xlsx(path, [[None, "a", "y"], [None, 1, 2], [None, 1, "#N/A"], [None, None, "#REF!"]])
     with pytest.raises(ValueError, match="line 4, column 'y': the label '#REF!' is not a number"):
         labels(path)
@@ -193,7 +191,9 @@ def test_a_mark_in_the_first_row_is_no_reason_to_skip_it(path):
     assert labels(path, ["***"]) == [None, 1, 2]
 
 
-def test_a_stray_cell_is_refused_before_its_sheet_is_loaded(path):
+@pytest.mark.parametrize("block", [survey.BLOCK, 150])
+def test_a_stray_cell_is_refused_before_its_sheet_is_loaded(path, monkeypatch, block):
+    monkeypatch.setattr(survey, "BLOCK", block)
     save_xlsx(path, [["a", "y"], [1, 2]], BZ1048576=1)
     with pytest.raises(ValueError, match="reaches row 1,048,576 and column 78"):
         cells(path)

@@ -1,13 +1,13 @@
 """What calamine does not tell of an xlsx or ods sheet, or tells too late.
 
-It gives an error cell as an empty one, and it takes memory for the whole rectangle around a
-sheet's cells before that can be measured. So the XML is gone through first.
+It takes memory for the whole rectangle around a sheet's cells before that can be measured, and it
+has no merged cells for ods. So the XML is gone through first.
 """
 
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from typing import IO, BinaryIO
 from xml.etree import ElementTree
@@ -19,14 +19,10 @@ BLOCK = 1 << 22
 _FILLED = re.compile(
     rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})[^<>]*+(?<!/)>(?!</)"""
 )
-_ERROR = re.compile(
-    rb"""<(?:\w+:)?c(?=[^<>]*\st=["']e["'])[^<>]*\sr=["']([A-Z]{1,3})(\d{1,10})[^<>]*+>"""
-    rb"\s*(?:<(?:\w+:)?f\b[^<>]*+>(?:[^<]*+</[\w:]+>)?\s*)?<(?:\w+:)?v>([^<]+)"
-)
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
 
 Place = tuple[int, int]
+Merges = list[tuple[Place, Place]]
 
 
 @dataclass
@@ -34,16 +30,14 @@ class Survey:
     """Of one sheet. Rows and columns count from 0.
 
     Attributes:
-        errors: the text of each error cell, by row and column.
-        merged: the corners of each merged range, where calamine does not give them.
+        merged: the corners of each merged range of an ods sheet. None for other formats.
     """
 
     top: int = sys.maxsize
     left: int = sys.maxsize
     bottom: int = -1
     right: int = -1
-    errors: dict[int, dict[int, str]] = field(default_factory=dict)
-    merged: list[tuple[Place, Place]] = field(default_factory=list)
+    merged: Merges | None = None
 
     @property
     def n_cells(self) -> int:
@@ -97,9 +91,6 @@ def _xlsx_sheet(part: IO[bytes]) -> Survey:
         if places := _FILLED.findall(rows):
             letters, numbers = map(set, zip(*places, strict=True))
             found.include([int(number) - 1 for number in numbers], [*map(_column, letters)])
-        for letter, number, text in _ERROR.findall(rows) if b">#" in rows else ():
-            error = text.decode(errors="replace")
-            found.errors.setdefault(int(number) - 1, {})[_column(letter)] = error
     return found
 
 
@@ -109,7 +100,8 @@ def _column(letters: bytes) -> int:
 
 def _ods_sheets(part: IO[bytes]) -> Iterator[tuple[str, Survey]]:
     """Like rows and like cells are stored once, with a count."""
-    found, row = Survey(), 0
+    found = Survey(merged=[])
+    row = 0
     for _, element in ElementTree.iterparse(part):
         if element.tag == f"{_TABLE}table-row":
             rows = range(row, row + _count(element, "rows-repeated"))
@@ -118,10 +110,12 @@ def _ods_sheets(part: IO[bytes]) -> Iterator[tuple[str, Survey]]:
             element.clear()
         elif element.tag == f"{_TABLE}table":
             yield element.get(f"{_TABLE}name", ""), found
-            found, row = Survey(), 0
+            found = Survey(merged=[])
+            row = 0
 
 
 def _ods_cells(cells: ElementTree.Element, rows: range, found: Survey) -> None:
+    assert found.merged is not None
     column = 0
     for cell in cells:
         end = column + _count(cell, "columns-repeated")
@@ -129,8 +123,6 @@ def _ods_cells(cells: ElementTree.Element, rows: range, found: Survey) -> None:
             found.include((rows[0], rows[-1]), (column, end - 1))
         if (height := _count(cell, "rows-spanned")) > 1:
             found.merged.append(((rows[0], column), (rows[0] + height - 1, column)))
-        if cell.get(f"{_CALC}value-type") == "error":  # The first of like ones stops a command.
-            found.errors.setdefault(rows[0], {})[column] = "".join(cell.itertext())
         column = end
 
 

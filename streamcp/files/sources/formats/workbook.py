@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 from streamcp.files.sources.cells import StoredTime, cell_of, fold
-from streamcp.files.sources.formats.survey import Survey, survey
+from streamcp.files.sources.formats.survey import Merges, Survey, survey
 from streamcp.files.sources.layout import MAX_TITLE_LINES, TableLayout
 from streamcp.files.sources.table import Grid, Rows
 
@@ -41,7 +41,7 @@ def read(binary: BinaryIO, name: str, layout: TableLayout) -> Grid:
     return Grid(rows, title in headers)
 
 
-def _open(binary: BinaryIO, name: str, layout: TableLayout) -> dict[str, tuple[Any, Survey]]:
+def _open(binary: BinaryIO, name: str, layout: TableLayout) -> dict[str, tuple[Any, Merges]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -56,7 +56,7 @@ def _open(binary: BinaryIO, name: str, layout: TableLayout) -> dict[str, tuple[A
         binary.seek(0)
         book = CalamineWorkbook.from_filelike(binary)
         return {
-            title: (book.get_sheet_by_name(title), surveys.get(title) or Survey())
+            title: _load(book, title, surveys.get(title, Survey()).merged)
             for title in _wanted(book.sheet_names, layout.sheet)
         }
     except (CalamineError, BadZipFile, ParseError, ZlibError, EOFError, KeyError, RuntimeError):
@@ -64,6 +64,11 @@ def _open(binary: BinaryIO, name: str, layout: TableLayout) -> dict[str, tuple[A
             f"{name} is an archive, or a workbook that is damaged or has a password: "
             "unpack it, or save the table as CSV"
         ) from None
+
+
+def _load(book: Any, title: str, merged: Merges | None) -> tuple[Any, Merges]:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=merged is None)
+    return sheet, sheet.merged_cell_ranges if merged is None else merged
 
 
 def _wanted(titles: list[str], wanted: str | None) -> list[str]:
@@ -80,17 +85,16 @@ def _header_line(top: list[tuple[int, list[str]]], layout: TableLayout) -> int |
     return max(fits, key=fits.__getitem__, default=None)
 
 
-def _rows(sheet: Any, found: Survey, layout: TableLayout, header: int = 0) -> Rows:
+def _rows(sheet: Any, merged: Merges, layout: TableLayout, header: int = 0) -> Rows:
     """Below the header, a cell that is merged down stands in each of its rows."""
     if not sheet.height:
         return
-    merged = found.merged or sheet.merged_cell_ranges or []
     ends: dict[int, dict[int, int]] = {}
     for (top, left), (bottom, _) in merged:
         if top >= header:
             ends.setdefault(top, {})[left] = bottom
     held: dict[int, tuple[int, str]] = {}
-    for row, first, cells in _cells(sheet, found):
+    for row, first, cells in _cells(sheet):
         is_filled = "".join(cells).replace("-", "").strip()
         held = {column: own for column, own in held.items() if own[0] >= row}
         for column, (_, cell) in held.items():
@@ -102,15 +106,14 @@ def _rows(sheet: Any, found: Survey, layout: TableLayout, header: int = 0) -> Ro
             yield row + 1, cells
 
 
-def _cells(sheet: Any, found: Survey) -> Iterator[tuple[int, int, list[str]]]:
+def _cells(sheet: Any) -> Iterator[tuple[int, int, list[str]]]:
     """Each row that holds something, from 0, with the column that its cells start at."""
-    for row, values in enumerate(sheet.iter_rows()):
-        if row in found.errors or values.count("") < len(values):
-            first, cells = sheet.end[1] + 1 - len(values), [*map(_cell, values)]
-            for column, error in found.errors.get(row, {}).items():
-                if 0 <= column - first < len(cells):
-                    cells[column - first] = error
-            yield row, first, cells
+    from python_calamine import CellError
+
+    for row, values in enumerate(sheet.iter_rows(preserve_errors=True)):
+        if values.count("") < len(values):
+            cells = [cell.value if isinstance(cell, CellError) else _cell(cell) for cell in values]
+            yield row, sheet.end[1] + 1 - len(values), cells
 
 
 def _cell(value: Any) -> str:
