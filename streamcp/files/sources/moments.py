@@ -61,6 +61,15 @@ def read_moment(cells: tuple[str, ...], dash: Dash = "offset") -> Readings:
         return {}
 
 
+@lru_cache(8192)
+def has_short_year(cells: tuple[str, ...]) -> bool:
+    """Whether a moment's year has two digits, so that the century of its reading is in doubt."""
+    text = _WEEKDAY.sub("", "-".join(cells[:3] if len(cells) > 2 else cells[:1]).lower())
+    if date := _NUMERIC.match(text):
+        return date[5] is None and len(date[1]) <= 2 and len(date[4]) == 2
+    return bool((date := _NAMED.match(text)) and len(date["y"]) == 2)
+
+
 def why_unread(text: str) -> str:
     """What to say after the text, if it is no moment."""
     text = text[:MAX_LENGTH].lower()

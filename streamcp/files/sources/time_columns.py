@@ -5,20 +5,34 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, Self
+from typing import ClassVar
 
-from streamcp._fields import Fields, SavedAsArguments
+from streamcp._fields import SavedAsArguments
 from streamcp.files.sources.cells import StoredDuration, StoredTime, tidy
-from streamcp.files.sources.moments import Dash, DateOrder, Readings, read_moment, why_unread
-from streamcp.files.sources.periods import Period, period_named, period_shown, spelled_period
+from streamcp.files.sources.centuries import first_year_for, in_century
+from streamcp.files.sources.moments import (
+    Dash,
+    DateOrder,
+    Readings,
+    has_short_year,
+    read_moment,
+    why_unread,
+)
+from streamcp.files.sources.periods import (
+    Period,
+    period_named,
+    period_of_cells,
+    period_shown,
+    spans_two_years,
+    spelled_period,
+    year_and_number,
+)
 from streamcp.files.sources.table import Record, Table
 
 Cells = tuple[str, ...]
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_FORM = ("date_order", "is_dated", "period", "dash")
-# Files that were saved before these fields were had read every number after a year as a month.
-_FORMERLY = {"is_dated": True, "period": "month", "dash": None}
+_FORM = ("date_order", "is_dated", "period", "dash", "first_year")
 _STEP = re.compile(r"-?\d{1,5}(\.0+)?")
 
 
@@ -30,8 +44,9 @@ class TimeColumns(SavedAsArguments):
         time: the columns.
         date_order: that of day, month and year.
         is_dated: False if the times are whole numbers that count steps.
-        period: what the number after a year counts, if its column's name does not say.
+        period: what the number after a year counts.
         dash: whether one as in `04:00-05:00` makes a span or an offset from UTC.
+        first_year: of the hundred that a year of two digits may mean.
     """
 
     time: tuple[str, ...] = ()
@@ -40,21 +55,12 @@ class TimeColumns(SavedAsArguments):
     is_dated: bool | None = None
     period: Period | None = None
     dash: Dash | None = None
+    first_year: int | None = None
+    _first_periods: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
     _has_sought_order: bool = field(default=False, init=False, repr=False, compare=False)
 
     saved_arguments: ClassVar[tuple[str, ...]] = ("time", *_FORM)
     years_are_steps: ClassVar[bool] = False
-
-    @classmethod
-    def from_fields(cls, fields: Fields) -> Self:
-        values = dict(_FORMERLY)
-        for name in cls.saved_arguments:
-            try:
-                values[name] = fields[name]
-            except ValueError:
-                if name not in values:
-                    raise
-        return cls(**values)  # type: ignore[arg-type]
 
     def learn_form(self, other: "TimeColumns") -> None:
         """Take what is not yet known from the reader of another table."""
@@ -81,7 +87,8 @@ class TimeColumns(SavedAsArguments):
             raise self._refusal(record, "is empty")
         if table.time_format and not self._is_stored(record):
             if moment := table.time_format.read(" ".join(cells)):
-                return moment
+                is_short = table.time_format.has_short_year
+                return self._in_century(moment, record, table) if is_short else moment
             raise self._refusal(
                 record,
                 f"does not fit --time-format {table.time_format.codes!r:.60}: correct it, or give "
@@ -90,8 +97,11 @@ class TimeColumns(SavedAsArguments):
         cells = self._year_first(cells)
         if len(cells) > 1 and re.fullmatch(r"\d{4} \d{1,3}", " ".join(cells[:2])):
             cells = self._with_period(cells, record, table)
+        elif len(cells) == 1 and (pair := year_and_number(cells[0], self.time[0])):
+            cells = (self._as_period(cells[0], pair, record, table),)
         readings = self._readings(cells, record, table)
-        return readings[None] if None in readings else self._in_order(readings, record, table)
+        moment = readings[None] if None in readings else self._in_order(readings, record, table)
+        return self._in_century(moment, record, table) if has_short_year(cells) else moment
 
     def _cells(self, record: Record) -> Cells:
         return tuple(_text(record.cells.get(name, "")) for name in self.time)
@@ -128,6 +138,58 @@ class TimeColumns(SavedAsArguments):
         if not read_moment(spelled := (spelled_period(cells[0], cells[1], period),)):
             raise self._refusal(record, f"is no {period} of that year")
         return spelled
+
+    def _as_period(self, text: str, pair: tuple[str, str], record: Record, table: Table) -> str:
+        """One cell with a year and a number, in a form that says what the number counts."""
+        (column,) = self.time
+        if self.period is None:
+            texts = {text, *(cells[0] for cells in self._all_cells(table))}
+            self.period = period_of_cells({t for t in texts if year_and_number(t, column)}, column)
+            self._first_periods.add(text)
+        if self.period == "month" and not period_named(column):
+            self._check_months(text, record)
+            return text
+        if not read_moment((spelled := spelled_period(*pair, self.period),)):
+            kind = "fiscal year" if self.period == "year" else f"{self.period} of that year"
+            raise self._refusal(record, f"is no {kind}, which the column's times are taken for")
+        return spelled
+
+    def _check_months(self, text: str, record: Record) -> None:
+        """Nothing has said that they are months, and a pipe's first time cannot show it."""
+        firsts = self._first_periods
+        if len(firsts) == 1:  # It is empty if a state has settled the matter.
+            firsts.add(text)
+        if len(firsts) == 2 and all(map(spans_two_years, firsts)):
+            cause = "may be a month or a fiscal year: call the column month or year"
+            raise self._refusal(record, cause)
+        if not read_moment((text,)):
+            raise self._refusal(
+                record,
+                "cannot be read as a year and its month: if it is a week, call the column week, "
+                "or else give its form with --time-format",
+            )
+
+    def _in_century(self, moment: dt.datetime, record: Record, table: Table) -> dt.datetime:
+        if self.first_year is None:
+            self.first_year = first_year_for({moment.year, *self._short_years(table)})
+        if self.first_year is not None:
+            year = in_century(moment.year, self.first_year)
+            # A numbered week falls on other days in another century.
+            if year == moment.year or not (table.time_format and table.time_format.has_weeks):
+                with suppress(ValueError):  # 1900 had no leap day.
+                    return moment.replace(year=year)
+        raise self._refusal(record, "may be in either of two centuries: write the years in full")
+
+    def _short_years(self, table: Table) -> Iterator[int]:
+        """Those of a stored file's times that are written with two digits, in any century."""
+        for cells in self._all_cells(table):
+            if table.time_format:
+                if moment := table.time_format.read(" ".join(cells)):
+                    yield moment.year
+            elif has_short_year(cells):
+                readings = read_moment(cells, self.dash or "offset")
+                if moment := readings.get(None) or readings.get(self.date_order):
+                    yield moment.year
 
     def _readings(self, cells: Cells, record: Record, table: Table) -> Readings:
         if self.dash is None and read_moment(cells, "span") != read_moment(cells, "offset"):

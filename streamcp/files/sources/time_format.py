@@ -28,6 +28,8 @@ class TimeFormat:
             raise ValueError(f"--time-format {codes!r:.60} {fault}")
         weeks = [] if seen & set("aAuw") else sorted(seen & _FIRST_DAYS.keys())
         self._more = (" %w", f" {_FIRST_DAYS[weeks[0]]}") if weeks else ("", "")
+        self.has_short_year = bool(seen & set("yx"))
+        self.has_weeks = bool(seen & _FIRST_DAYS.keys())
         self.read = lru_cache(4096)(self._read)
 
     def _read(self, text: str) -> dt.datetime | None:
