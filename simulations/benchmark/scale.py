@@ -26,7 +26,7 @@ def sales(sizes: np.ndarray, first_day: int, n_days: int) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "item": np.arange(len(sizes)).repeat(n_days),
-            "day": np.tile(np.datetime64("2000-01-01", "s") + days * 86_400, len(sizes)),
+            "day": np.tile(np.datetime64("2000-01-01", "s") + days.astype("m8[D]"), len(sizes)),
             "sales": np.random.default_rng(first_day).poisson(rates).ravel(),
         },
         copy=False,

@@ -7,7 +7,16 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import inlined
-from streamcp.data.times import DAY, FIRST_MONDAY, HOUR, WEEK, YEAR, Duration, months_of
+from streamcp.data.times import (
+    DAY,
+    FIRST_MONDAY,
+    HOUR,
+    WEEK,
+    YEAR,
+    Duration,
+    month_starts,
+    months_of,
+)
 
 # A length that is one of these, or a multiple of MONTH, stands for that step of the calendar.
 MONTH, BUSINESS_DAY = YEAR / 12, WEEK / 5
@@ -66,7 +75,7 @@ class Step(NamedTuple):
     def positions(self, times: Floats) -> Floats:
         """Counted in steps. Two times fit in one series if theirs differ by a whole number."""
         if self.months:
-            return (months_of(times).astype(np.int64) // self.months).astype(np.float64)
+            return (months_of(times) // self.months).astype(np.float64)
         if self.seconds == BUSINESS_DAY:
             weeks, days = np.divmod((times - FIRST_MONDAY) / DAY, 7)
             return np.where(days < 5, 5 * weeks + days, np.nan)
@@ -76,8 +85,8 @@ class Step(NamedTuple):
         """Months land on this day, or on their last if they are shorter."""
         if self.months:
             months = months_of(times) + np.asarray(n_steps * self.months).astype(np.int64)
-            first, following = (m.astype("M8[D]").astype(np.float64) for m in (months, months + 1))
-            return np.minimum(first + day - 1, following - 1) * DAY + times % DAY
+            last_days = month_starts(months + 1) - DAY
+            return np.minimum(month_starts(months) + (day - 1) * DAY, last_days) + times % DAY
         if self.seconds == BUSINESS_DAY:
             weeks, days = np.divmod(np.round(self.positions(times - times % DAY)) + n_steps, 5)
             return FIRST_MONDAY + (7 * weeks + days) * DAY + times % DAY

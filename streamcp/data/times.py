@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp._text import warn_caller
 from streamcp.data.cells import EPOCH, is_missing, is_pandas
 
@@ -139,8 +139,8 @@ class Duration(NamedTuple):
     def floor(self, moments: Floats) -> Floats:
         """The start of each moment's period. Weeks start on Monday."""
         if self.months:
-            months = months_of(moments).astype(np.int64)
-            return _seconds((months - months % self.months).astype("M8[M]"))
+            months = months_of(moments)
+            return month_starts(months - months % self.months)
         origin = 0.0 if self.seconds % WEEK else FIRST_MONDAY
         return moments - (moments - origin) % self.seconds
 
@@ -148,7 +148,7 @@ class Duration(NamedTuple):
         if not self.months:
             return moments + self.seconds
         months = months_of(moments)
-        return moments - _seconds(months) + _seconds(months + self.months)
+        return moments - month_starts(months) + month_starts(months + self.months)
 
 
 class _BareMinutes(Duration):
@@ -157,9 +157,11 @@ class _BareMinutes(Duration):
     __slots__ = ()
 
 
-def months_of(moments: Floats) -> np.ndarray:
-    return np.floor(moments).astype("M8[s]").astype("M8[M]")
+def months_of(moments: Floats) -> Integers:
+    """The month of each moment, counted from January 1970."""
+    return np.floor(moments).astype("M8[s]").astype("M8[M]").astype(np.int64)
 
 
-def _seconds(months: np.ndarray) -> Floats:
-    return months.astype("M8[s]").astype(np.float64)
+def month_starts(months: Integers) -> Floats:
+    """The first moment of each of those months."""
+    return months.astype("M8[M]").astype("M8[s]").astype(np.float64)

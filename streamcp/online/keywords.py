@@ -53,7 +53,7 @@ def _reads(model: Any, methods: tuple[str, ...], name: str) -> bool:
 
 def _parts(model: Any) -> Iterator[Any]:
     """What the model was made from. River keeps each argument as an attribute of its name."""
-    for name in _names(type(model)):
+    for name in _names(model.__class__):
         argument = getattr(model, name, None)
         if isinstance(argument, Mapping):
             yield from argument.values()

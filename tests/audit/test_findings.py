@@ -151,7 +151,7 @@ def test_nor_is_one_along_a_feature():
 
 
 def test_a_period_is_named_by_its_dates(random):
-    days = np.datetime64("2023-01-01") + np.arange(N) // 10
+    days = np.datetime64("2023-01-01") + (np.arange(N) // 10).astype("m8[D]")
     is_off = (days >= np.datetime64("2023-06-20")) & (days < np.datetime64("2023-08-10"))
     verdict = audit([0.5] * N, random.random(N) < 0.5 + 0.25 * is_off, times=days)
     first = verdict.findings[0]
@@ -176,7 +176,7 @@ def test_the_impossible_fails_the_forecasts_and_its_round_is_named(random, place
 def test_so_it_does_late_in_a_long_panel(random, lag):
     forecasts, days = (
         random.uniform(2, 18, 20_000),
-        np.datetime64("2020-01-01") + np.arange(20_000) // 20,
+        np.datetime64("2020-01-01") + (np.arange(20_000) // 20).astype("m8[D]"),
     )
     labels = forecasts + random.uniform(-2, 2, 20_000)
     forecasts[-25], labels[-25] = 20, 15

@@ -46,7 +46,7 @@ def panel(
     sizes = np.exp(random.normal(size=n_series)).repeat(n_times)
     centres = sizes * (10 + random.normal(size=len(sizes)))
     labels = centres + sizes * (shift + spread * errors(random, n_series, n_times, shared, horizon))
-    weeks = np.datetime64("2020-01-04") + 7 * np.tile(np.arange(n_times), n_series)
+    weeks = np.datetime64("2020-01-04") + np.tile(np.arange(n_times), n_series).astype("m8[W]")
     case = claim | {"labels": labels, "times": weeks, "lag": horizon - 1}
     if not claim:
         chances = random.uniform(0.1, 0.9, len(sizes))

@@ -56,7 +56,7 @@ class Timetable(SavedAsArguments):
         assert table.times is not None
         days = table.times[:MAX_SEARCHED].astype("M8[s]").astype("M8[D]")
         numbers = (days - days.astype("M8[M]")).astype(np.int64) + 1
-        is_last = (days + 1).astype("M8[M]") != days.astype("M8[M]")
+        is_last = (days + np.timedelta64(1, "D")).astype("M8[M]") != days.astype("M8[M]")
         day = 31 if is_last.mean() > 0.5 else int(np.bincount(numbers).argmax())
         offset = None
         if table.offsets is not None:
