@@ -2,14 +2,14 @@
 
 import statistics
 
-from streamcp.experiments import Outcome, tournament
+from streamcp.experiments import GameOutcome, tournament
 
 NATURES = ["nonlinear", "adversary"]
 PREDICTORS = ["constant", "mean", "last", "river", "k29", "defensive"]
 SCEPTICS = ["constant", "kernel", "newton", "kelly", "step", "ramp"]
 
 
-def median_capital(games: list[Outcome]) -> str:
+def median_capital(games: list[GameOutcome]) -> str:
     capital = statistics.median(game.capital for game in games)
     return f"{capital:.1e}" if abs(capital) >= 1e5 else f"{capital:z,.1f}"
 

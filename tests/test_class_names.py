@@ -6,8 +6,6 @@ from pathlib import Path
 
 import streamcp
 
-# Each of these classes was released under this name, so neither can be renamed.
-PUBLIC = {"Outcome": {"experiments", "forecasting"}}
 # These are internal, and are still to be renamed in spark, in forecasting or in the daily job.
 TO_RENAME = {"Answer", "Columns", "Event", "Rounds", "Run"}
 
@@ -27,4 +25,4 @@ def test_no_class_name_is_defined_twice():
         for name, packages in packages_by_class_name().items()
         if len(packages) > 1 and name not in TO_RENAME
     }
-    assert repeated == {name: sorted(packages) for name, packages in PUBLIC.items()}
+    assert repeated == {}

@@ -3,7 +3,7 @@
 from streamcp.experiments.checks import check_kernel, check_player
 from streamcp.experiments.events import Calibrated, SnapshotTaken, Tested
 from streamcp.experiments.protocol import Setup, experiment
-from streamcp.experiments.standings import Outcome, Standing, Tournament
+from streamcp.experiments.standings import GameOutcome, Standing, Tournament
 from streamcp.experiments.study.results import Study
 from streamcp.experiments.study.run import study
 from streamcp.experiments.study.tasks import Task
@@ -11,7 +11,7 @@ from streamcp.experiments.tournaments import tournament
 
 __all__ = [
     "Calibrated",
-    "Outcome",
+    "GameOutcome",
     "Setup",
     "SnapshotTaken",
     "Standing",

@@ -20,7 +20,7 @@ class Pairing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GameOutcome:
     """One game. `loss` is the mean of (y - ŷ)² on [-1, 1]; `curve` samples (round, capital).
 
     If a player raised an exception, `error` says which, and there are no figures.
@@ -58,7 +58,15 @@ class Outcome:
         return self.pairing._asdict() | {name: getattr(self, name) for name in names}
 
 
-class _Means(NamedTuple):
+class Standing(NamedTuple):
+    """A pairing's means and standard deviations over the seeds whose games ended.
+
+    Attributes:
+        median_capital: the one to go by where the capital compounds: a lucky seed rules the mean.
+        log_growth: the mean of the games' own, if Sceptic was solvent in all.
+        brier: the Brier score of all their rounds, if the labels have two values.
+    """
+
     nature: str
     predictor: str
     sceptic: str
@@ -68,29 +76,9 @@ class _Means(NamedTuple):
     capital: float | None
     capital_sd: float | None
     error: str | None
-
-
-class Standing(_Means):
-    """A pairing's means and standard deviations over the seeds whose games ended.
-
-    As with `os.stat_result`, it has further figures by name only, since programs unpack it.
-
-    Attributes:
-        median_capital: the one to go by where the capital compounds: a lucky seed rules the mean.
-        log_growth: the mean of the games' own, if Sceptic was solvent in all.
-        brier: the Brier score of all their rounds, if the labels have two values.
-    """
-
     median_capital: float | None = None
     log_growth: float | None = None
     brier: float | None = None
-
-    def _asdict(self) -> dict[str, Any]:
-        names = (*self._fields, "median_capital", "log_growth", "brier")
-        return {name: getattr(self, name) for name in names}
-
-    def __repr__(self) -> str:
-        return f"Standing({', '.join(f'{k}={v!r}' for k, v in self._asdict().items())})"
 
 
 class Spread(NamedTuple):
@@ -104,9 +92,9 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Tournament:
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[GameOutcome, ...]
 
-    def by_pairing(self) -> dict[Pairing, list[Outcome]]:
+    def by_pairing(self) -> dict[Pairing, list[GameOutcome]]:
         groups = defaultdict(list)
         for outcome in self.outcomes:
             groups[outcome.pairing].append(outcome)
@@ -151,21 +139,23 @@ class Tournament:
         )
 
 
-def _standing(pairing: Pairing, games: list[Outcome]) -> Standing:
+def _standing(pairing: Pairing, games: list[GameOutcome]) -> Standing:
     losses = [game.loss for game in games if game.loss is not None]
     capitals = [game.capital for game in games if game.capital is not None]
     growths = [game.log_growth for game in games if game.log_growth is not None]
     error = next((f"seed {game.seed}: {game.error}" for game in games if game.error), None)
     figures = (*_mean_and_sd(losses), *_mean_and_sd(capitals))
     standing = Standing(*pairing, len(losses), *figures, error)
-    if capitals:
-        standing.median_capital = statistics.median(capitals)
-        standing.log_growth = statistics.mean(growths) if len(growths) == len(capitals) else None
-        standing.brier = _pooled(games).brier
-    return standing
+    if not capitals:
+        return standing
+    return standing._replace(
+        median_capital=statistics.median(capitals),
+        log_growth=statistics.mean(growths) if len(growths) == len(capitals) else None,
+        brier=_pooled(games).brier,
+    )
 
 
-def _pooled(games: list[Outcome]) -> Reliability:
+def _pooled(games: list[GameOutcome]) -> Reliability:
     """The games' calibration as one, leaving out those that failed or saw a single label."""
     readings = [game.reliability for game in games]
     return Reliability.pooled([each for each in readings if each.values is None or each.n_rounds])

@@ -11,7 +11,7 @@ from streamcp.experiments import catalog
 from streamcp.experiments.catalog import Choice
 from streamcp.experiments.parallel import Progress, run_tasks
 from streamcp.experiments.reliability import Reliability
-from streamcp.experiments.standings import Outcome, Pairing, Tournament
+from streamcp.experiments.standings import GameOutcome, Pairing, Tournament
 from streamcp.experiments.verdict import GameVerdict
 from streamcp.game import Game
 from streamcp.kernels import Kernel, Poly
@@ -67,7 +67,7 @@ def tournament(
     kernel = kernel or Poly(1, 3)
     play = partial(_play, n_rounds=n_rounds, kernel=kernel, keep_order=keep_order, shrink=shrink)
     tasks = [
-        partial(play, Outcome(Pairing(*names), game_seed), *map(dict.get, entrants, names))
+        partial(play, GameOutcome(Pairing(*names), game_seed), *map(dict.get, entrants, names))
         for *names, game_seed in product(*entrants, range(seed, seed + n_seeds))
     ]
     return Tournament(tuple(run_tasks(tasks, jobs=jobs, scheduler=scheduler, progress=progress)))
@@ -91,7 +91,7 @@ def _named(choices: Iterable[Any], built_in: Mapping[str, Choice], role: str) ->
 
 
 def _play(
-    blank: Outcome,
+    blank: GameOutcome,
     nature: Choice | Examples,
     predictor: Choice,
     sceptic: Choice,
@@ -100,7 +100,7 @@ def _play(
     kernel: Kernel,
     keep_order: bool,
     shrink: bool,
-) -> Outcome:
+) -> GameOutcome:
     seed, stride = blank.seed, -(-n_rounds // CURVE_POINTS)
     try:
         source = catalog.make_source(nature, n_rounds=n_rounds, seed=seed)

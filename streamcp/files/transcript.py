@@ -51,8 +51,7 @@ def record(path: str | Path, setup: Setup, events: Iterable[Event]) -> Iterator[
     """Pass the events on, writing each to a transcript first. The file is opened at once."""
     file = open(path, "w", encoding="utf-8", buffering=1)  # noqa: SIM115 (the generator closes it)
     fields = dataclasses.asdict(setup) | {"bounds": list(setup.bounds)}
-    # These go beside the setup, since the first release refuses a setup with a field that it does
-    # not know.
+    # The format has these two beside the setup.
     notes = {"stages": fields.pop("stages"), "shrink": fields.pop("shrink")}
     _write(file, {"format": FORMAT, "version": VERSION, "setup": fields} | notes)
 

@@ -130,11 +130,6 @@ class DefensiveRegressor(RoundRegressor):
         return self._expert.capital
 
     @property
-    def n_rounds(self) -> int:
-        """How many labels have been learned."""
-        return self.n_labels
-
-    @property
     def weights(self) -> dict[str, float]:
         """Sceptic's weights by the name of their term; empty if it keeps the history instead."""
         with self.lock:

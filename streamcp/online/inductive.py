@@ -110,11 +110,6 @@ class InductiveConformalRegressor(BatchRegressor):
             return Sets(self._scorer(self._context(x, None, kwargs)), self.calibration).at(level)
 
     @property
-    def n_rows(self) -> int:
-        """How many labels have come."""
-        return self.n_labels
-
-    @property
     def accounts(self) -> Accounts:
         return self._accounts
 

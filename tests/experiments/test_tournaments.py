@@ -1,6 +1,5 @@
 import math
 import os
-import pickle
 import statistics
 import sys
 from functools import partial
@@ -172,12 +171,6 @@ def test_a_capital_that_compounds_has_a_median_and_a_log_growth():
     assert kernel.log_growth is None
     spread = result.spreads()[kelly[:3]]
     assert [each[-1] for each in spread] == [100, *sorted(capitals)[::2]]
-
-
-def test_a_standing_unpacks_as_released_and_pickles_whole():
-    (standing,) = tournament(["adversary"], ["constant"], ["kelly"], n_rounds=20).standings()
-    assert len(standing) == 9
-    assert pickle.loads(pickle.dumps(standing))._asdict() == standing._asdict()
 
 
 def test_two_valued_labels_get_a_brier_score():

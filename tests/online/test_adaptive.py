@@ -176,4 +176,4 @@ def test_ids_reach_a_wrapped_regressor_of_ours():
     model.p_values({"a": 1}, [5])
     for id in (2, 1):
         model.learn_one({}, 5, id=id)
-    assert (inner.n_unmatched, inner.n_open, inner.n_rounds) == (0, 0, 2)
+    assert (inner.n_unmatched, inner.n_open, inner.n_labels) == (0, 0, 2)

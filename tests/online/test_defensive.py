@@ -66,7 +66,7 @@ def test_it_learns_while_the_capital_never_rises_and_the_original_is_not_trained
     assert np.mean(errors[150:]) < most_error
     assert model.predict_one({"income": 6e4}) > model.predict_one({"income": 4e4})
     assert pickle.dumps(sceptic) == before
-    assert model.clone().n_rounds == 0
+    assert model.clone().n_labels == 0
 
 
 @sceptics

@@ -226,8 +226,11 @@ def sequel(model, n_rows=46):
 def facts(model):
     """What a regressor counts, and what it would say next. The model is left as it is."""
     model, found = copy.deepcopy(model), {}
-    for name in ("n_open", "n_unmatched", "n_evicted", "n_rounds", "n_rows", "capital"):
+    for name in ("n_open", "n_unmatched", "n_evicted", "capital"):
         found[name] = getattr(model, name, 0)
+    # The recorded facts have the count of labels under a name for each of these two models.
+    found["n_rounds"] = model.n_labels if isinstance(model, DefensiveRegressor) else 0
+    found["n_rows"] = model.n_labels if isinstance(model, InductiveConformalRegressor) else 0
     x = dated(model, 60, wide(*ROWS[60])[0])
     found["forecast"] = model.predict_one(x)
     if hasattr(model, "alarm"):
