@@ -55,6 +55,8 @@ def shops(n_days, sizes=(1,), step="h", seed=0, start="2030-01-07"):
     )
     frame["offer"] = generator.random(len(frame))
     clock, size = frame["at"].dt, np.take(sizes, frame["shop"])
-    cycles = 3 * np.sin(2 * np.pi * (clock.hour / 24 + frame["shop"] / 3)) + 2 * (clock.weekday > 4)
+    cycles = 3 * np.sin(2 * np.pi * (clock.hour / 24 + frame["shop"] / 3)) + 2 * (
+        clock.day_of_week > 4
+    )
     ideal = (size * (10 + cycles + 4 * frame["offer"])).to_numpy()
     return frame, ideal + size * generator.normal(0, 0.5, len(frame)), ideal

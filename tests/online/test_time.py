@@ -60,7 +60,7 @@ def test_no_label_leaks_into_an_earlier_forecast(delay, first_changed):
 def test_the_season_follows_the_step(step, season, n, every):
     generator = np.random.default_rng(0)
     times = pd.date_range("1980-01-01", periods=n, freq=step)
-    phase = (times.dayofyear // 7).to_numpy() if step == "W" else np.arange(n) % season
+    phase = (times.day_of_year // 7).to_numpy() if step == "W" else np.arange(n) % season
     pattern = 3 * np.sin(np.arange(53) / 2) if step == "W" else generator.normal(0, 3, season)
     labels = 20 + pattern[phase] + generator.normal(0, 0.5, n)
     table = backtest(ahead(series=None), pd.DataFrame({"at": times}), labels, every)

@@ -13,7 +13,11 @@ def known_columns(task: Task) -> pd.DataFrame:
         for _, labels in task.labels.groupby(names)
     ]
     table = pd.get_dummies(task.frame.drop(columns="at").join(pd.concat(lags)))
-    calendar = {"hour": at.dt.hour, "weekday": at.dt.weekday, "day of the year": at.dt.dayofyear}
+    calendar = {
+        "hour": at.dt.hour,
+        "weekday": at.dt.day_of_week,
+        "day of the year": at.dt.day_of_year,
+    }
     return table.assign(**calendar).astype(float)
 
 

@@ -20,11 +20,11 @@ def farms(n_days, names=("north", "south", "west"), step="3h"):
 
 
 def day(frame, number):
-    return frame[frame["at"].dt.dayofyear == number]
+    return frame[frame["at"].dt.day_of_year == number]
 
 
 def until(frame, number):
-    return frame[frame["at"].dt.dayofyear <= number]
+    return frame[frame["at"].dt.day_of_year <= number]
 
 
 def weather(frame):
