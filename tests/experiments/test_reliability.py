@@ -22,7 +22,8 @@ def test_the_score_and_the_curve_are_those_of_scikit_learn(low, high):
     assert reliability.brier == pytest.approx(brier_score_loss(came, probabilities))
     assert reliability.constant_brier == pytest.approx(np.var(came))
     curve = np.transpose([(each.frequency, each.probability) for each in reliability.curve])
-    np.testing.assert_allclose(curve, calibration_curve(came, probabilities, n_bins=10))
+    expected = calibration_curve(came, probabilities, n_bins=10, strategy="uniform")
+    np.testing.assert_allclose(curve, expected)
 
 
 @pytest.mark.parametrize("labels", [[], [1] * 20, [1] * 2000, [-1, 1] * 10 + [0], [0.2, 0.7]])
