@@ -33,6 +33,7 @@ from streamcp.terminal.audit.roles import (
     id_columns,
     is_from_job,
     named,
+    respell_our_columns,
 )
 from streamcp.terminal.console import progress_bar
 from streamcp.terminal.options import TableOptions
@@ -109,8 +110,10 @@ def hear(
     options = options if has_bounds else replace(options, bounds=(-math.inf, math.inf))
     with ExitStack() as stack:
         table = _open(stack, file, options)
+        respell_our_columns(table)
         progress, records = stack.enter_context(progress_bar("Lines")), iter(table)
-        first = next(records, Record(0, {}))
+        if (first := next(records, None)) is None:
+            raise ValueError("the table has no rows")
         roles = choose_roles(table, first, options, claims, when)
         if not roles.timing.time:
             options.require_no_time_format()
@@ -129,7 +132,7 @@ def hear(
         reader = Reader(table, columns, roles, options.out_of_bounds or "error", when.date_order)
         lacks_level = roles.has_interval and claims.interval is None
         watchers = [forecasters.see, dates.see, *[intervals.see] * lacks_level]
-        records = reader.new_records(chain([first] if first.cells else [], records))
+        records = reader.new_records(chain([first], records))
         rows = _read(reader, records, watchers, progress)
 
         rounds: Iterable[list[AuditedRow]] = ([row] for row in rows)

@@ -21,6 +21,10 @@ _TIMES = "target_end_date", "target_date"
 _ISSUES = "forecast_date", "reference_date", "origin_date"
 # In the output of `predict` and `learn`, these columns are computed from the label.
 FROM_THE_LABEL = ("label", "covered", "p_value", "alarm", "status")
+_OUR_COLUMNS = (
+    *("origin", "horizon", "forecast", "mean", "lower", "upper", "baseline", "scale"),
+    *("confidence_level", *FROM_THE_LABEL),
+)
 
 
 class Timing(NamedTuple):
@@ -63,6 +67,15 @@ class AuditedColumns(NamedTuple):
     @property
     def rival_name(self) -> str:
         return _listed(self.rivals)
+
+
+def respell_our_columns(table: Table) -> None:
+    """Our own output is known by its names, whose case a spreadsheet or a database may change."""
+    folded = set(map(fold, table.names))
+    if {"forecast", "lower", "upper"} <= folded and folded & {"covered", "baseline"}:
+        quantiles = filter(level_named, folded)
+        lacking = [ours for ours in (*_OUR_COLUMNS, *quantiles) if ours not in table.names]
+        table.rename({name: ours for ours in lacking if (name := named(table.names, [ours]))})
 
 
 def is_from_job(table: Table) -> bool:
@@ -125,7 +138,7 @@ def choose_roles(
 
     leaks = {label, *(FROM_THE_LABEL if is_from_job(table) else ())}
     placing = *timing.time, timing.origin, timing.horizon, level_column
-    usable = [name for name in kept if name not in (*leaks, *own, *placing)]
+    usable = [name for name in kept if name not in (*leaks, *own, *placing, "confidence_level")]
     # In a long table, a rival's quantile belongs to one level and not to the whole forecast.
     usable = [name for name in usable if not (level_column and name in rivals)]
     chosen = usable if claims.all_features else list(dict.fromkeys(find(claims.features)))
@@ -207,7 +220,10 @@ def _timing(
 def _usual_time(table: Table, first: Record, kept: list[str], is_long: bool) -> tuple[str, ...]:
     names = table.names
     if is_from_validation(table):
-        return (names[names.index("origin") - 1],)
+        time = names[names.index("origin") - 1]
+        if time in _OUR_COLUMNS:  # The columns have been moved.
+            raise ValueError("name the column with the time that a row is about, with --time")
+        return (time,)
     id = [name for name in id_columns(table) if name in kept]
     for start in range(len(id)):
         for columns in (tuple(id[start:]), (id[start],)):

@@ -243,7 +243,7 @@ def test_times_that_may_be_steps_and_quantiles_without_a_level_are_pointed_out(r
         ("quantile,value,at,label\n50,1,1,1", "--time at", "lies between 0 and 1, unlike 50"),
         ("quantile,value,at,label\n0.5,1,1,1", "--time at --quantile 0.9", "no level 0.9"),
         ("quantile,value,at\n0.5,1,1", "--time at", "--target"),
-        ("q0.9,at,label", "--time at", "no row has both"),
+        ("q0.9,at,label", "--time at", "the table has no rows"),
     ],
 )
 def test_a_mistake_gets_one_line_that_names_it(run, rows, options, named):
@@ -257,3 +257,19 @@ def test_help_explains_the_game_and_what_honest_means(run, command):
     said = " ".join(run(f"{command} --help").replace("│", " ").split())
     assert "A forecast is honest if" in said
     assert ("The audit is a game" if command == "audit" else "Sceptic gains its stake") in said
+
+
+def test_our_own_output_with_its_names_in_capitals_its_columns_moved_or_no_rows(run):
+    (table := validation((1,), n_times=10)).to_csv("v.csv", index=False)
+    expected = run("audit v.csv --json")
+    table.rename(columns=str.upper).to_csv("v.csv", index=False)
+    found = run("audit v.csv --json")
+    for name in ("p_value", "interval", "quantile"):
+        assert found[name] == expected[name]
+    table[table.columns[::-1]].to_csv("v.csv", index=False)
+    run("audit v.csv", status=1)
+    assert "with --time" in run.err
+    assert run("audit v.csv --time week --json")["p_value"] == expected["p_value"]
+    table[:0].to_csv("v.csv", index=False)
+    run("audit v.csv", status=1)
+    assert "has no rows" in run.err
