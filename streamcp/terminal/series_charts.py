@@ -6,17 +6,18 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-import uniplot
 from rich.console import Console
 from rich.text import Text
 
 from streamcp._text import printable
+from streamcp.terminal.braille import joined, scatter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MAX_CHARTS = 24
+CHART_HEIGHT = 10
 
 Curve = tuple[
     np.ndarray, np.ndarray, str, bool
@@ -32,20 +33,20 @@ def print_chart(console: Console, title: str, curves: list[Curve]) -> None:
     kept = [(x[ok], y[ok], c, line) for x, y, c, line in curves if (ok := np.abs(y) < 1e100).any()]
     if chart_width(console) < 20 or len({time for curve in kept for time in curve[0].tolist()}) < 2:
         return
-    times, values, colours, lines = map(list, zip(*kept, strict=True))
-    chart = uniplot.plot_to_string(
-        values,
-        times,
-        lines=lines,
-        color=colours,
-        character_set="braille",
-        width=chart_width(console),
-        height=10,
-        y_gridlines=[],
-        x_gridlines=[],
-    )
+    size = chart_width(console), CHART_HEIGHT
+    times = np.concatenate([curve[0] for curve in kept])
+    x_span = np.ptp(times.astype(float))
+    y_span = np.ptp(np.concatenate([curve[1] for curve in kept]))
+    dots = [
+        joined(x.astype(float), y, x_span, y_span, size) if is_line else (x.astype(float), y)
+        for x, y, _, is_line in kept
+    ]
+    xs, ys = map(list, zip(*dots, strict=True))
+    chart = scatter(xs, ys, size, color=[curve[2] for curve in kept], x_labels=False)
+    # uniplot cuts dates to whole seconds, which would break the lines. So they give only the axis.
+    axis = scatter(np.array([times.min(), times.max()]), [0, 1], size)[-1]
     console.print(f"\n{title}", style="bold")
-    console.print(Text.from_ansi(chart), no_wrap=True)
+    console.print(Text.from_ansi("\n".join([*chart, axis])), no_wrap=True)
 
 
 def stacked_axes(figure: Figure, n_charts: int) -> list[Axes]:

@@ -8,7 +8,6 @@ from rich.console import RenderableType, group
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
-from uniplot import plot_to_string
 
 from streamcp._text import printable
 from streamcp.audit.calibration import shortfall
@@ -17,6 +16,7 @@ from streamcp.audit.wording import apart, shape_text
 from streamcp.terminal.audit.course import AuditCourse, power_of_ten
 from streamcp.terminal.audit.document import better
 from streamcp.terminal.audit.hearing import Hearing, horizon_name
+from streamcp.terminal.braille import bare_curve
 from streamcp.terminal.console import stdout
 
 N_STANDINGS, N_UNUSED = 4, 8
@@ -79,20 +79,13 @@ def _capital(course: AuditCourse) -> Iterator[Text]:
     rounds, powers = (np.append(0, values) for values in course.capital.points(1))
     low, high = powers.min(), max(powers.max(), course.threshold)
     width = max(min(stdout.width - GUTTER - 1, MAX_WIDTH), 10)
-    picture = plot_to_string(
-        # uniplot leaves out what lies on the upper and the right edge of its view.
-        xs=rounds / rounds[-1] * 0.9999,
-        ys=(powers - low) / (high - low) * 0.9999,
-        **{"x_min": 0, "x_max": 1, "y_min": 0, "y_max": 1, "x_gridlines": [], "y_gridlines": []},
-        **{"width": width, "height": HEIGHT, "lines": True, "character_set": "braille"},
-        **{"color": False, "x_labels": False, "y_labels": False},
-    )
+    picture = bare_curve(rounds / rounds[-1], (powers - low) / (high - low), (width, HEIGHT))
     rule = int((high - course.threshold) / (high - low) * HEIGHT * 0.9999)
     ticks = {0: high, HEIGHT - 1: low, rule: course.threshold}
-    for i, line in enumerate(picture.splitlines()[1:-1]):
+    for i, line in enumerate(picture):
         tick = f"{power_of_ten(ticks[i])}┤" if i in ticks else "│"
         blank = ("┄" if i == rule else " ", "dim")
-        dots = (blank if dot in " \u2800" else (dot, "cyan") for dot in line[1 : width + 1])
+        dots = (blank if dot in " \u2800" else (dot, "cyan") for dot in line)
         yield Text.assemble((tick.rjust(GUTTER), "dim"), *dots, no_wrap=True)
     start, end = "", f"round {rounds[-1]:,}"
     if course.clock.is_timed:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
-from uniplot import plot_to_string
 
+from streamcp.terminal.braille import bare_curve
 from streamcp.terminal.figures import amount
 from streamcp.terminal.play.view.palette import QUIET
 
@@ -108,27 +108,10 @@ class Chart:
         return low - margin, high + margin
 
     def _dots(self, curve: Curve, width: int, height: int, low: float, high: float) -> list[str]:
-        """The curve in braille, without uniplot's frame."""
-        inside = 1 - 1e-9  # uniplot leaves out a point on the right edge of its view.
         left, right = self.x_range
-        picture = plot_to_string(
-            xs=(np.asarray(curve.xs) - left) / (right - left) * inside,
-            ys=(np.asarray(curve.ys) - low) / (high - low),
-            x_min=0,
-            x_max=1,
-            y_min=0,
-            y_max=1,
-            width=width,
-            height=height,
-            lines=True,
-            character_set="braille",
-            color=False,
-            x_labels=False,
-            y_labels=False,
-            x_gridlines=[],
-            y_gridlines=[],
-        )
-        return [line[1 : width + 1] for line in picture.splitlines()[1:-1]]
+        xs = (np.asarray(curve.xs) - left) / (right - left)
+        ys = (np.asarray(curve.ys) - low) / (high - low)
+        return bare_curve(xs, ys, (width, height))
 
 
 def position(value: float, low: float, high: float, n_cells: int) -> int:
