@@ -11,10 +11,11 @@ def with_progress(
 ) -> Iterable[Step]:
     """The steps under a bar, which with None shows only on a terminal or in a notebook."""
     from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import track
 
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter if is_shown is None else is_shown):
         return steps
+    from rich.markup import escape
+    from rich.progress import track
+
     return track(steps, escape(title), total, console=console, transient=True)

@@ -1,28 +1,31 @@
-"""All that touches river: estimators, the alarm, metrics, and river's regressors as players."""
+"""All that touches river: estimators, the alarm, metrics, and river's regressors as players.
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+A name is imported when it is first used, so that the modules which need no river load without it.
+"""
 
-from streamcp.forecasting import Outcome, PendingRound
-from streamcp.online.adaptive import AdaptiveConformalRegressor
-from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.backtesting import backtest
-from streamcp.online.charts import calibration_plot, fan_chart
-from streamcp.online.classifier import InductiveConformalClassifier
-from streamcp.online.cross_validation import cross_validate, score
-from streamcp.online.defensive import DefensiveRegressor
-from streamcp.online.inductive import InductiveConformalRegressor
-from streamcp.online.outlook import Outlook
-from streamcp.online.players import RiverPredictor
-from streamcp.online.predictions import Predictions
-from streamcp.online.row_batches import Labelled
-from streamcp.online.venn_abers import VennAbersClassifier
-from streamcp.uncertainty import Prediction
+from typing import TYPE_CHECKING
+
+from streamcp._late import late_names
 
 if TYPE_CHECKING:
-    from streamcp.online.forecaster import ConformalForecaster
+    from streamcp.forecasting import Outcome, PendingRound
+    from streamcp.online.adaptive import AdaptiveConformalRegressor
+    from streamcp.online.alarm import ExchangeabilityAlarm
+    from streamcp.online.backtesting import backtest
+    from streamcp.online.charts import calibration_plot, fan_chart
+    from streamcp.online.classifier import InductiveConformalClassifier
+    from streamcp.online.cross_validation import cross_validate, score
+    from streamcp.online.defensive import DefensiveRegressor
+    from streamcp.online.inductive import InductiveConformalRegressor
     from streamcp.online.metrics import Coverage, IntervalScore, PinballLoss, Width
+    from streamcp.online.outlook import Outlook
+    from streamcp.online.players import RiverPredictor
+    from streamcp.online.predictions import Predictions
+    from streamcp.online.river_forecaster import ConformalForecaster
+    from streamcp.online.row_batches import Labelled
     from streamcp.online.validation import progressive_interval_score
+    from streamcp.online.venn_abers import VennAbersClassifier
+    from streamcp.uncertainty import Prediction
 
 __all__ = [
     "AdaptiveConformalRegressor",
@@ -51,16 +54,32 @@ __all__ = [
     "score",
 ]
 
-_LATE = {"ConformalForecaster": "forecaster", "progressive_interval_score": "validation"}
-
-
-def __getattr__(name: str) -> Any:
-    """Load on demand what needs river's metrics, since they import scipy.stats, which is slow."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = _LATE.get(name, "metrics")
-    return getattr(import_module(f"{__name__}.{module}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__getattr__, __dir__ = late_names(
+    globals(),
+    {
+        "AdaptiveConformalRegressor": "online.adaptive",
+        "ConformalForecaster": "online.river_forecaster",
+        "Coverage": "online.metrics",
+        "DefensiveRegressor": "online.defensive",
+        "ExchangeabilityAlarm": "online.alarm",
+        "InductiveConformalClassifier": "online.classifier",
+        "InductiveConformalRegressor": "online.inductive",
+        "IntervalScore": "online.metrics",
+        "Labelled": "online.row_batches",
+        "Outcome": "forecasting",
+        "Outlook": "online.outlook",
+        "PendingRound": "forecasting",
+        "PinballLoss": "online.metrics",
+        "Prediction": "uncertainty",
+        "Predictions": "online.predictions",
+        "RiverPredictor": "online.players",
+        "VennAbersClassifier": "online.venn_abers",
+        "Width": "online.metrics",
+        "backtest": "online.backtesting",
+        "calibration_plot": "online.charts",
+        "cross_validate": "online.cross_validation",
+        "fan_chart": "online.charts",
+        "progressive_interval_score": "online.validation",
+        "score": "online.cross_validation",
+    },
+)

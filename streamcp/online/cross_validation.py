@@ -1,7 +1,7 @@
 """How a forecaster would have done from past origins, beside the seasonal naive forecast."""
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -12,18 +12,16 @@ from streamcp.data.long_table import LongTable
 from streamcp.job.horizons.validation import Columns, scores, validate
 from streamcp.online.arguments import whole_number
 from streamcp.online.charts import quantile_columns
+from streamcp.online.forecaster import HorizonForecaster
 from streamcp.online.frames import read_frame
 from streamcp.online.long_frames import FrameStyle
 from streamcp.online.outlook import Outlook
-
-if TYPE_CHECKING:
-    from streamcp.online.forecaster import ConformalForecaster
 
 _SCORED = "horizon", "forecast", "lower", "upper", "label", "baseline", "scale"
 
 
 def cross_validate(
-    model: "ConformalForecaster",
+    model: HorizonForecaster,
     frame: Any,
     labels: Any,
     windows: int = 10,
@@ -52,7 +50,7 @@ def cross_validate(
 
 
 def validated(
-    model: "ConformalForecaster",
+    model: HorizonForecaster,
     table: LongTable,
     style: FrameStyle,
     windows: int,
@@ -65,7 +63,8 @@ def validated(
         whole_number(windows, "windows", least=1),
         whole_number(every, "every", least=1),
     )
-    job, parts = model.clone().job, []
+    job = model.fresh_job()
+    parts = []
     for ahead, known in with_progress(
         validate(job, table, windows, every), "Validating", windows, progress
     ):

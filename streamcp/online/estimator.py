@@ -1,37 +1,21 @@
-"""What all our river estimators have in common: their arguments, their copies and their lock."""
+"""What all our river estimators have in common: their arguments and their clones."""
 
 import copy
 import inspect
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar, Self
 
 from river import base
 
-
-class Lock(type(threading.RLock())):  # type: ignore[misc]
-    """A re-entrant lock, whose copy is a new one."""
-
-    __slots__ = ()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Lock, ()
+from streamcp.online.locked import Locked
 
 
-class Estimator(base.Base):
-    """Safe to share among threads. An argument that is set anew takes effect, or is refused.
-
-    Attributes:
-        lock: held during every call. Hold it yourself to make several calls as one.
-    """
+class Estimator(Locked, base.Base):
+    """Safe to share among threads. An argument that is set anew takes effect, or is refused."""
 
     # The arguments that may be set anew, each with the function that checks it.
     _changeable: ClassVar[dict[str, Callable[[Any], object]]] = {}
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lock = Lock()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._changeable:
@@ -64,25 +48,6 @@ class Estimator(base.Base):
                     value = getattr(twin, name).clone(inner, include_attributes=True)
             setattr(twin, name, value)
         return twin
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = memo[id(self)] = object.__new__(type(self))
-        with self.lock:
-            twin._fill(copy.deepcopy(vars(self), memo))
-        return twin
-
-    def __getstate__(self) -> dict[str, Any]:
-        # The state is copied, because it is written out after the lock has been released.
-        with self.lock:
-            return copy.deepcopy(vars(self))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A memory map gives arrays that are read-only, and ours are updated in place.
-        self._fill(copy.deepcopy(state))
-
-    def _fill(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            object.__setattr__(self, name, value)
 
 
 def _arguments(model: Any) -> frozenset[str]:

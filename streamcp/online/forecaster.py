@@ -8,7 +8,6 @@ from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
-from river import time_series
 
 from streamcp._fields import Fields, Written
 from streamcp.conformal.calibration import exact_level
@@ -32,8 +31,8 @@ from streamcp.online.arguments import (
     series_roles,
     whole_number,
 )
-from streamcp.online.estimator import Estimator
 from streamcp.online.frames import lined_up, read_frame, read_labels, without_labels
+from streamcp.online.locked import Locked
 from streamcp.online.long_frames import FrameStyle, read_dicts, read_long, read_taken_back
 from streamcp.online.outlook import Outlook
 from streamcp.online.unnamed_dates import require_rising_dates
@@ -56,38 +55,10 @@ _ARGUMENTS = (
 )
 
 
-class ConformalForecaster(Estimator, time_series.base.Forecaster):
-    """Forecasts the next steps of many series, and keeps learning.
+class HorizonForecaster(Locked):
+    """All that `ConformalForecaster` does, which describes the arguments, without river's classes.
 
-    Of the forecasts that it issues and that get their labels, the intervals hold their share in the
-    long run at each horizon, and the quantiles come true at their levels. That holds on any series,
-    but says nothing of one forecast, such as the first: docs/guarantees.md has the bounds.
-
-    >>> model = ConformalForecaster(3)
-    >>> for sales in [10, 30, 20, 50] * 8:
-    ...     model.learn_one(sales)
-    >>> model.found_seasons, model.forecast(3)
-    ([4], [10.0, 30.0, 20.0])
-
-    Args:
-        horizon: how many steps to forecast, up to 1,000.
-        bounds: the least and the greatest possible label. Either may be infinite.
-        time: the column of dates, periods or whole numbers. With None, each series' rows are its
-            consecutive steps.
-        series: the column, or a list of the columns, that say whose row it is.
-        step: such as "1h", "1d", "1b" for business days, "1w" or "1mo". By default it is found.
-        seasons: one or two lengths in steps, or [] for none. By default they are found.
-        absent: what a step without a row means. With "zero", rows of one step are also added up.
-        holidays: a country such as "US" or "DE-BY", a mapping from dates to names, or a list of
-            those. It learns what each holiday, and each day around it, does.
-        past_features: the columns of numbers that are known only with the label.
-        experts: further objects that follow `streamcp.forecasting.PanelExpert`, such as a
-            `Pretrained` model. They are copied.
-        confidence_level: the share of labels that the intervals should hold.
-        seed: for the trees, and the past forecasts that they learn from.
-
-    Attributes:
-        job: what does the work, for the commands. It is not for programs to use.
+    The commands use it, since river takes longer to import than a series takes to forecast.
     """
 
     def __init__(
@@ -279,8 +250,12 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         """Rows that came without a label."""
         return self.job.n_skipped
 
+    def fresh_job(self) -> HorizonJob:
+        """A job with the model's arguments, which has learned nothing."""
+        return HorizonForecaster(**self._arguments()).job
+
     def to_fields(self) -> Written:
-        arguments = {name: getattr(self, name) for name in _ARGUMENTS}
+        arguments = self._arguments()
         if not isinstance(self.step, str | Integral | None):
             arguments["step"] = str(Step.of(self.step))
         arguments["seasons"], arguments["holidays"] = (
@@ -296,6 +271,9 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         model.job.panel.seat(model._outside)
         return model
 
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _ARGUMENTS}
+
     def _outlook(self, future: Any, opens: bool) -> Outlook:
         with self.lock:
             table, style = None, self.style
@@ -307,10 +285,6 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
 
     def _read_dicts(self, rows: Sequence[Row], labels: list[float], is_timed: bool) -> LongTable:
         return read_dicts(rows, self.roles, np.array(labels), is_timed)
-
-    @classmethod
-    def _unit_test_params(cls) -> Any:
-        yield {"horizon": 3}
 
 
 def _horizon(horizon: Any) -> int:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from rich import progress
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -55,6 +54,8 @@ def print_json(document: object) -> None:
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
     """A function of (done, in all) that moves a bar, which shows only on a terminal."""
+    from rich import progress
+
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from streamcp._fields import Fields
 from streamcp.files.saved.models import Document, document_bytes
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.long_tables import SeriesLayout
-
-if TYPE_CHECKING:
-    from streamcp.online.forecaster import ConformalForecaster
+from streamcp.online.forecaster import HorizonForecaster
 
 
 @dataclass
@@ -22,7 +20,7 @@ class HorizonState:
         reading: the options for the table that `columns` does not hold.
     """
 
-    model: "ConformalForecaster"
+    model: HorizonForecaster
     layout: SeriesLayout
     columns: Columns | None = None
     reading: dict[str, Any] = field(default_factory=dict)

@@ -8,12 +8,13 @@ import os
 import zlib
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from streamcp.files.saved.locking import InUse, lock_file, sole_writer
 from streamcp.files.saved.replacing import replace_file
-from streamcp.files.saved.schema import from_plain, to_plain
+from streamcp.files.saved.schema import FOR_COMMANDS, built, from_plain, to_plain
 
 FORMAT, VERSION = "streamcp-model", 4
 MAX_HEADER_BYTES = 1000
@@ -69,9 +70,10 @@ def document_bytes(document: Document) -> bytes:
 
 
 def read_document(path: Path, build: Callable[[Document], Built]) -> Built:
-    """What `build` makes of the file's parts. If it cannot, the file counts as damaged."""
+    """What `build` makes of a state's parts. If it cannot, the file counts as damaged."""
+    component = partial(built, places=FOR_COMMANDS)
     with path.open("rb") as file:
-        return _read(file, str(path), lambda plain: build(from_plain({"map": plain})))
+        return _read(file, str(path), lambda plain: build(from_plain({"map": plain}, component)))
 
 
 def _attached(plain: Document) -> Any:

@@ -97,7 +97,7 @@ COMPONENTS = {
     "defensive-regressor": "online.defensive:DefensiveRegressor",
     "adaptive-regressor": "online.adaptive:AdaptiveConformalRegressor",
     "inductive-regressor": "online.inductive:InductiveConformalRegressor",
-    "conformal-forecaster": "online.forecaster:ConformalForecaster",
+    "conformal-forecaster": "online.river_forecaster:ConformalForecaster",
     "frame-style": "online.long_frames:FrameStyle",
     "column": "files.sources.columns.column:Column",
     "notation": "files.sources.columns.notation:Notation",
@@ -105,7 +105,9 @@ COMPONENTS = {
     "series-layout": "files.sources.long_tables:SeriesLayout",
     "key-columns": "files.sources.key_columns:KeyColumns",
 }
-_TAGS = {f"streamcp.{place}": tag for tag, place in COMPONENTS.items()}
+# What the commands make of the same fields, so that a forecaster's state opens without river.
+FOR_COMMANDS = COMPONENTS | {"conformal-forecaster": "online.forecaster:HorizonForecaster"}
+_TAGS = {f"streamcp.{place}": tag for tag, place in (*COMPONENTS.items(), *FOR_COMMANDS.items())}
 
 # Values that a user's ids, groups and feature names may be: their type, to text, and from text.
 TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -168,13 +170,13 @@ def to_plain(value: Any) -> Any:
     )
 
 
-def _built(tag: str, fields: Written) -> Any:
-    if tag not in COMPONENTS:
+def built(tag: str, fields: Written, places: dict[str, str] = COMPONENTS) -> Any:
+    if tag not in places:
         raise ValueError(f"it holds something unknown, {tag!r:.60}")
-    return _component(tag).from_fields(Fields(fields))
+    return _component(places[tag]).from_fields(Fields(fields))
 
 
-def from_plain(plain: Any, build: Callable[[str, Written], Any] = _built) -> Any:
+def from_plain(plain: Any, build: Callable[[str, Written], Any] = built) -> Any:
     """`build` makes a component from its tag and its fields, the innermost first."""
     if isinstance(plain, list):
         return [from_plain(item, build) for item in plain]
@@ -199,8 +201,8 @@ def from_plain(plain: Any, build: Callable[[str, Written], Any] = _built) -> Any
 
 
 @cache
-def _component(tag: str) -> Any:
-    return pkgutil.resolve_name(f"streamcp.{COMPONENTS[tag]}")
+def _component(place: str) -> Any:
+    return pkgutil.resolve_name(f"streamcp.{place}")
 
 
 def generator_from(state: Any) -> np.random.Generator:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from streamcp._fields import Fields
 from streamcp.data.times import Duration
@@ -12,12 +12,14 @@ from streamcp.files.saved.models import Document, document_bytes, read_document
 from streamcp.files.saved.replacing import replace_file
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.key_columns import KeyColumns
-from streamcp.job.horizons.job import HorizonJob
 from streamcp.job.intake import Intake
 from streamcp.job.ledger import Ledger
 from streamcp.job.replay import Period
 from streamcp.job.schedule import Schedule
-from streamcp.online.batches import BatchRegressor
+from streamcp.online.forecaster import HorizonForecaster
+
+if TYPE_CHECKING:
+    from streamcp.online.batches import BatchRegressor
 
 SECONDS_BETWEEN_SAVES = 2.0
 MAX_SHARE_OF_TIME = 0.03
@@ -41,8 +43,8 @@ class State:
         return self.intake.ledger
 
     @property
-    def model(self) -> BatchRegressor:
-        return cast(BatchRegressor, self.ledger.model)
+    def model(self) -> "BatchRegressor":
+        return cast("BatchRegressor", self.ledger.model)
 
     @property
     def timing(self) -> tuple[Duration | None, Duration | int]:
@@ -53,7 +55,7 @@ class State:
     @classmethod
     def new(
         cls,
-        model: BatchRegressor,
+        model: "BatchRegressor",
         key_columns: KeyColumns,
         every: Duration | None = None,
         delay: Duration | int | None = None,
@@ -130,8 +132,10 @@ class Saver:
 def _state(document: Document) -> Any:
     """Or whatever else the file holds."""
     fields, model = Fields(document), document["model"]
-    if isinstance(getattr(model, "job", None), HorizonJob):  # Its class is slow to import.
+    if isinstance(model, HorizonForecaster):
         return HorizonState.of(document)
+    from streamcp.online.batches import BatchRegressor  # It needs river, which is slow to import.
+
     if not isinstance(model, BatchRegressor):
         return model
     if "replay" not in document:

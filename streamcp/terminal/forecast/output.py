@@ -8,7 +8,7 @@ import numpy as np
 from streamcp.files.results import JsonLinesWriter, ResultWriter
 from streamcp.job.horizons.validation import Columns
 from streamcp.online.outlook import Outlook
-from streamcp.terminal.job.output import WholeLines
+from streamcp.terminal.whole_lines import WholeLines
 
 DIGITS = 3  # Of the interval's width or, if that is greater, of the forecast.
 _EXACT = "horizon", "label", "baseline"

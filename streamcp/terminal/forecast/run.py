@@ -6,13 +6,13 @@ from itertools import compress
 from streamcp.data.long_table import LongTable
 from streamcp.files.sources.cells import fold
 from streamcp.forecasting.panel.gate.unusual import Unusual
-from streamcp.online.forecaster import ConformalForecaster
+from streamcp.online.forecaster import HorizonForecaster
 from streamcp.online.outlook import Outlook
 from streamcp.terminal.options import split_lists
 
 
 class Run:
-    def __init__(self, model: ConformalForecaster) -> None:
+    def __init__(self, model: HorizonForecaster) -> None:
         self.model, self._job, self._panel = model, model.job, model.job.panel
         self.unusual = self._panel.memory.gate.unusual = Unusual()
         self.counts = {"n_rows": 0, "n_settled": 0, "n_forecasts": 0}
@@ -37,7 +37,7 @@ class Run:
 
 
 def total_columns(
-    names: Sequence[str], over: int | None, model: ConformalForecaster
+    names: Sequence[str], over: int | None, model: HorizonForecaster
 ) -> list[Hashable] | None:
     """Those of --total-by, checked before anything is learned."""
     if over and over > model.horizon:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from streamcp.job.horizons.validation import Columns, scores
 from streamcp.online.charts import quantile_columns
-from streamcp.online.forecaster import ConformalForecaster
+from streamcp.online.forecaster import HorizonForecaster
 from streamcp.online.outlook import Outlook
 from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stderr
@@ -50,7 +50,7 @@ def show(outlook: Outlook, run: Run, path: Path | None) -> None:
     print_facts(stderr, [fact for fact in facts if fact[1]])
 
 
-def show_scores(outlook: Outlook, columns: Columns, model: ConformalForecaster) -> None:
+def show_scores(outlook: Outlook, columns: Columns, model: HorizonForecaster) -> None:
     """Neighbouring horizons share a line if there are many."""
     horizons, levels = columns["horizon"], quantile_columns(columns)
     width = -(-model.horizon // MAX_LINES)

@@ -14,11 +14,11 @@ from streamcp.files.sources.long_tables import SeriesLayout
 from streamcp.files.sources.table import Table
 from streamcp.files.sources.unnamed_dates import refuse_dates
 from streamcp.files.sources.wide import MeltedTable
-from streamcp.online.forecaster import ConformalForecaster
+from streamcp.online.forecaster import HorizonForecaster
 from streamcp.terminal.forecast.options import SeriesOptions
 from streamcp.terminal.job.knowledge import as_arguments, knowledge_of, read_knowledge
+from streamcp.terminal.job.naming import find_all, spelled
 from streamcp.terminal.job.opening import completed, open_for_state
-from streamcp.terminal.job.settings import find_all, spelled
 from streamcp.terminal.options import TableOptions, split_lists
 
 
@@ -119,7 +119,7 @@ def _new_state(settings: dict[str, Any], bounds: Any) -> HorizonState:
     if "horizon" not in settings:
         raise ValueError("say how many steps to forecast with --horizon")
     layout = SeriesLayout(settings.get("time", ()), settings.get("series", ()))
-    model = ConformalForecaster(
+    model = HorizonForecaster(
         settings["horizon"],
         bounds,
         time=next(iter(layout.time), None),

@@ -1,9 +1,6 @@
 """A line of output for each of the ledger's replies."""
 
 import math
-import os
-import sys
-from contextlib import suppress
 
 import numpy as np
 
@@ -16,6 +13,7 @@ from streamcp.job.entries import Reply
 from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.options import OutputOptions
 from streamcp.terminal.options import split_lists
+from streamcp.terminal.whole_lines import WholeLines
 from streamcp.uncertainty.batch import column_names
 
 OUR_COLUMNS = "forecast", "lower", "upper", "label", "covered", "p_value", "alarm"
@@ -79,29 +77,3 @@ def _origin(reply: Reply, times: TimeColumns) -> Value:
     if times.is_dated is False:
         return round(origin / DAY)
     return str(as_datetime(float(origin)).replace(tzinfo=getattr(time, "tzinfo", None)))
-
-
-class WholeLines:
-    """Standard output in UTF-8, unbuffered. A line that a full disk cuts is taken back."""
-
-    def __init__(self) -> None:
-        sys.stdout.flush()
-        binary = getattr(sys.stdout, "buffer", None)
-        self._raw = getattr(binary, "raw", binary)
-
-    def write(self, text: str) -> None:
-        if self._raw is None:
-            sys.stdout.write(text)
-            return
-        content, n_written = text.encode(), 0
-        try:
-            while n_written < len(content):
-                n_written += self._raw.write(content[n_written:]) or 0
-        except OSError as error:
-            with suppress(OSError):
-                descriptor = self._raw.fileno()
-                os.ftruncate(descriptor, os.fstat(descriptor).st_size - n_written)
-            raise OSError(error.errno, error.strerror, "standard output") from None
-
-    def flush(self) -> None:
-        pass

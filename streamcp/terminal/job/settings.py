@@ -1,6 +1,5 @@
 """From the options to a new state, or to the finding that they agree with an old one."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from streamcp.data.times import Duration
@@ -13,8 +12,9 @@ from streamcp.job.schedule import Schedule
 from streamcp.online import AdaptiveConformalRegressor, InductiveConformalRegressor
 from streamcp.online.batches import BatchRegressor
 from streamcp.terminal.job.knowledge import as_arguments, knowledge_of, read_knowledge
+from streamcp.terminal.job.naming import find_all, spelled
 from streamcp.terminal.job.options import KeyOptions, ModelOptions, as_level
-from streamcp.terminal.options import split_lists, split_names
+from streamcp.terminal.options import split_lists
 
 OPEN_ROUNDS_WITH_IDS, OPEN_ROUNDS_WITHOUT = 200_000, 20_000
 
@@ -126,10 +126,6 @@ def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) ->
     return kind((columns.bounds.low, columns.bounds.high), **given)
 
 
-def find_all(values: Sequence[str], table: Table) -> tuple[str, ...] | None:
-    return tuple(dict.fromkeys(map(table.find, split_names(values, table)))) or None
-
-
 def _forecasts(value: str, table: Table) -> list[Any]:
     """Columns that are each an expert or, if they have levels, that together make one."""
     if "=" not in value or fold(value) in map(fold, table.names):
@@ -143,13 +139,3 @@ def _delay(text: str | None) -> Duration | int | None:
         return None if text is None else int(float(text))
     except ValueError:
         return duration if any(duration := Duration.of(text)) else 0
-
-
-def spelled(name: str, value: Any) -> str:
-    option = "--" + name.replace("_", "-")
-    if value is None or isinstance(value, bool):
-        return option if value else f"no {option}"
-    is_list = isinstance(value, list | tuple) and not isinstance(value, Duration)
-    if name == "holidays":
-        value = [own if isinstance(own, str) else f"({len(own):,} dates)" for own in value]
-    return f"{option} {','.join(map(str, value)) if is_list else value}"
