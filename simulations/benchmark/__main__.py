@@ -27,8 +27,11 @@ from audits import comparisons, honesty, ourselves, panels, phishing, power, sig
 from cache import Cache
 from fleet import panel, state
 from fleet import speed as fleet_speed
+from leaderboard import standings
+from leaderboard.tasks import LISTING
 
 Part = Literal[
+    "leaderboard",
     "horizons",
     "scale",
     "lead-times",
@@ -82,14 +85,16 @@ def benchmark(
     Args:
         parts: Which to run; all by default.
         data: The folder of public tables, under their published names. Several parts need it,
-            and it gives `ahead` more tasks.
+            and it gives `ahead` more tasks. Its folder `leaderboard` has the tasks of that part.
         cache: A folder that keeps the peers' results and times between runs, but never ours. It
             holds pickles, so use only your own. Empty it when a peer or the machine changes.
         released: A checkout of an older streamcp, which `release` measures beside this one.
         keys: The sizes of the fleets that `spark` times. It needs the `spark` extra too.
     """
     kept = Cache(cache)
+    leaderboard = data and data / "leaderboard"
     tables = {
+        "leaderboard": partial(standings.table, leaderboard),
         "horizons": partial(horizons.table, kept),
         "scale": scale.table,
         "lead-times": partial(plans.lead_times, data),
@@ -127,6 +132,8 @@ def benchmark(
     for part in ("lead-times", "sums", "pretrained", "bad-days", "sharpness", "late", "ourselves"):
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
+    if "leaderboard" in (parts or tables) and not (data and (leaderboard / LISTING).is_file()):
+        raise SystemExit(f"leaderboard needs --data FOLDER, with leaderboard/{LISTING} in it")
     if not released:
         del tables["release"]
         if "release" in parts:

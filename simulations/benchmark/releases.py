@@ -28,6 +28,8 @@ from streamcp.online import AdaptiveConformalRegressor, backtest
 
 CURRENT = Path(streamcp.__file__).resolve().parents[1]
 N_SERIES, N_DAYS, N_TIMED_DAYS, N_OPEN_DAYS = 10, 365, 5, 75
+# As the installed command starts. `COMMAND` also imports pandas and river, to measure the memory.
+FORECAST = "import sys; from streamcp.terminal import main; sys.exit(main())"
 # Each job's unit, how many turns it takes, and which figure of them is shown.
 JOBS = {
     "A step, 8 features": ("µs", 100, lambda costs: min(costs[3:])),  # First the windows fill.
@@ -51,6 +53,36 @@ def table(released: Path) -> Iterator[list[str]]:
             yield _compared(name, unit, *map(summary, zip(*turns, strict=True)))
     with tempfile.TemporaryDirectory() as folder:
         yield from _commands(checkouts, Path(folder))
+        yield from _forecasts(checkouts, Path(folder))
+
+
+def _forecasts(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]]:
+    """The processor's time for twelve years of months, with an empty cache and then with a full."""
+    months = pd.date_range("2010-01-01", periods=144, freq="MS")
+    noise = np.random.default_rng(0).normal(size=len(months))
+    steps = np.arange(len(months))
+    sales = 100 * np.exp(steps / 100 + 0.2 * np.sin(steps * np.pi / 6) + 0.03 * noise)
+    rows = folder / "months.csv"
+    pd.DataFrame({"month": months, "sales": sales.round()}).to_csv(rows, index=False)
+    arguments = f"forecast {rows} --target sales --time month --horizon 12"
+    command = [sys.executable, "-c", FORECAST, *arguments.split()]
+    caches = {checkout: tempfile.mkdtemp(dir=folder) for checkout in checkouts}
+
+    def timed(checkout: Path) -> float:
+        variables = {"PYTHONPATH": str(checkout), "NUMBA_CACHE_DIR": caches[checkout]}
+        environment = os.environ | variables
+        start = _time_of_children()
+        subprocess.run(command, check=True, capture_output=True, cwd=folder, env=environment)
+        return _time_of_children() - start
+
+    first, *later = ([timed(checkout) for checkout in checkouts] for _ in range(6))
+    yield _compared("The first `forecast` of one series", "s", *first)
+    yield _compared("A later `forecast` of it", "s", *np.median(later, axis=0))
+
+
+def _time_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _commands(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]]:

@@ -1,0 +1,1 @@
+"""Tasks of two public leaderboards, fev-bench and GIFT-Eval, beside their published figures."""
