@@ -14,7 +14,7 @@ _NAMES: dict[Period, str] = {
     "day": r"doy|[jy]day|days?",
 }
 _YEAR_NAME = re.compile(r"year|fiscal|season|(?<![a-z])(fy|yr)(?![a-z])")
-_YEAR_PREFIX = re.compile(r"^(fiscal|calendar|cal|iso)?(year|yr|yyyy|jahr)?")
+_YEAR_AFFIX = re.compile(r"^(fiscal|calendar|cal|iso)?(year|yr|yyyy|jahr)?|(year|yr|yyyy|jahr)$")
 _YEAR = r"(?P<year>(?:1[5-9]|2[01])\d\d)"
 _NUMBER_AFTER = re.compile(_YEAR + r"[-/ ]?(?P<number>\d\d?)")
 _NUMBER_BEFORE = re.compile(r"(?P<number>\d\d?)[-/.]" + _YEAR)
@@ -32,7 +32,7 @@ def period_named(name: str) -> Period | None:
     """The one that a column's name says, as in `Qtr`, `order_month`, `WeekOfYear` or `yearweek`."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])|(?i:(?=ofyear|number))", " ", name)
     words = re.findall(r"[^\W\d_]+", spaced.casefold())
-    words += [_YEAR_PREFIX.sub("", word) for word in words]
+    words += [_YEAR_AFFIX.sub("", word) for word in words]
     said = [p for p, names in _NAMES.items() if any(re.fullmatch(names, word) for word in words)]
     return said[0] if len(said) == 1 else None
 
@@ -58,8 +58,8 @@ def year_and_number(text: str, column: str) -> tuple[str, str] | None:
 
 
 def spans_two_years(text: str) -> bool:
-    """Whether it may be a fiscal year or a season, such as `2011-12`."""
-    match = re.fullmatch(r"(\d{4})[-/](\d\d)", text)
+    """Whether it may be a fiscal year or a season, such as `2011-12` or `201112`."""
+    match = re.fullmatch(r"(\d{4})[-/]?(\d\d)", text)
     return bool(match and (int(match[1]) + 1) % 100 == int(match[2]))
 
 
