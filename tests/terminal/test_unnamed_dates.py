@@ -60,3 +60,34 @@ def test_the_audit_takes_rising_dates_and_refuses_any_others(run, form):
     panel = pd.concat([table, table]).sort_values("date")
     assert "repeats a date at line 3" in run(panel, "audit", 1, date_format=form)
     assert "No evidence" in run(panel, "audit --lag 1", date_format=form)
+
+
+WEEKS = pd.DataFrame(
+    {
+        "date": pd.date_range("2030-01-01", periods=60, freq="7D"),
+        "q0.5": 0.0,
+        "label": np.random.default_rng(0).normal(size=60),
+    }
+)
+
+
+@pytest.mark.parametrize("name", ["date", "order_date", "OrderDate"])
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_lag_allows_for_only_so_many_rows_of_a_date(run, name, lag):
+    panel = pd.concat([WEEKS] * 3).sort_values("date").rename(columns={"date": name})
+    error = run(panel, f"audit --lag {lag}", 1, date_format="%Y%m%d")
+    assert f"repeats a date at line {3 + lag}" in error
+
+
+def test_the_audit_takes_a_year_as_a_feature_or_beside_a_date(run):
+    dates = WEEKS["date"].dt
+    assert "No evidence" in run(WEEKS.assign(year=dates.year, month=dates.to_period("M")), "audit")
+    cars = WEEKS.drop(columns="date").assign(year=2000 + np.arange(60) % 7)
+    assert "No evidence" in run(cars, "audit --features year")
+
+
+def test_the_output_of_predict_is_audited_with_its_dates_unless_it_was_turned_round(run):
+    people = NEWEST_FIRST.sample(frac=1, random_state=0)
+    output = pd.read_csv(io.StringIO(run(people, f"{PREDICT} --keep date")))
+    assert "60 rounds" in run(output, "audit")
+    assert "newest dates first" in run(output.sort_values("date")[::-1], "audit", 1)

@@ -15,6 +15,7 @@ from streamcp.files.sources.moments import DateOrder, read_moment
 from streamcp.files.sources.table import Record
 
 _TIME_NAMES = ("date", "datetime", "day", "ds", "month", "period", "time", "timestamp", "year")
+_DATE_IN_NAME = re.compile(r"(?i:\b(date|datetime|timestamp)\b)|[a-z]Date\b")
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 
 
@@ -23,19 +24,20 @@ def is_date(name: str, text: str) -> bool:
     if looks_like_date(text):
         return True
     is_number = re.fullmatch(r"[-+\d.,]*", text) and not re.fullmatch(r"\d{4}-\d\d", text)
-    return (not is_number or fold(name) in _TIME_NAMES) and bool(read_moment((text,)))
+    is_named = fold(name) in _TIME_NAMES or _DATE_IN_NAME.search(name.replace("_", " "))
+    return bool(not is_number or is_named) and bool(read_moment((text,)))
 
 
 def refuse_dates(columns: Columns) -> None:
     """For a table that has been read as consecutive steps, which its dates could contradict."""
-    for name in _undeclared(columns):
+    for name in undeclared(columns):
         if is_date(name, columns.columns[name].first_text):
             raise _refusal(name, "holds dates")
 
 
-def refuse_newest_first_in(sample: list[Record], columns: Columns) -> None:
+def refuse_newest_first_in(sample: list[Record], names: Iterable[str]) -> None:
     """For a stream, whose rows may well have dates that are not their times."""
-    for name in _undeclared(columns):
+    for name in names:
         texts = [text for record in sample if (text := _text(record, name))]
         if not texts or not is_date(name, texts[0]):
             continue
@@ -47,14 +49,15 @@ def refuse_newest_first_in(sample: list[Record], columns: Columns) -> None:
 
 
 class DateWatch:
-    """Refuses a column of dates that runs backwards or, unless that is allowed, repeats a date.
+    """Refuses a column of dates that runs backwards, or repeats a date more often than the lag.
 
     A date such as 01/02/2030 is in order if it is so by any order of day and month that still fits.
     """
 
-    def __init__(self, names: Iterable[str], *, may_repeat: bool) -> None:
-        self._may_repeat = may_repeat
+    def __init__(self, names: Iterable[str], lag: int) -> None:
+        self._lag = lag
         self._latest: dict[str, dict[DateOrder, float]] = {name: {} for name in names}
+        self._n_repeats = dict.fromkeys(self._latest, 0)
 
     def see(self, record: Record) -> None:
         for name, latest in list(self._latest.items()):
@@ -73,12 +76,26 @@ class DateWatch:
         later = {order: at for order, at in instants.items() if at >= latest.get(order, math.inf)}
         if not later:
             raise _refusal(name, f"has dates that run backwards at line {line}")
-        if not self._may_repeat and all(at == latest[order] for order, at in later.items()):
+        is_repeat = all(at == latest[order] for order, at in later.items())
+        self._n_repeats[name] = self._n_repeats[name] + 1 if is_repeat else 0
+        if self._n_repeats[name] > self._lag:
             raise _refusal(name, f"repeats a date at line {line}")
         return later
 
 
-def _undeclared(columns: Columns) -> list[str]:
+def possible_times(first: Record, unused: list[str], features: list[str]) -> list[str]:
+    """The columns that may have the rows' times.
+
+    A year or a month is taken for a plain value if it is a feature, or stands beside a full date.
+    """
+    names = [*unused, *features]
+    full_dates = [name for name in names if looks_like_date(_text(first, name))]
+    if not full_dates:
+        return unused
+    return full_dates + [name for name in unused if not _text(first, name)]
+
+
+def undeclared(columns: Columns) -> list[str]:
     """The columns that no option has given a role."""
     return [
         name

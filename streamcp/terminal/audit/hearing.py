@@ -18,7 +18,7 @@ from streamcp.audit.wording import count, p_text
 from streamcp.data.times import DAY
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.table import Record, Table
-from streamcp.files.sources.unnamed_dates import DateWatch
+from streamcp.files.sources.unnamed_dates import DateWatch, possible_times, refuse_newest_first_in
 from streamcp.files.spool import open_spool
 from streamcp.terminal.audit.course import AuditCourse, pinball_levels
 from streamcp.terminal.audit.forecasters import ForecasterWatch
@@ -33,6 +33,7 @@ from streamcp.terminal.audit.roles import (
     id_columns,
     is_from_job,
     named,
+    placing_columns,
     respell_our_columns,
 )
 from streamcp.terminal.console import progress_bar
@@ -124,10 +125,13 @@ def hear(
             )
         table.sample = [without_infinite_ends(record, roles)[0] for record in table.sample]
         columns = options.columns(table)
-        undated = () if roles.timing.time else (*roles.unused, *roles.features)
-        # A job without times has itself forecast row by row, and a lag allows for rows of one date.
-        dates = DateWatch(undated, may_repeat=is_from_job(table) or when.lag is not None)
-        forecasters = ForecasterWatch(roles.unused + roles.features * claims.all_features)
+        undated = [] if roles.timing.time else possible_times(first, roles.unused, roles.features)
+        if is_from_job(table):  # It has forecast the rows as they stood, whatever their dates.
+            refuse_newest_first_in(table.sample, undated)
+            undated = []
+        dates = DateWatch(undated, lag)
+        unnamed = roles.unused + roles.features * claims.all_features
+        forecasters = ForecasterWatch(unnamed, placing_columns(table))
         intervals = IntervalLevel()
         reader = Reader(table, columns, roles, options.out_of_bounds or "error", when.date_order)
         lacks_level = roles.has_interval and claims.interval is None
@@ -157,6 +161,7 @@ def hear(
                 f"The rows are taken to be in the order of their forecasts. If {id[-1]!r} has "
                 "their times, name it with --time."
             )
+        forecasters.conclude()
         interval, doubt = intervals.conclude() if lacks_level else (claims.interval, None)
         if len(lags) > MAX_HORIZONS:
             raise ValueError(

@@ -94,6 +94,13 @@ def id_columns(table: Table) -> list[str]:
     return list(takewhile(lambda name: name not in ends and not level_named(name), later))
 
 
+def placing_columns(table: Table) -> list[str]:
+    """In our own output, those that say which label a row is about."""
+    if is_from_validation(table):
+        return table.names[: table.names.index("origin")]
+    return id_columns(table)
+
+
 def named(names: Iterable[str], wanted: Sequence[str]) -> str | None:
     """The first of the wanted names that is there, as it is spelled there."""
     spellings = {fold(name): name for name in names}

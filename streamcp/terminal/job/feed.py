@@ -10,7 +10,7 @@ from streamcp.files.sources.columns import Columns, OutOfBounds, Reading
 from streamcp.files.sources.columns.carrying import carry_over, rename_like
 from streamcp.files.sources.key_columns import KeyColumns
 from streamcp.files.sources.table import Record, Table
-from streamcp.files.sources.unnamed_dates import refuse_newest_first_in
+from streamcp.files.sources.unnamed_dates import refuse_newest_first_in, undeclared
 from streamcp.files.sources.wide import MeltedTable
 from streamcp.job.entries import Entry
 from streamcp.terminal.job.opening import open_for_state
@@ -80,7 +80,7 @@ def open_feed(
         if not state.key_columns.time:
             options.require_no_time_format()
         if not (state.key_columns.time or labels_only):
-            refuse_newest_first_in(table.sample, columns)
+            refuse_newest_first_in(table.sample, undeclared(columns))
         if labels_only:
             state.reading = state.reading or {"target": columns.target}
         else:

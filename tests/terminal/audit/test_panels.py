@@ -132,6 +132,16 @@ def test_several_forecasters_are_not_audited_as_one(run, name, shape):
         assert run(f"audit t.csv {option} {name} --json")["n_labelled"] == 200
 
 
+def test_a_series_of_our_own_output_may_be_called_model(run):
+    cars = validation((1,), n_times=10).rename(columns={"shop": "model"})
+    cars.to_csv("t.csv", index=False)
+    assert run("audit t.csv --json")["n_labelled"] == 100
+    # Forecasters have the same labels, wherever their column stands.
+    cars.assign(label=cars.groupby("week")["label"].transform("first")).to_csv("t.csv", index=False)
+    run("audit t.csv", status=1)
+    assert "seem to be two forecasters" in run.err
+
+
 def test_a_level_that_the_table_does_not_show_is_not_assumed(run):
     validation((1,)).drop(columns="confidence_level").to_csv("v.csv", index=False)
     assert run("audit v.csv", status=1) == ""
