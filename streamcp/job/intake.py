@@ -109,7 +109,6 @@ class Intake:
         is_far = iter(self._set_aside_labels([entry for entries in tables for entry in entries]))
         for entries in tables:
             duplicates, counts = Duplicates(ledger), Counter(entry.id for entry in entries)
-            ledger.recent_rows.begin_table()
             for entry in entries:
                 if next(is_far):
                     replies.append(Reply(entry, "set aside", None))
@@ -120,6 +119,7 @@ class Intake:
                 if replies[-1].brings_label:
                     ledger.recent_rows.admit(entry)
                 ledger.accept(replies[-1])
+            ledger.recent_rows.end_table()
 
         def turn(reply: Reply) -> tuple[float, int]:
             assert reply.issued is not None

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from streamcp._fields import Fields, Written
+from streamcp._fields import Fields, Written, record_fields
 from streamcp.data.cells import Row
 from streamcp.data.rows import objects
 from streamcp.data.times import HOUR, Duration
@@ -26,7 +26,7 @@ from streamcp.job.entries import (
     blank_records,
 )
 from streamcp.job.model import Model
-from streamcp.job.recent_rows import RecentRows
+from streamcp.job.recent_rows import REMEMBERED_ROW, RecentRows
 from streamcp.job.scorebook import Scorebook
 from streamcp.uncertainty.batch import PredictionBatch
 
@@ -52,7 +52,7 @@ class Ledger:
     def __init__(self, book: Scorebook, n_rows: int = 0, n_expired: int = 0) -> None:
         self.book, self.n_rows, self.n_expired = book, n_rows, n_expired
         self._alike: dict[int, deque[Hashable]] = {}  # Rounds without ids, by their row's key.
-        self.recent_rows = RecentRows(np.zeros(0, np.uint64))
+        self.recent_rows = RecentRows(np.zeros(0, REMEMBERED_ROW))
 
     @classmethod
     def new(cls, model: Model, has_ids: bool, n_remembered: int = REMEMBERED_IDS) -> Self:
@@ -239,7 +239,7 @@ class Ledger:
             "book": self.book,
             "n_rows": self.n_rows,
             "n_expired": self.n_expired,
-            "recent_rows": self.recent_rows.digests,
+            "recent_rows": record_fields(self.recent_rows.rows),
         }
 
     @classmethod
@@ -248,7 +248,7 @@ class Ledger:
         ledger = cls(
             fields.get("book", Scorebook), fields.count("n_rows"), fields.count("n_expired")
         )
-        ledger.recent_rows = RecentRows(fields.array("recent_rows", None, dtype=np.uint64))
+        ledger.recent_rows = RecentRows(fields.records("recent_rows", REMEMBERED_ROW))
         return ledger
 
     def _records(

@@ -78,14 +78,17 @@ class Run:
 
     def _row_by_row(self, progress: Progress) -> None:
         feed, source = self._feed, self._feed.table.source
+        recent_rows = self._intake.ledger.recent_rows
         for record in self._stop.until_signalled(feed.table):
             entry, reading = feed.read(record)
             row = _Row(record.line, self._output.copied(record), entry)
             self._intake.take_row(entry, self._output.levels, lambda reply: self._write(row, reply))  # noqa: B023
             feed.accept(reading)
-            self._saver.note_change(may_save=not self._intake.ledger.recent_rows.is_in_doubt)
+            self._saver.note_change(may_save=not recent_rows.opening.is_in_doubt)
             if self.summary.totals.n_rows % 64 == 1:
                 progress(*(source.kilobytes if source.is_stored else (record.line, None)))
+        if not self._stop.number:
+            recent_rows.end_table()
 
     def _as_they_come(self, progress: Progress) -> None:
         """A period ends at the first row of another, or when the pipe goes quiet."""

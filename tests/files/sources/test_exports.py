@@ -62,8 +62,10 @@ def test_a_gradebooks_full_marks_are_never_learned(predict, options):
 def test_a_state_skips_the_same_rows_but_not_the_same_line_numbers(predict, tmp_path):
     state = "--state", str(tmp_path / "state")
     predict(LOGGER, "RH", "--skip-lines", "3,4", *state)
-    assert len(predict(LOGGER, "RH", *state)) == 5
-    assert len(predict(LOGGER.replace("TS,Deg C,%\n,Avg,Smp\n", ""), "RH", *state)) == 5
+    second_day = LOGGER.replace("05-01", "05-02")
+    assert len(predict(second_day, "RH", *state)) == 5
+    third_day = LOGGER.replace("05-01", "05-03").replace("TS,Deg C,%\n,Avg,Smp\n", "")
+    assert len(predict(third_day, "RH", *state)) == 5
 
 
 def test_a_number_can_be_a_name_below_a_title(predict):

@@ -66,3 +66,42 @@ def test_equal_rows_are_told_apart_by_a_column_that_is_dropped(run):
     for batch in "ab":
         run("predict", ROWS[:20].assign(batch=batch), f"{START} --drop batch")
     assert load("s").n_labels == 40
+
+
+@pytest.mark.parametrize("again", [ROWS[:200][::-1], ROWS[:200].sort_values("y")])
+def test_learned_rows_in_another_order_are_refused(run, again):
+    run("predict", ROWS[:200], START)
+    run("predict", again, status=1)
+    assert load("s").n_labels == 200
+
+
+def test_a_table_that_starts_within_a_long_ones_first_rows_is_refused(run):
+    run("predict", ROWS, START)
+    run("predict", ROWS[100:], status=1)
+    assert load("s").n_labels == len(ROWS)
+
+
+def rare_sales(random):
+    return random.random((12, 30)) < 0.04
+
+
+def slow_prices(random):
+    return (random.integers(0, 80, 60) + (random.random((12, 60)) < 0.1).cumsum(axis=0)) / 100
+
+
+@pytest.mark.parametrize("draw", [rare_sales, slow_prices])
+def test_a_daily_table_of_the_same_shops_is_learned_though_most_labels_repeat(run, draw):
+    days = draw(np.random.default_rng(0)).astype(float)
+    shops = [f"shop {n}" for n in range(days.shape[1])]
+    for labels in days:
+        run("predict", pd.DataFrame({"shop": shops, "y": labels}), START)
+    assert load("s").n_labels == days.size
+
+
+def test_new_rows_that_equal_old_ones_are_learned_as_the_refusal_advises(run):
+    run("predict", ROWS[:20], START)
+    run("predict", ROWS[:20], status=1)
+    assert "their date, and --drop it" in run.said
+    for day in ("2030-01-02", "2030-01-03"):
+        run("predict", ROWS[:20].assign(date=day), "--drop date")
+    assert load("s").n_labels == 60
