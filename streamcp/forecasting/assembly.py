@@ -7,21 +7,18 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.holidays import Source
 from streamcp.data.roles import Roles
 from streamcp.forecasting.ensemble import Ensemble
-from streamcp.forecasting.experts import team
-from streamcp.forecasting.experts.global_model import GlobalModel
+from streamcp.forecasting.experts.network.expert import Network
 from streamcp.forecasting.experts.outside import is_panel_expert, is_row_expert
 from streamcp.forecasting.experts.regression import Regression
 from streamcp.forecasting.experts.row_stack import RowStack
 from streamcp.forecasting.experts.stack import NAMES
-from streamcp.forecasting.experts.trees.training_rows import TrainingRows
+from streamcp.forecasting.experts.team import NETWORK, Team
 from streamcp.forecasting.forecaster import Forecaster
 from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.forecasting.panel.engine import Panel
 from streamcp.forecasting.panel.histories import MAX_SERIES
 from streamcp.uncertainty.accounts import MAX_GROUPS, Accounts
 from streamcp.uncertainty.tails import tail_miss_rate
-
-GLOBAL_ROWS = 8000
 
 
 def new_forecaster(
@@ -42,10 +39,8 @@ def new_forecaster(
     """
     rate, n_seats = tail_miss_rate(level), n_outside + has_regressor
     if roles.time is not None or roles.series is not None:
-        regression = Regression.new(roles, rate, forest, seed, has_windows=True)
-        global_model = GlobalModel(TrainingRows(GLOBAL_ROWS, True), seed) if forest else None
-        own = team.Team(regression, global_model)
-        return Panel(bounds, level, own, n_seats, max_series, holidays)
+        team = Team(Regression.new(roles, rate, forest, seed), Network(seed))
+        return Panel(bounds, level, roles, team, n_seats, max_series, holidays)
     accounts = Accounts([(roles.group_by, MAX_GROUPS)])
     if forest or n_outside:
         return Ensemble(bounds, level, accounts, RowStack.new(bounds, rate, forest, seed), n_seats)
@@ -67,7 +62,7 @@ def named_experts(experts: list[Any], roles: Roles, has_regressor: bool) -> dict
                 f"the expert {name!r} forecasts from histories, so it needs time= or series="
             )
         is_panel = roles.time is not None or roles.series is not None
-        while name in (*named, *NAMES, *team.NAMES * is_panel, *["regressor"] * has_regressor):
+        while name in (*named, *NAMES, *[NETWORK] * is_panel, *["regressor"] * has_regressor):
             name += "′"
         named[name] = expert
     return named

@@ -26,11 +26,19 @@ SHARE_MEMORY = 100.0  # Over how many delays the buckets' shares of the labels a
 # The first horizons each have a bucket of their own, and later ones share ever wider buckets.
 _LAST_HORIZONS = np.array([1, 2, 3, 6, 12, 24, 48, 96, 192]) + 0.5
 N_BUCKETS = len(_LAST_HORIZONS) + 1
+_LOG_MIDDLES = np.log([1, 2, 3, 5, 9, 18, 36, 72, 144, 288])
 
 
 def horizon_buckets(horizons: Floats) -> Integers:
     """A horizon that is not known counts as the longest."""
     return _LAST_HORIZONS.searchsorted(horizons)
+
+
+def between_buckets(horizons: Floats) -> tuple[Integers, Floats]:
+    """The last bucket whose middle each horizon has reached, and how far it is to the next."""
+    logs = np.log(np.nan_to_num(horizons, nan=np.inf).clip(1))
+    shares, buckets = np.modf(np.interp(logs, _LOG_MIDDLES, np.arange(N_BUCKETS)))
+    return buckets.astype(np.int64), shares
 
 
 class Mixture:
@@ -62,11 +70,6 @@ class Mixture:
         """For each bucket, the one whose weights it uses."""
         own = np.arange(len(self._counts))
         return np.maximum.accumulate(own * (self._counts >= MIN_LABELS))
-
-    def favour(self, experts: list[int], regret: float) -> None:
-        """Start as if these experts had shown this regret, and the others its opposite."""
-        self._regrets[:, 0], self._regrets[:, 1] = -regret, regret
-        self._regrets[:, 0, experts] = regret
 
     def is_untried(self, buckets: Integers) -> np.ndarray:
         """Whether neither each bucket nor the one before it has had enough labels."""

@@ -38,6 +38,7 @@ from streamcp.online.outlook import Outlook
 from streamcp.online.unnamed_dates import require_rising_dates
 from streamcp.uncertainty.accounts import HORIZON
 
+MAX_SEASON = 110_000
 OUR_COLUMNS = (
     "origin",
     "horizon",
@@ -210,7 +211,7 @@ class HorizonForecaster(Locked):
 
     @property
     def found_seasons(self) -> list[int]:
-        """The lengths of the seasons that the local models look for, in steps."""
+        """The lengths of the seasons that most series have, in steps."""
         return self.job.seasons
 
     @property
@@ -236,7 +237,7 @@ class HorizonForecaster(Locked):
 
     @property
     def weights_by_horizon(self) -> dict[int, dict[str, float]]:
-        """The same at each horizon. Past the third, neighbouring horizons share theirs."""
+        """The same at each horizon. They change smoothly from one to the next."""
         with self.lock:
             return self.job.panel.weights_by_horizon(range(1, self.horizon + 1))
 
@@ -303,6 +304,8 @@ def _seasons(seasons: Any) -> list[int] | None:
     if seasons is None:
         return None
     lengths = {whole_number(m, "a season", least=1) for m in np.atleast_1d(seasons).tolist()} - {1}
-    if len(lengths) > 2:
-        raise ValueError(f"a model takes up to two seasons, not {len(lengths)}")
+    if len(lengths) > 3:
+        raise ValueError(f"a model takes up to three seasons, not {len(lengths)}")
+    if max(lengths, default=0) > MAX_SEASON:
+        raise ValueError(f"a season is from 2 to {MAX_SEASON:,} steps long")
     return sorted(lengths)

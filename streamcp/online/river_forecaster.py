@@ -28,7 +28,7 @@ class ConformalForecaster(HorizonForecaster, Estimator, time_series.base.Forecas
             consecutive steps.
         series: the column, or a list of the columns, that say whose row it is.
         step: such as "1h", "1d", "1b" for business days, "1w" or "1mo". By default it is found.
-        seasons: one or two lengths in steps, or [] for none. By default they are found.
+        seasons: up to three lengths in steps, or [] for none. By default they are found.
         absent: what a step without a row means. With "zero", rows of one step are also added up.
         holidays: a country such as "US" or "DE-BY", a mapping from dates to names, or a list of
             those. It learns what each holiday, and each day around it, does.
@@ -36,7 +36,7 @@ class ConformalForecaster(HorizonForecaster, Estimator, time_series.base.Forecas
         experts: further objects that follow `streamcp.forecasting.PanelExpert`, such as a
             `Pretrained` model. They are copied.
         confidence_level: the share of labels that the intervals should hold.
-        seed: for the trees, and the past forecasts that they learn from.
+        seed: for the examples that the network is tuned on.
 
     Attributes:
         job: what does the work, for the commands. It is not for programs to use.

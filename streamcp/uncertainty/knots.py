@@ -195,4 +195,6 @@ def _ends(knots: Floats, debts: Floats, m: int, rate: float, low: float, high: f
         found[i, 0], found[i, 1] = ends(
             forecast, below, above, (scale, scale), (debts[i, 0], debts[i, 1]), rate, (low, high)
         )
+        if row[0] == 0 and -1e-9 * scale < found[i, 0] < 0:  # Only rounding took it below 0.
+            found[i, 0] = 0.0
     return found

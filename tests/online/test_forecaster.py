@@ -127,7 +127,6 @@ def test_a_feature_that_is_known_ahead_is_used_and_one_that_is_missing_is_named(
     for bad, named in [
         (None, "feature 'price'"),
         (future.rename(columns={"price": "Price"}), "'price': is it 'Price'"),
-        (future.assign(price=[1.0, np.nan] * 6), "row 1 of the future lacks 'price'"),
         (future[:-1], r"no row for 2028-04-01, which is step 3 of the series \('b', 2\)"),
         (future.assign(store="c"), "has no history"),
     ]:
@@ -191,8 +190,8 @@ def test_a_time_off_the_step_is_named_and_a_changed_label_warned_of():
     [
         ({"horizon": 0}, "from 1"),
         ({"horizon": 1001}, "at most 1,000"),
-        ({"seasons": [2, 3, 4]}, "up to two"),
-        ({"seasons": [10**6]}, "1,500"),
+        ({"seasons": [2, 3, 4, 5]}, "up to three"),
+        ({"seasons": [10**6]}, "110,000"),
         ({"absent": "nil"}, "missing"),
         ({"step": "1M"}, "such as"),
     ],

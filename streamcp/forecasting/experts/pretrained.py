@@ -96,10 +96,12 @@ class Pretrained:
 def _inputs(
     queries: Queries, rows: Integers, start: int, stop: int, reach: int, takes_features: bool
 ) -> dict[str, Any]:
-    """The past of these rows' series on an even grid, with NaN for a gap or a wild label."""
+    """The past of these rows' series on an even grid, with NaN for a gap."""
     histories, roles = queries.histories, queries.roles
-    names = [queries.columns[j] for j in queries.kept][: histories.table.shape[1] - N_LEADING]
-    used = [k for k, name in enumerate(names) if takes_features and name not in roles.forecasts]
+    names = [None if is_text else name for name, is_text in queries.memory.kept.slots]
+    used = [
+        k for k, name in enumerate(names) if takes_features and name not in (None, *roles.forecasts)
+    ]
     length = CONTEXT_WITH_FEATURES if used else CONTEXT
     past = histories.table[max(start, stop - length) : stop]
     codes, last = np.full(len(past), queries.codes[rows[0]]), np.full(len(past), past[-1, TIME])
@@ -115,7 +117,7 @@ def _inputs(
     if used:
         future = np.full((reach, len(names)), np.nan)
         steps = np.maximum(np.round(queries.horizons[rows]), 1).astype(int)
-        future[steps - 1] = queries.features[rows][:, queries.kept[: len(names)]]
+        future[steps - 1] = queries.numbers[rows]
         inputs["past_covariates"] = {f"x{k}": _single(grid[:, N_LEADING + k]) for k in used}
         known = [k for k in used if names[k] not in roles.past]
         inputs["future_covariates"] = {f"x{k}": _single(future[:, k]) for k in known}

@@ -50,43 +50,33 @@ class Regression(Stack):
         trees: Trees | None,
         roles: Roles,
         columns: list[Hashable],
-        has_windows: bool,
     ) -> None:
         super().__init__(linear, trees)
         self.roles, add = roles, self._layout.add
         add([None], Use.LINEAR | Use.BOOSTER | Use.LABEL_FOREST)
         add([None], Use.BOOSTER)
         add([None] * 3, Use.ERROR_FOREST)
-        self._description = Description(self._layout, roles, has_windows)
+        self._description = Description(self._layout, roles)
         self._lay_out(columns)
 
     @classmethod
-    def new(cls, roles: Roles, rate: float, forest: bool, seed: int, has_windows: bool) -> Self:
-        """Window features need a row's neighbours in time to be in its batch."""
+    def new(cls, roles: Roles, rate: float, forest: bool, seed: int) -> Self:
         reach = LabelRange(-math.inf, math.inf)
         # Changes since a lag say little on their own, so all columns weigh about the same.
         expert = LinearExpert(reach, memory=False, seed=seed, least_relevance=1.0)
         trees = Trees(TrainingRows(CAPACITY, True), seed) if forest else None
-        regression = cls(
-            ScaledLinear(expert, ErrorModel(reach, rate)), trees, roles, [], has_windows
-        )
+        regression = cls(ScaledLinear(expert, ErrorModel(reach, rate)), trees, roles, [])
         regression.widen([])
         return regression
-
-    @property
-    def kept(self) -> list[int]:
-        """The columns of the features that an observation keeps."""
-        return self._description.numeric
-
-    @property
-    def n_labels(self) -> int:
-        return len(self._trees.rows) if self._trees else 0
 
     def forecast(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         quantiles, memos = self._run_stages(queries)
         # A series with no labels may be as small or large as any that is like it.
         if (is_new := queries.histories.is_empty(queries.codes)).any():
-            (lows, spans), borrowed = queries.lenders(queries.rows[is_new]), queries.units[is_new]
+            (lows, spans), borrowed = (
+                queries.memory.lenders(queries.rows[is_new]),
+                queries.units[is_new],
+            )
             lows, spans = lows[:, np.newaxis], spans[:, np.newaxis]
             spread = np.sort(lows + spans * quantiles[is_new])
             quantiles[is_new] = ((spread.T - borrowed.low) / borrowed.span).T
@@ -97,10 +87,10 @@ class Regression(Stack):
         queries: Queries,
         memos: np.ndarray,
         labels: Floats,
-        places: Integers | None,
+        places: Integers,
         delay: float,
     ) -> None:
-        """A row with a memo of NaN is forecast again. Its residual goes to its place, if given."""
+        """A row with a memo of NaN is forecast again. Its residual goes to its place."""
         memos = widened(memos, (len(memos), _WINDOWS.start + self._description.n_windows))
         if (is_blank := np.isnan(memos[:, LINEAR])).any():
             memos[is_blank] = self._run_stages(queries[is_blank])[1]
@@ -109,11 +99,10 @@ class Regression(Stack):
         features[:, :BOOSTER_GAP] = memos[:, :BOOSTER_GAP]
         _write_gaps(features)
 
-        values = queries.units.measure(queries.without_holidays(labels))
-        if places is not None:
-            residuals = (values - features[:, WITHOUT_LAGS]) * queries.units.span
-            queries.histories.table[places, RESIDUAL] = residuals
-        values, weights = values.clip(LEAST, GREATEST), queries.weights
+        values = queries.units.measure(queries.without_holidays(labels)).clip(LEAST, GREATEST)
+        residuals = (values - features[:, WITHOUT_LAGS]) * queries.units.span
+        queries.histories.table[places, RESIDUAL] = residuals
+        weights = queries.weights
         self.linear.update_many(
             features[:, self._for_linear], memos[:, _LINEAR_MEMO], values, weights, delay
         )
@@ -128,19 +117,14 @@ class Regression(Stack):
         self._lay_out(columns)
         self.linear.widen(len(self._for_linear))
 
-    def numbers(self, X: Floats, units: Units) -> Floats:
-        """The features that an observation must keep, so that their changes can be found."""
-        return self._measured(X, units)[:, self._description.numeric]
-
     def to_fields(self) -> Written:
-        own = {"roles": self.roles._asdict(), "columns": self._columns}
-        return super().to_fields() | own | {"has_windows": self._description.has_windows}
+        return super().to_fields() | {"roles": self.roles._asdict(), "columns": self._columns}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         linear, trees = fields.get("linear", ScaledLinear), fields.optional("trees", Trees)
         roles, columns = Roles(**fields["roles"]), fields.get("columns", list)
-        return cls(linear, trees, roles, columns, fields.get("has_windows", bool))
+        return cls(linear, trees, roles, columns)
 
     def _run_stages(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         """The quantiles in the series' units, and the memos."""

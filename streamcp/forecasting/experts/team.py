@@ -1,4 +1,4 @@
-"""The panel's own experts: the regression on lags, the local models, and the global model."""
+"""The panel's own experts: the network and, for rows that come with features, the regression."""
 
 from collections.abc import Hashable
 from typing import Self
@@ -7,60 +7,54 @@ import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
-from streamcp.forecasting.experts.global_model import GlobalModel
-from streamcp.forecasting.experts.linear.importance import PAST_LABELS
-from streamcp.forecasting.experts.local import experts as local
-from streamcp.forecasting.experts.local.fits import local_fits
+from streamcp.forecasting.experts.network.expert import Network
 from streamcp.forecasting.experts.regression import Regression
 from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.units import unstabilised
+from streamcp.uncertainty.distributions import LEVELS
 
-NAMES = (*local.NAMES, "global")
-MIN_ERRORS = 5  # Until a series has had so many, its units are too unsure for the regression.
+NETWORK = "network"
+MIN_LABELS = 6  # Until a series has had so many, its units are too unsure for the regression.
+N_CYCLES = 3
 
 
 class Team:
-    """Gives a row of quantiles for each of its `names`, which need no calibration.
+    """Gives a row of quantiles for each of its `names`, which need no calibration."""
 
-    Attributes:
-        smoothing: the position of the expert that needs no teaching for any horizon.
-    """
-
-    def __init__(self, regression: Regression, global_model: GlobalModel | None) -> None:
-        self.regression, self.global_model = regression, global_model
-        self.names = (*regression.names, *(NAMES if global_model else local.NAMES))
-        self.smoothing = len(regression.names) + local.SMOOTHING
+    def __init__(self, regression: Regression | None, network: Network) -> None:
+        self.regression = regression
+        self.network = network
+        self.names = (*(regression.names if regression else ()), NETWORK)
 
     def forecast(self, queries: Queries) -> tuple[Floats, Floats, np.ndarray]:
-        """The quantiles, the usual size of each series' changes, and the regression's memos."""
-        fits, (lagged, memos) = local_fits(queries), self.regression.forecast(queries)
-        lagged[fits["n_errors"] < MIN_ERRORS] = np.nan
-        if not (queries.columns or queries.roles.past):
-            lagged[local.is_sparse(fits)] = np.nan
-        parts = [lagged, local.local_quantiles(fits, queries.horizons)]
-        if self.global_model:
-            parts.append(self.global_model.forecast(queries, fits)[:, np.newaxis])
-        quantiles = queries.with_holidays(np.concatenate(parts, axis=1))
-        if not queries.columns:  # Features may know better, as of a calm at a wind farm.
-            others = np.arange(len(self.names)) != lagged.shape[1] + local.NAIVE
-            quantiles[local.has_ended(fits)[:, np.newaxis] & others] = np.nan
-        return quantiles, local.usual_change(fits), memos
-
-    def teach_global_model(self, queries: Queries, labels: Floats) -> None:
-        if self.global_model:
-            self.global_model.learn(queries, local_fits(queries), queries.without_holidays(labels))
-            self.global_model.grow_if_due()
+        """The quantiles, the usual size of each series' errors, and the regression's memos."""
+        quantiles, scales = self.network.forecast(queries)
+        starts, stops = queries.stretches()
+        is_new = stops == starts
+        if not self.regression:
+            if is_new.any():  # It may be as small or as large as any series that is like it.
+                lows, spans = queries.memory.lenders(queries.rows[is_new])
+                quantiles[is_new] = unstabilised(lows + spans * LEVELS, queries.units.bounds)
+            return quantiles[:, np.newaxis], scales, np.empty((len(queries), 0), np.float32)
+        lagged, memos = self.regression.forecast(queries)
+        lengths = stops - starts
+        lagged[~is_new & (lengths < MIN_LABELS)] = np.nan
+        # The regression gives a newcomer the others' seasons, which the network must first see.
+        n_needed = N_CYCLES * self.network.seasons.of(queries.codes.clip(0))[:, 0]
+        is_newcomer = (lengths >= MIN_LABELS) & (lengths < n_needed)
+        if is_newcomer.any():
+            quantiles[is_newcomer & (n_needed * N_CYCLES < queries.histories.lengths.max())] = (
+                np.nan
+            )
+        return np.hstack([queries.with_holidays(lagged), quantiles[:, np.newaxis]]), scales, memos
 
     def importances(self, weights: Floats) -> dict[Hashable, float]:
-        n_lagged = len(self.regression.names)
-        shares = self.regression.importances(weights[:n_lagged])
-        if any(shares.values()):
-            shares[PAST_LABELS] += weights[n_lagged:].sum().item()
-        return shares
+        """Those of the regression. The panel adds the network's, which follow the effects."""
+        return self.regression.importances(weights[:-1]) if self.regression else {}
 
     def to_fields(self) -> Written:
-        return {"regression": self.regression, "global_model": self.global_model}
+        return {"regression": self.regression, "network": self.network}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        global_model = fields.optional("global_model", GlobalModel)
-        return cls(fields.get("regression", Regression), global_model)
+        return cls(fields.optional("regression", Regression), fields.get("network", Network))

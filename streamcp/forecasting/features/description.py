@@ -11,7 +11,6 @@ from streamcp.forecasting.experts.linear.importance import PAST_LABELS
 from streamcp.forecasting.features import calendar
 from streamcp.forecasting.features.lags import N_LAGS, lag_means
 from streamcp.forecasting.features.layout import MAX_TREE_COLUMNS, Layout, Use
-from streamcp.forecasting.features.leads import N_LEADS
 from streamcp.forecasting.features.windows import N_WINDOWS, window_features, window_offsets
 from streamcp.forecasting.panel.queries import Queries
 
@@ -31,9 +30,8 @@ class Description:
         numeric: which of the row's columns have window features, and changes since each lag.
     """
 
-    def __init__(self, layout: Layout, roles: Roles, has_windows: bool = True) -> None:
+    def __init__(self, layout: Layout, roles: Roles) -> None:
         self._layout, self._has_clock, add = layout, roles.time is not None, layout.add
-        self.has_windows = has_windows and self._has_clock
         n_flags = 0 if roles.series is None else N_SERIES_FLAGS
         self._flags = add([roles.series] * n_flags, Use.LINEAR | BOOSTERS | FORESTS)
         # Within its first year, the day of the year only tells how old a row is.
@@ -44,8 +42,7 @@ class Description:
         add([None] * 2, Use.NONE)  # Unused, but saved trees know later features by their places.
         self._horizon = add(["horizon"], Use.BOOSTER | Use.ERROR_FOREST).item()
         self._lags = add([PAST_LABELS] * 2 * N_LAGS, Use.LINEAR | Use.BOOSTER).reshape(2, N_LAGS)
-        self._past = roles.past
-        self._leads = add([n for n in roles.past for _ in range(N_LEADS)], Use.LINEAR | Use.BOOSTER)
+        self._forecasts = roles.forecasts
         self.numeric: list[int] = []
         self._own: list[int] = []
         self._windows = np.zeros((0, N_WINDOWS), np.int64)
@@ -53,7 +50,7 @@ class Description:
 
     @property
     def n_windows(self) -> int:
-        return self._windows.size if self.has_windows else 0
+        return self._windows.size if self._has_clock else 0
 
     def widen(self, columns: list[Hashable]) -> None:
         add = self._layout.add
@@ -61,7 +58,7 @@ class Description:
             trees = BOOSTERS | FORESTS if j < MAX_TREE_COLUMNS else Use.NONE
             self._own.append(add([source_of(column)], Use.LINEAR | trees).item())
             has_room = trees and len(self.numeric) < MAX_NUMBERS
-            if column in self._past or (has_room and not isinstance(column, Category)):
+            if has_room and not isinstance(column, Category):
                 self.numeric.append(j)
                 windows = add([column] * N_WINDOWS, Use.LINEAR | BOOSTERS)
                 changes = add([column] * N_LAGS, Use.LINEAR | Use.BOOSTER)
@@ -78,7 +75,7 @@ class Description:
     def of(self, queries: Queries, X: Floats, windows: np.ndarray) -> Floats:
         """The features, with NaN for those that are not known. X holds the encoded rows."""
         features, numbers = np.full((len(X), len(self._layout)), np.nan), X[:, self.numeric]
-        features[:, self._own], features[:, self._leads] = X, queries.leads
+        features[:, self._own] = X
         if len(self._flags):
             flags = np.where(queries.codes < 0, -1, queries.codes % N_SERIES_FLAGS)
             features[:, self._flags] = flags[:, np.newaxis] == np.arange(N_SERIES_FLAGS)
@@ -90,12 +87,15 @@ class Description:
             features[:, self._windows] = window_features(numbers, offsets)
 
         features[:, self._horizon] = np.minimum(queries.horizons, MAX_HORIZON)
-        means, units = lag_means(queries), queries.units
+        names = [queries.columns[j] for j in self.numeric]
+        slots = [slot for slot in queries.memory.kept.places(names) if slot is not None]
+        means = lag_means(queries, slots)
+        units = queries.units
+        for k, name in enumerate(names, 2):
+            if name in self._forecasts:
+                means[:, k] = units.measure(means[:, k])
         means[:, 0] -= units.low[:, np.newaxis]
         lags = means[:, :2] / units.span[:, np.newaxis, np.newaxis]
         features[:, self._lags] = lags.clip(LEAST, GREATEST)
-        width = min(means.shape[1] - 2, len(self.numeric))
-        features[:, self._changes[:width]] = (
-            numbers[:, :width, np.newaxis] - means[:, 2 : 2 + width]
-        )
+        features[:, self._changes] = numbers[..., np.newaxis] - means[:, 2:]
         return features

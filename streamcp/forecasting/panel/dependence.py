@@ -17,9 +17,8 @@ BLOCK = 1 << 16
 def fit_copula(panel: RehearsingPanel, codes: Integers, ends: Floats, reach: int) -> Copula:
     """For these series, from their labels up to these times, which are taken to be simultaneous.
 
-    The panel has ranks for what it has issued, but for only a sample of the history that came
-    before. The ranks of the local models' errors stand in for the others, since those models are
-    cheap, and can forecast from any origin without knowing what followed.
+    The panel has ranks for what it has issued. The ranks of the network's errors from earlier
+    origins stand in for the others.
     """
     histories, lasts = panel.histories, panel.positions(ends)
     backs = _steps_back(panel, codes, lasts, reach)
@@ -34,7 +33,7 @@ def fit_copula(panel: RehearsingPanel, codes: Integers, ends: Floats, reach: int
         )
         lacking = np.flatnonzero(is_lacking)
         for part in np.array_split(lacking, 1 + len(lacking) * reach // BLOCK):
-            errors[k, part] = panel.local_errors(codes[part], places[part], reach)
+            errors[k, part] = panel.past_errors(codes[part], places[part], reach)
         ranks[k, :, back:] = errors[k, :, back:] = np.nan
 
     is_sure = ~np.isnan(ranks)

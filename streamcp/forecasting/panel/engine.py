@@ -4,6 +4,7 @@ rows -> gate -> queries -> experts -> calibration -> mixture -> intervals -> for
 forecasts and labels -> accounts, mixture, memory, experts
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -14,18 +15,18 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers, factorised, widened
 from streamcp.data.bounds import LabelRange
-from streamcp.data.cells import source_of
 from streamcp.data.holidays import Source
 from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows, objects
 from streamcp.forecasting.expert import Context
-from streamcp.forecasting.experts.holiday_effects import HolidayEffects
+from streamcp.forecasting.experts.effects.regression import Effects
+from streamcp.forecasting.experts.linear.importance import PAST_LABELS
 from streamcp.forecasting.experts.outside import as_panel_expert, ask_for_batch
 from streamcp.forecasting.experts.pretrained import Pretrained
-from streamcp.forecasting.experts.team import Team
-from streamcp.forecasting.features.leads import leads
+from streamcp.forecasting.experts.regression import Regression
+from streamcp.forecasting.experts.team import NETWORK, Team
 from streamcp.forecasting.forecaster import MixingForecaster
-from streamcp.forecasting.mixture import N_BUCKETS, horizon_buckets
+from streamcp.forecasting.mixture import N_BUCKETS, between_buckets, horizon_buckets
 from streamcp.forecasting.panel.forecasts import (
     COARSE,
     FINE,
@@ -53,6 +54,7 @@ from streamcp.uncertainty.recalibration import COMMON_SCORES, as_curves
 # that range first answer Sceptics of their own.
 N_HEIGHTS = 5
 _CENTRAL = LEVELS.searchsorted([0.15, 0.85])
+_LEAST_ERROR = 0.1
 _ERRORS_IN_CENTRAL = 2.6  # How many mean absolute errors lie between those levels of a normal law.
 
 
@@ -69,32 +71,40 @@ class Panel(MixingForecaster):
         self,
         bounds: LabelRange,
         level: float,
+        roles: Roles,
         team: Team,
         n_outside: int = 0,
         max_series: int = MAX_SERIES,
         holidays: Sequence[Source] = (),
     ) -> None:
-        roles = team.regression.roles
+        self.roles = roles
         caps = [(roles.group_by, MAX_GROUPS), (roles.series, max_series), (HORIZON, MAX_GROUPS)]
         super().__init__(bounds, level, Accounts(caps), team, n_outside, N_BUCKETS)
-        effects = HolidayEffects(list(holidays)) if holidays else None
         self._leanings = QuantileAccounts(N_HEIGHTS)
-        self.memory = Memory(Histories(bounds, max_series), effects)
+        self.memory = Memory(Histories(bounds, max_series), Effects(holidays), roles.past)
+        self.histories.is_dated = roles.time is not None
 
     @property
     def histories(self) -> Histories:
         return self.memory.histories
 
-    @property
-    def roles(self) -> Roles:
-        return self.stack.regression.roles
-
     def weights_by_horizon(self, horizons: Sequence[int]) -> dict[int, dict[str, float]]:
-        names, weights = [*self.stack.names, *self.outside], self._mixture.weights_by_bucket
-        rows = weights[horizon_buckets(np.array(horizons, np.float64))].tolist()
-        return {
-            h: dict(zip(names, row, strict=True)) for h, row in zip(horizons, rows, strict=True)
-        }
+        names = [*self.stack.names, *self.outside]
+        weights = self._mixture.weights_by_bucket
+        weights[self._mixture.is_untried(np.arange(N_BUCKETS))] = np.array(names) == NETWORK
+        buckets, shares = between_buckets(np.array(horizons, np.float64))
+        following = weights[np.minimum(buckets + 1, N_BUCKETS - 1)]
+        rows = weights[buckets] + shares[:, np.newaxis] * (following - weights[buckets])
+        pairs = zip(horizons, rows.tolist(), strict=True)
+        return {horizon: dict(zip(names, row, strict=True)) for horizon, row in pairs}
+
+    def importances(self) -> Mapping[Hashable, float]:
+        shares = defaultdict(float, super().importances())
+        if len(self.histories):
+            weight = self.expert_weights()[NETWORK]
+            for name, share in self.memory.effects.importances(self.memory.kept).items():
+                shares[PAST_LABELS if name is None else name] += weight * share
+        return shares
 
     def seat(self, experts: Mapping[str, Any]) -> None:
         super().seat({name: as_panel_expert(name, expert) for name, expert in experts.items()})
@@ -132,26 +142,15 @@ class Panel(MixingForecaster):
 
     def has_observed(self, rows: Rows, labels: Floats) -> np.ndarray:
         """Whether each row is in the histories, as far as they can tell rows of one time apart."""
-        memory, regression, codes = (
-            self.memory,
-            self.stack.regression,
-            self.histories.codes(rows.series),
-        )
-        places = memory.places(codes, self._times_of(rows)[0], labels)
+        kept = self.memory.kept
+        codes = self.histories.codes(rows.series)
+        places = self.memory.places(codes, self._times_of(rows)[0], labels)
         if (is_there := places >= 0).any():
-            known, own = self.histories.table[places[is_there]], rows[is_there]
-            numbers = self._encoder.encode_many(own)[:, regression.kept]
-            is_plain = [
-                self._encoder.columns[j] not in self.roles.forecasts for j in regression.kept
-            ]
-            kept = widened(known[:, N_LEADING:], numbers.shape)
-            differs = (np.abs(kept - numbers) > 0)[:, is_plain].any(axis=1)
-            has_only_text = not any(is_plain) and any(
-                source_of(c) not in self.roles.parts for c in self._encoder.columns
-            )
-            is_there[is_there] = (
-                (known[:, LABEL] == labels[is_there]) & ~differs & (not has_only_text)
-            )
+            known = self.histories.table[places[is_there]]
+            numbers = kept.numbers(self._encoder.encode_many(rows[is_there]), self._encoder.columns)
+            is_plain = [name not in self.roles.forecasts for name, _ in kept.slots]
+            differs = (np.abs(known[:, N_LEADING:] - numbers) > 0)[:, is_plain].any(axis=1)
+            is_there[is_there] = (known[:, LABEL] == labels[is_there]) & ~differs
         return is_there
 
     def forecast(
@@ -172,12 +171,8 @@ class Panel(MixingForecaster):
         queries.is_issued, queries.is_needed, units = is_issued, is_needed, queries.units
         experts, scales, memos = self._ask_experts(queries)
         buckets = horizon_buckets(queries.horizons)
-        mixed = self._mixture.quantiles(self._calibrated(experts), buckets)
-        if (is_far := self._mixture.is_untried(buckets)).any():
-            smoothed = experts[is_far, self.stack.smoothing]
-            smoothed = np.where(np.isnan(smoothed), mixed[is_far], smoothed)
-            has_more = queries.columns or self.outside
-            mixed[is_far] = _spanning(mixed[is_far] if has_more else smoothed, smoothed)
+        mixed = self._mixed(self._calibrated(experts), queries.horizons)
+        self.memory.kept.warn_of_far(queries.numbers, self.roles.forecasts)
         if self._leanings.debts.any():
             mixed = self._leanings.defended(mixed, _heights(mixed[:, MEDIAN], units), self._bounds)
         knots = pack(self._defended(mixed, buckets), FINE)
@@ -245,7 +240,7 @@ class Panel(MixingForecaster):
         units = Units(self._bounds, issued["low"], issued["span"])
         with np.errstate(over="ignore"):
             sizes = np.abs(units.measure(labels) - units.measure(issued["forecast"]))
-        return np.fmin(sizes, MAX_ERROR), self.stack.regression.linear.errors.resolution
+        return np.fmin(sizes, MAX_ERROR), self._regression.linear.errors.resolution
 
     def rows_of(self, contexts: Sequence[Context]) -> Rows:
         for context in contexts:
@@ -286,15 +281,48 @@ class Panel(MixingForecaster):
         return [p.memo.predictions.with_ends(0, p.lower, p.upper) for p in issued]
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"memory": self.memory, "leanings": self._leanings}
+        return super().to_fields() | {
+            "roles": self.roles._asdict(),
+            "memory": self.memory,
+            "leanings": self._leanings,
+        }
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         panel = super().from_fields(fields)
+        panel.roles = Roles(**fields["roles"])
         panel.stack = fields.get("stack", Team)
         panel.memory = fields.get("memory", Memory)
         panel._leanings = fields.get("leanings", QuantileAccounts)
+        if panel.stack.network.is_stale:
+            panel.memory.widen(panel._encoder.columns)
+            panel.memory.fit_effects()
+            panel.stack.network.note(panel.memory, np.zeros(0, np.int64))
+            panel.stack.network.learn(panel.memory)
+            panel.stack.network.is_stale = False
         return panel
+
+    @property
+    def _regression(self) -> Regression:
+        assert self.stack.regression
+        return self.stack.regression
+
+    def _mixed(self, experts: Floats, horizons: Floats) -> Floats:
+        """Between the middles of two buckets, the weights go evenly from one's to the other's.
+
+        Where the experts have never been weighed, the network forecasts alone.
+        """
+        if experts.shape[1] == 1:
+            return experts[:, 0].copy()
+        network = experts[:, self.stack.names.index(NETWORK)]
+        buckets, shares = between_buckets(horizons)
+        blends = []
+        for nearby in (buckets, buckets + (shares > 0)):
+            is_alone = self._mixture.is_untried(nearby) & ~np.isnan(network[:, 0])
+            blend = self._mixture.quantiles(experts, nearby)
+            blends.append(np.where(is_alone[:, np.newaxis], network, blend))
+        first, second = blends
+        return np.maximum.accumulate(first + shares[:, np.newaxis] * (second - first), axis=1)
 
     def _queries(
         self,
@@ -315,27 +343,24 @@ class Panel(MixingForecaster):
             origins = issued["origin"].copy()
             units = Units(self._bounds, issued["low"], issued["span"])
         times, walls, horizons = self.memory.timing(times, walls, codes, origins)
-        columns, kept = self._encoder.columns, self.stack.regression.kept
-        names = [columns[j] for j in kept] if self.roles.past else []
-        places = [names.index(name) if name in names else None for name in self.roles.past]
+        features = self._encoder.encode_many(rows)
+        columns = self._encoder.columns
         return Queries(
             rows,
             times,
             walls,
             origins,
             horizons,
-            self._encoder.encode_many(rows),
+            features,
             columns,
             weights,
-            self.histories,
+            memory,
             codes,
             units,
             np.full(len(rows), None) if contexts is None else objects(contexts),
-            kept,
-            leads(self.histories, places, codes, origins, horizons),
-            memory.effects(codes, origins, walls),
-            memory.lenders,
+            memory.kept.numbers(features, columns),
             self.roles,
+            bool(np.isnan(rows.times).any()),
         )
 
     def _times_of(self, rows: Rows) -> tuple[Floats, Floats]:
@@ -356,7 +381,8 @@ class Panel(MixingForecaster):
             quantiles, memo = ask_for_batch(name, expert, queries)
             widths = np.diff(experts[:, : len(self.stack.names), _CENTRAL])[..., 0]
             widths = np.where(np.isnan(widths[:, 0]), np.fmax.reduce(widths, 1), widths[:, 0])
-            errors = widths / _ERRORS_IN_CENTRAL
+            # Quantiles that sit on 0 or on a whole number have no width, so the scale stands in.
+            errors = np.fmax(widths / _ERRORS_IN_CENTRAL, _LEAST_ERROR * scales)
             curves = as_curves(self._within_bounds(quantiles), COMMON_SCORES, errors)
             experts = np.concatenate([experts, curves[:, np.newaxis]], axis=1)
             memos |= {} if memo is None else {position: memo}
@@ -401,6 +427,8 @@ class Panel(MixingForecaster):
 
         Its many origins share a few times, whose shocks would be mistaken for that model's bias.
         """
+        if experts.shape[1] == 1:
+            return
         calibrated, buckets = self._calibrated(experts), horizon_buckets(issued["horizon"])
         self._mixture.update(
             calibrated, buckets, labels, weights, delay, np.fmax(issued["scale"], 0)
@@ -429,15 +457,17 @@ class Panel(MixingForecaster):
     def _teach(self, forecasts: Forecasts, queries: Queries, labels: Floats) -> None:
         """Add the observations to the histories, and let our own experts learn from them."""
         rows, histories, encoder = queries.rows, self.histories, self._encoder
-        regression, is_new = self.stack.regression, forecasts.issued["is_new"]
+        regression, is_new = self._regression, forecasts.issued["is_new"]
         if encoder.learn_many(rows):
-            queries = replace(queries, features=encoder.encode_many(rows), columns=encoder.columns)
             regression.widen(encoder.columns)
+            self.memory.widen(encoder.columns)
+            features = encoder.encode_many(rows)
+            numbers = self.memory.kept.numbers(features, encoder.columns)
+            queries = replace(queries, features=features, columns=encoder.columns, numbers=numbers)
         queries.codes, memos = histories.register(rows.series.tolist()), forecasts.memos[0]
-        numbers = regression.numbers(queries.features, queries.units)
         times = self._times_of(rows)
         self.memory.note(rows)
-        places = self.memory.observe(queries.codes, *times, labels, numbers)
+        places = self.memory.observe(queries.codes, *times, labels, queries.numbers)
 
         # While a series is young, one label can change its size out of recognition. A forecast
         # from before such a change is made again in today's units, to be learned from.
@@ -452,18 +482,11 @@ class Panel(MixingForecaster):
         if len(labels):
             delay = self.accounts.overall.usual_delay
             regression.learn(queries, memos, labels, places[is_kept], delay)
-            if not queries.columns:  # With features, the regression's trees do as well for less.
-                self.stack.teach_global_model(queries, labels)
+            self.stack.network.note_horizons(queries.horizons)
+            self.stack.network.note(self.memory, queries.codes)
+            self.stack.network.learn(self.memory)
 
 
 def _heights(forecasts: Floats, units: Units) -> Integers:
     heights = np.fmin(np.fmax(units.measure(forecasts) * N_HEIGHTS, 0), N_HEIGHTS - 1)
     return heights.astype(np.int64)
-
-
-def _spanning(quantiles: Floats, others: Floats) -> Floats:
-    """For a horizon at which no expert has been weighed: the first median, and the wider tails."""
-    wide = quantiles.copy()
-    wide[:, :MEDIAN] = np.minimum(quantiles, others)[:, :MEDIAN]
-    wide[:, MEDIAN + 1 :] = np.maximum(quantiles, others)[:, MEDIAN + 1 :]
-    return wide

@@ -13,12 +13,25 @@ from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.window import count_below
 from streamcp.data.bounds import LabelRange
 from streamcp.data.steps import Step, steps_between
-from streamcp.data.times import DAY
+from streamcp.data.times import DAY, YEAR
 from streamcp.forecasting.panel import summaries
-from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, RESIDUAL, STABILISED, TIME, WALL
-from streamcp.forecasting.panel.units import Units, root_of, stabilised
+from streamcp.forecasting.panel.summaries import (
+    EFFECT,
+    LABEL,
+    N_LEADING,
+    RESIDUAL,
+    STABILISED,
+    TIME,
+    WALL,
+)
+from streamcp.forecasting.panel.units import Units, stabilised
 
 MAX_SERIES = 10_000
+# A series keeps this many labels or, if that is more, two years and a month of them, as far as all
+# series together stay within the budget. Each keeps MIN_KEPT in any case.
+USUAL_KEPT, KEPT_TIME, MIN_KEPT, MAX_KEPT = 8800, 2.1 * YEAR, 2400, 230_000
+BUDGET = 256 << 20  # In bytes.
+SLACK = 1.05  # The oldest labels go only when a series has so many times what it keeps.
 BLOCK = 1 << 20  # Observations go in this many at a time, which bounds the memory.
 
 
@@ -27,19 +40,21 @@ class Histories:
 
     A series is known by its code, which it gets with its first label. The code -1 stands for any
     other series, and reads as one with no observations, as one does whose labels were taken back.
-    A series' pace is its step and its seasons.
 
     Attributes:
         table: a row for each observation. Between the stretches is room to grow.
+        is_dated: whether the times have a calendar.
     """
 
     def __init__(self, bounds: LabelRange, max_series: int = MAX_SERIES) -> None:
         self.table = np.empty((0, N_LEADING))
         self.bounds, self.max_series = bounds, max_series
+        self.is_dated = True
         self._codes: dict[Hashable, int] = {}
         # Both have a row for each code, and end in spare rows, the last of which serves -1.
-        self._stretches, self._summaries = np.zeros((1, 3), np.int64), summaries.blank(1)
-        self._pace = summaries.blank(1)[0, summaries.PACE]  # With NaN, each series has its own.
+        self._stretches = np.zeros((1, 3), np.int64)
+        self._summaries = np.full((1, 3), np.nan)
+        self._step = math.nan  # With NaN, each series has its own.
         self._n_used = 0  # The rows of the table that lie before the end of some stretch.
 
     def __len__(self) -> int:
@@ -50,14 +65,12 @@ class Histories:
 
     def register(self, keys: list[Hashable]) -> Integers:
         """The codes of series that are about to get labels. Past the cap, there are no more."""
-        n_known = len(self)
         for key in dict.fromkeys(keys):
             if key not in self._codes and len(self) < self.max_series:
                 self._codes[key] = len(self)
         if len(self._stretches) <= len(self):
             self._stretches = padded(self._stretches, 2 * len(self), 3)
-            self._summaries = widened(self._summaries, (2 * len(self), summaries.WIDTH))
-            self._summaries[n_known:, summaries.PACE] = self._pace
+            self._summaries = widened(self._summaries, (2 * len(self), 3))
         return np.fromiter(map(self._codes.get, keys, repeat(-1)), np.int64)
 
     @property
@@ -70,10 +83,25 @@ class Histories:
         starts, stops, _ = self._stretches[: len(self)].T
         return stops - starts
 
+    def every_place(self) -> tuple[Integers, Integers]:
+        """The code of each observation, and its row in the table."""
+        codes = np.arange(len(self))
+        return codes.repeat(self.lengths), ranges(self.starts(codes), self.lengths)
+
     def observations(self, column: int = TIME) -> tuple[Integers, Floats]:
         """The code of each, and its value in this column."""
-        codes, lengths = np.arange(len(self)), self.lengths
-        return codes.repeat(lengths), self.table[ranges(self.starts(codes), lengths), column]
+        codes, places = self.every_place()
+        return codes, self.table[places, column]
+
+    def n_kept(self, codes: Integers) -> Integers:
+        """How many of its latest labels each series keeps."""
+        allowed = BUDGET / (self.table.itemsize * self.table.shape[1] * max(len(self), 1))
+        wanted = np.fmax(KEPT_TIME / self.steps(codes), USUAL_KEPT)
+        return np.minimum(wanted, allowed).clip(MIN_KEPT, MAX_KEPT).astype(np.int64)
+
+    def is_full(self, codes: Integers) -> np.ndarray:
+        """Whether a series has no room for labels that are older than all that it has."""
+        return self.ends(codes) - self.starts(codes) >= self.n_kept(codes)
 
     def is_empty(self, codes: Integers) -> np.ndarray:
         return self._stretches[codes, summaries.START] == self._stretches[codes, summaries.STOP]
@@ -104,42 +132,30 @@ class Histories:
 
     def steps(self, codes: Integers) -> Floats:
         """The usual gap between each series' times, in seconds."""
-        return self._summaries[codes, summaries.STEP]
+        if math.isnan(self._step):
+            return self._summaries[codes, summaries.STEP]
+        return np.full(len(codes), self._step)
 
     @property
     def common_step(self) -> Step:
-        """The one that `set_pace` gave."""
-        return Step(self._pace.item(0))
+        """The one that `set_step` gave."""
+        return Step(self._step)
 
     def horizons(self, codes: Integers, origins: Floats, times: Floats) -> Floats:
         """How many of its series' steps each time lies past its origin."""
         horizons = _horizons(np.array([origins, times, self.steps(codes)]))
-        if math.isnan(self._pace[0]):  # A series with one time has no step yet to count in.
+        if math.isnan(self._step):  # A series with one time has no step yet to count in.
             starts, stops, _ = self._stretches[codes].T
             horizons[(stops - starts == 1) & (horizons > 1)] = 1.0
         return horizons
 
-    def seasons(self, codes: Integers) -> Floats:
-        """The short and the long season of each series' lags, in seconds."""
-        return self._summaries[codes, summaries.SEASONS]
-
-    def cycles(self, codes: Integers) -> Floats:
-        """The two seasons of its local models, in steps. The first may be 1, and the second 0."""
-        return self._summaries[codes, summaries.CYCLES]
-
-    def set_pace(self, step: float, seasons: list[int] | None) -> None:
-        """Give every series this step, and these seasons or else those of the calendar."""
-        self._pace = self._summaries[:, summaries.PACE] = summaries.pace(step, seasons)
-        self.summarise(np.arange(len(self)))
+    def set_step(self, step: float) -> None:
+        """Give every series this step."""
+        self._step = step
 
     def units(self, codes: Integers) -> Units:
         """From each series' 1% to its 99% quantile. They mean nothing if it has no labels."""
-        return Units(self.bounds, *self._summaries[codes, summaries.UNITS].T)
-
-    def units_at(self, codes: Integers, origins: Floats) -> Units:
-        """As they were when these observations were the latest."""
-        stops = self.stops(codes, np.nextafter(origins, np.inf))
-        return Units(self.bounds, *summaries.units_of(self.table, self.starts(codes), stops))
+        return Units(self.bounds, *self._summaries[codes, : summaries.STEP].T)
 
     def add(
         self,
@@ -156,18 +172,28 @@ class Histories:
         BLOCK must have each series' observations in the order of time.
         """
         counts, places = np.bincount(codes + 1)[1:], np.empty(len(codes), np.int64)
-        self._make_room(grown := counts.nonzero()[0], counts[grown], N_LEADING + numbers.shape[1])
+        self._make_room(grown := counts.nonzero()[0], counts[grown])
         for part in (slice(start, start + BLOCK) for start in range(0, len(codes), BLOCK)):
             new = np.empty((len(codes[part]), self.table.shape[1]))
             new[:, LABEL], new[:, TIME], new[:, RESIDUAL] = labels[part], times[part], np.nan
             new[:, STABILISED] = stabilised(labels[part], self.bounds)
+            new[:, EFFECT] = 0
             new[:, N_LEADING:] = numbers[part]
             new[:, WALL] = (times if walls is None else walls)[part]
             # In this order, none moves one that went in before.
             order = times[part].argsort(kind="stable")
             places[part] = _insert(self.table, self._stretches, codes[part], new, order)
         self.summarise(grown)
+        starts, stops, _ = self._stretches[grown].T
+        n_kept = self.n_kept(grown)
+        is_over = stops - starts > SLACK * n_kept
+        self._stretches[grown[is_over], summaries.START] = (stops - n_kept)[is_over]
         return places
+
+    def widen(self, n_features: int) -> None:
+        """Make room in every observation for so many features."""
+        if N_LEADING + n_features > self.table.shape[1]:
+            self.table = widened(self.table, (len(self.table), N_LEADING + n_features))
 
     def revise(self, codes: Integers, places: Integers, labels: Floats) -> None:
         """Put these labels in place of those that the observations have."""
@@ -191,7 +217,8 @@ class Histories:
             "bounds": self.bounds,
             "max_series": self.max_series,
             "series": self.series,
-            "pace": self._pace,
+            "step": self._step,
+            "is_dated": self.is_dated,
             "lengths": stops - starts,
             "observations": self.table[ranges(starts, stops - starts)].T,
         }
@@ -207,35 +234,35 @@ class Histories:
         stops = lengths.cumsum()
         histories.table, histories._n_used = table, len(table)
         histories._stretches = padded(np.column_stack([stops - lengths, stops, stops]), n + 1, 3)
-        histories._summaries = summaries.blank(n + 1)
-        histories._pace = summaries.checked_pace(fields.array("pace", len(histories._pace)))
-        histories._summaries[:, summaries.PACE] = histories._pace
+        histories._summaries = np.full((n + 1, 3), np.nan)
+        histories.is_dated = fields.get("is_dated", bool)
+        histories._step = fields.get("step", float)
+        if histories._step <= 0:
+            raise ValueError("the step is not positive")
         histories.summarise(np.arange(n))
         return histories
 
     def summarise(self, codes: Integers) -> None:
         """After these series' observations have changed."""
-        root = root_of(self.bounds)
-        summaries.summarise(self.table, self._stretches, codes, self._pace, root, self._summaries)
+        summaries.summarise(self.table, self._stretches, codes, self._summaries)
 
-    def _make_room(self, codes: Integers, n_new: Integers, width: int) -> None:
+    def _make_room(self, codes: Integers, n_new: Integers) -> None:
         """A series that outgrows its stretch moves to the end. A full table is laid out anew."""
         starts, stops, limits = self._stretches.T
         is_short = stops[codes] + n_new > limits[codes]
-        if not is_short.any() and width == self.table.shape[1]:
+        if not is_short.any():
             return
         lengths = stops - starts
         needed = lengths.copy()
         needed[codes] += n_new
         sizes, moving, old = needed + needed // 4 + 8, codes[is_short], self.table
-        if self._n_used + sizes[moving].sum() > len(old) or width != old.shape[1]:
+        if self._n_used + sizes[moving].sum() > len(old):
             moving, self._n_used = np.arange(len(self)), 0
-            self.table = np.zeros((sizes[moving].sum() * 5 // 4, width))
-            self.table[:, old.shape[1] :] = np.nan
+            self.table = np.zeros((sizes[moving].sum() * 5 // 4, old.shape[1]))
         ends = self._n_used + sizes[moving].cumsum()
         firsts, lengths = ends - sizes[moving], lengths[moving]
         for first, start, n in np.column_stack([firsts, starts[moving], lengths]).tolist():
-            self.table[first : first + n, : old.shape[1]] = old[start : start + n]
+            self.table[first : first + n] = old[start : start + n]
         self._stretches[moving] = np.column_stack([firsts, firsts + lengths, ends])
         self._n_used = ends.max(initial=self._n_used).item()
 
@@ -291,7 +318,7 @@ def _insert(
         place, is_known = first_from(table, start, stop, new[i, TIME], TIME), False
         while place < stop and table[place, TIME] == new[i, TIME] and not is_known:
             is_known = table[place, STABILISED] == new[i, STABILISED]
-            is_known |= table[place, LABEL] == new[i, LABEL]  # A wild one has only this.
+            is_known |= table[place, LABEL] == new[i, LABEL]
             place += not is_known
         if not is_known:
             for j in range(stop, place, -1):

@@ -10,23 +10,37 @@ from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp._text import warn_caller
 from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY
-from streamcp.forecasting.experts.holiday_effects import HolidayEffects
+from streamcp.forecasting.experts.effects.regression import Effects
 from streamcp.forecasting.panel.clocks import Clocks
 from streamcp.forecasting.panel.gate.gate import Gate
 from streamcp.forecasting.panel.gate.times import BelievedTimes
-from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.histories import BLOCK, Histories
+from streamcp.forecasting.panel.kept import KeptFeatures
 from streamcp.forecasting.panel.profiles import Profiles
-from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, N_LEADING, STABILISED, WALL
+from streamcp.forecasting.panel.summaries import LABEL, MIN_ROBUST, N_LEADING, STABILISED, WALL
 from streamcp.forecasting.panel.units import Units
 from streamcp.uncertainty.knots import MEDIAN
 
+WILD = 30.0  # A label that lies this many times its series' span away is pointed out.
+
 
 class Memory:
-    """The observations, each series' clock and constant features, and the holidays' effects."""
+    """The observations, each series' clock and constant features, and the effects on its labels.
 
-    def __init__(self, histories: Histories, holidays: HolidayEffects | None) -> None:
-        self.histories, self.holidays = histories, holidays
+    Attributes:
+        past: the features that are known only with the label.
+    """
+
+    def __init__(self, histories: Histories, effects: Effects, past: tuple[Hashable, ...]) -> None:
+        self.histories = histories
+        self.effects = effects
+        self.past = past
+        self.kept = KeptFeatures()
         self.clocks, self.profiles, self.gate = Clocks(), Profiles(), Gate()
+
+    @property
+    def past_slots(self) -> list[int | None]:
+        return self.kept.places(self.past)
 
     def times_of(self, rows: Rows) -> tuple[Floats, Floats]:
         """On the histories' clock, which never changes, and on each series' own wall clock."""
@@ -65,12 +79,6 @@ class Memory:
     def lenders(self, rows: Rows) -> Floats:
         return self.profiles.lenders(self.histories, rows)
 
-    def effects(self, codes: Integers, origins: Floats, walls: Floats) -> Floats:
-        if self.holidays is None:
-            return np.zeros(len(codes))
-        stops = self.histories.stops(codes, np.nextafter(origins, np.inf))
-        return self.holidays.of(self.histories, codes, stops, walls)
-
     def note(self, rows: Rows) -> None:
         """Learn what rows that have labels show of their columns, their series and their clocks."""
         self.gate.columns.learn(rows)
@@ -82,11 +90,13 @@ class Memory:
     def observe(
         self, codes: Integers, times: Floats, walls: Floats, labels: Floats, numbers: Floats
     ) -> Integers:
-        """Add observations to the histories. Returns their places, or -1 for those not to teach."""
+        """Add observations to the histories. Returns their places, or -1 for those not kept."""
         places = self.histories.add(codes, times, labels, numbers, walls)
-        is_kept = places >= 0
-        is_wild = self._digest(codes[is_kept], places[is_kept])
-        places[np.flatnonzero(is_kept)[is_wild]] = -1
+        places[places < self.histories.starts(codes)] = -1
+        self.kept.learn(numbers)
+        # Copies of a first history's millions of rows would raise the peak of memory.
+        kept = slice(None) if places.min(initial=0) >= 0 else places >= 0
+        self._digest(codes[kept], places[kept])
         return places
 
     def labels_at(self, codes: Integers, times: Floats, preferred: Floats) -> Floats:
@@ -131,7 +141,7 @@ class Memory:
         histories = self.histories
         is_old = histories.stops(codes, times) == histories.starts(codes)
         is_lost = (codes >= 0) & (histories.places(codes, times) < 0)
-        is_lost &= ~is_old | (histories.ends(codes) - histories.starts(codes) < MIN_KEPT)
+        is_lost &= ~(is_old & histories.is_full(codes))
         if is_lost.any():
             codes, (times, walls, labels) = (
                 codes[is_lost],
@@ -155,12 +165,8 @@ class Memory:
         if spans is None:
             self.clocks.forget(key)
             self.profiles.forget(key)
-        if self.holidays and spans is None:
-            self.holidays.forget(code)
-        n_removed = self.histories.remove(code, spans, clock)
-        if self.holidays:
-            self.holidays.rewind(code, self.latest(objects([key]))[0].item())
-        return n_removed
+        self.effects.doubt()
+        return self.histories.remove(code, spans, clock)
 
     def own_offset(self, key: Hashable, wall: float, offset: float) -> float:
         """That of the series' own clock, at a time that may be written in another zone."""
@@ -175,15 +181,17 @@ class Memory:
             believed.learn(walls, believed.is_far(walls))
 
     def to_fields(self) -> Written:
-        names = "histories", "holidays", "clocks", "profiles", "gate"
+        names = "histories", "effects", "past", "kept", "clocks", "profiles", "gate"
         return {name: getattr(self, name) for name in names}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        """An upgraded model has only its histories."""
-        memory = cls(
-            fields.get("histories", Histories), fields.optional("holidays", HolidayEffects)
-        )
+        """An upgraded model may lack the clocks, the profiles and the gate."""
+        histories = fields.get("histories", Histories)
+        memory = cls(histories, fields.get("effects", Effects), fields.get("past", tuple))
+        memory.kept = fields.get("kept", KeptFeatures)
+        if histories.table.shape[1] != N_LEADING + len(memory.kept):
+            raise ValueError("the observations do not have the features that are kept")
         memory.clocks = fields.optional("clocks", Clocks) or Clocks()
         memory.profiles = fields.optional("profiles", Profiles) or Profiles()
         if gate := fields.optional("gate", Gate):
@@ -192,23 +200,37 @@ class Memory:
             memory.review_times()
         return memory
 
-    def _digest(self, codes: Integers, places: Integers) -> np.ndarray:
-        """Learn the holidays from labels that have just come. Returns which of them are wild."""
-        table = self.histories.table
-        is_wild = is_strange = np.isnan(table[places, STABILISED])
-        if self.holidays and len(codes):
-            effects = self.holidays.learn(self.histories, codes, places)
-            is_strange = is_wild & (np.abs(effects) < self.histories.units(codes).span)
-        if len(wild := np.flatnonzero(is_strange)):
-            examples = [f"{table[places[i], LABEL]:g}{self._whose(codes[i])}" for i in wild[:5]]
+    def widen(self, columns: list[Hashable]) -> None:
+        """Keep the features of these columns of the encoder from now on."""
+        self.kept.widen(columns)
+        self.histories.widen(len(self.kept))
+
+    def fit_effects(self) -> None:
+        """Anew, from all the observations."""
+        self.effects.doubt()
+        self.effects.learn(self.histories, self.kept, self.past_slots, *np.zeros((2, 0), np.int64))
+
+    def _digest(self, codes: Integers, places: Integers) -> None:
+        """Learn the effects from labels that have just come, and point out any that are wild."""
+        histories = self.histories
+        self.effects.learn(histories, self.kept, self.past_slots, codes, places)
+        is_wild = np.empty(len(codes), np.bool_)
+        for part in (slice(start, start + BLOCK) for start in range(0, len(codes), BLOCK)):
+            units = histories.units(codes[part])
+            distances = np.abs(histories.table[places[part], STABILISED] - units.low)
+            is_wild[part] = distances > (WILD + 1) * units.span
+            is_wild[part] &= histories.lengths[codes[part]] >= MIN_ROBUST
+        if len(wild := np.flatnonzero(is_wild)):
+            labels = histories.table[places[wild[:5]], LABEL]
+            examples = [
+                f"{y:g}{self._whose(code)}" for y, code in zip(labels, codes[wild], strict=False)
+            ]
             self.gate.unusual.note("wild", len(wild), examples)
+            others = f", as do {len(wild) - 1:,} more" if len(wild) > 1 else ""
             warn_caller(
-                f"the label {examples[0]} lies wildly far from the others, so forecasts ignore it "
-                "unless the next bears it out"
-                + f". {len(wild):,} labels are like that"
-                * (len(wild) > 1)
+                f"the label {examples[0]} lies wildly far from the others{others}. If that is a "
+                "mistake, revise it or take it back"
             )
-        return is_wild
 
     def _whose(self, code: int) -> str:
         series = self.histories.series[code]

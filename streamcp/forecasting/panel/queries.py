@@ -1,7 +1,7 @@
 """What an expert of the panel is shown, and what it must do."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,13 +9,15 @@ import numpy as np
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows
+from streamcp.forecasting.experts.effects.shifts import Foreseen
 from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.summaries import LABEL, TIME, WALL
-from streamcp.forecasting.panel.units import Units, shifted
+from streamcp.forecasting.panel.units import Units
 
 _BY_ROW = (
     *("rows", "times", "walls", "origins", "horizons", "features", "weights"),
-    *("codes", "units", "contexts", "leads", "effects"),
+    *("codes", "units", "contexts", "numbers"),
 )
 
 
@@ -45,23 +47,41 @@ class Queries:
     columns: list[Hashable]
     weights: Floats
     # The rest serves our own experts, and the adapter for those that take one row at a time.
-    histories: Histories
+    memory: Memory
     codes: Integers
     units: Units
     contexts: np.ndarray
-    kept: list[int]  # The columns of `features` that an observation keeps.
-    leads: Floats  # What the past features say of each row.
-    effects: Floats  # Those of holidays, on the stabilised label.
-    lenders: Callable[[Rows], Floats]  # As `Profiles.lenders`.
+    numbers: Floats  # The features as an observation keeps them.
     roles: Roles
+    is_untimed: bool
     is_issued: bool = True
     is_needed: bool = True
+    _effects: Foreseen | None = field(default=None, init=False)
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, which: Any) -> "Queries":
         return replace(self, **{name: getattr(self, name)[which] for name in _BY_ROW})
+
+    @property
+    def histories(self) -> Histories:
+        return self.memory.histories
+
+    @property
+    def effects(self) -> Foreseen:
+        """Those of the known features and the holidays on each row."""
+        if self._effects is None:
+            _, stops = self.stretches()
+            self._effects = self.memory.effects.foreseen(
+                self.histories, self.codes, stops, self.walls, self.numbers, self.paths
+            )
+        return self._effects
+
+    @property
+    def paths(self) -> Integers:
+        """Equal for rows that follow each other from one origin. Without a time, none do."""
+        return np.arange(len(self)) if self.is_untimed else self.stretches()[1]
 
     @property
     def series(self) -> np.ndarray:
@@ -99,10 +119,12 @@ class Queries:
 
     def with_holidays(self, forecasts: Floats) -> Floats:
         """From forecasts for ordinary days, with a row for each query."""
-        return shifted(forecasts, self.effects, self.histories.bounds)
+        return (
+            self.effects.holidays.applied(forecasts) if self.memory.effects.sources else forecasts
+        )
 
     def without_holidays(self, labels: Floats) -> Floats:
-        return shifted(labels, -self.effects, self.histories.bounds)
+        return self.effects.holidays.removed(labels) if self.memory.effects.sources else labels
 
 
 class PanelExpert(Protocol):

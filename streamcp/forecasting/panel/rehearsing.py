@@ -1,9 +1,10 @@
-"""A panel of series with one step, whose experts learn by rehearsal.
+"""A panel of series with one step, in which any further experts learn and are weighed by rehearsal.
 
-That is, from forecasts of the new observations that are made from earlier origins, and that count
-in no coverage.
+That is, by forecasts of the new observations that are made from earlier origins, and that count in
+no coverage.
 """
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -18,37 +19,27 @@ from streamcp.data.holidays import Source
 from streamcp.data.roles import Roles
 from streamcp.data.rows import Rows, objects
 from streamcp.data.steps import Step
-from streamcp.forecasting.experts.global_model import GlobalModel
-from streamcp.forecasting.experts.local.experts import base_and_scale
-from streamcp.forecasting.experts.local.fits import local_fits
-from streamcp.forecasting.experts.regression import Regression
+from streamcp.forecasting.experts.network.expert import Network
 from streamcp.forecasting.experts.team import Team
-from streamcp.forecasting.experts.trees.training_rows import TrainingRows
-from streamcp.forecasting.mixture import horizon_buckets
 from streamcp.forecasting.panel.due import address, positions_in
 from streamcp.forecasting.panel.engine import Panel
 from streamcp.forecasting.panel.forecasts import ISSUED
 from streamcp.forecasting.panel.queries import Queries
-from streamcp.forecasting.panel.ranks import Ranks, ranks_in
+from streamcp.forecasting.panel.ranks import Ranks
 from streamcp.forecasting.panel.rehearsal import (
-    N_EXAMPLES,
     choose_examples,
     choose_origins,
     first_weighed,
     paths_from,
 )
-from streamcp.forecasting.panel.summaries import LABEL, TIME, WALL
+from streamcp.forecasting.panel.summaries import LABEL, TIME
 from streamcp.uncertainty.discrete import WHOLE
 from streamcp.uncertainty.errors import MAX_SCORES
-from streamcp.uncertainty.tails import tail_miss_rate
 
 MAX_SERIES = 100_000
 BLOCK = 8192  # Rows are forecast this many at a time, which bounds the memory.
-# Of Theta and smoothing, which a few lucky forecasts must not outweigh. It is less where features
-# or further experts may know what no history shows.
-HEAD_START, SMALL_HEAD_START = 8.0, 1.0
 FRACTION, NEGATIVE = range(2)  # What a series may have had. With neither, it is one of counts.
-N_FOR_REGRESSION, FIRST_STAGE, N_STAGES = 10_000, 64, 32
+N_STAGES = 32
 N_NEEDED = 400  # The origins of a whole history from which an expert that costs much is weighed.
 
 
@@ -66,7 +57,7 @@ class RehearsingPanel(Panel):
     """Teaches and weighs its experts on a history, before any forecast has been issued.
 
     Attributes:
-        ranks: where the labels fell in the rehearsals that weighed, and in what was issued.
+        ranks: where the labels fell in what was issued.
     """
 
     def __init__(
@@ -78,11 +69,9 @@ class RehearsingPanel(Panel):
         n_outside: int = 0,
         holidays: Sequence[Source] = (),
     ) -> None:
-        regression = Regression.new(roles, tail_miss_rate(level), True, seed, has_windows=False)
-        team = Team(regression, GlobalModel(TrainingRows(N_EXAMPLES, True), seed))
-        super().__init__(bounds, level, team, n_outside, MAX_SERIES, holidays)
-        self._favour(SMALL_HEAD_START if n_outside else HEAD_START)
-        self._n_taught = MAX_SCORES  # The local models give an interval from the first label on.
+        team = Team(None, Network(seed))
+        super().__init__(bounds, level, roles, team, n_outside, MAX_SERIES, holidays)
+        self._n_taught = MAX_SCORES  # The network gives an interval from the first label on.
         self._random, self._has_had = np.random.default_rng(seed), np.zeros((0, 2), np.bool_)
         self._taught_until, self.ranks = -np.inf, Ranks()
 
@@ -108,7 +97,17 @@ class RehearsingPanel(Panel):
     def rehearse(
         self, new: Observations, places: Integers, was_forecast: np.ndarray, step: Step, reach: int
     ) -> None:
-        """Teach the experts, and weigh them on the latest stretch before they have seen it."""
+        """Teach the experts. With several, weigh them on the latest stretch before they see it."""
+        network = self.stack.network
+        network.reach = reach
+        network.note(self.memory, new.codes[places >= 0])
+        if self.outside:
+            self._rehearse_all(new, places, was_forecast, step, reach)
+        network.learn(self.memory)
+
+    def _rehearse_all(
+        self, new: Observations, places: Integers, was_forecast: np.ndarray, step: Step, reach: int
+    ) -> None:
         histories = self.histories
         chosen, horizons = choose_examples(histories, new.codes, places, reach, self._random)
         codes, times = new.codes[chosen], new.times[chosen]
@@ -121,27 +120,31 @@ class RehearsingPanel(Panel):
 
         cut = first_weighed(times, 1.5 * reach * step.seconds, self._taught_until)
         n_early = int(times.searchsorted(cut, "right"))
-        share = min(N_FOR_REGRESSION / len(times), 1.0)
-        self._teach_examples(queries[:n_early], labels[:n_early], share)
+        self._teach_examples(queries[:n_early], labels[:n_early])
         # Labels that come a few steps at a time leave no later origin for the longer horizons.
         stretch = reach * step.seconds
         after = cut - 1.1 * stretch if times[-1] - cut < stretch else cut
-        self._weigh_paths(new, (new.times > cut) & (places >= 0) & ~was_forecast, after, reach)
-        self._teach_examples(queries[n_early:], labels[n_early:], share)
+        is_due = (new.times > cut) & (places >= 0) & ~was_forecast
+        if is_due.any():
+            network = self.stack.network
+            self.stack.network = copy.deepcopy(network)
+            try:
+                self.stack.network.learn(self.memory, until=cut)
+                self._weigh_paths(new, is_due, after, reach)
+            finally:
+                self.stack.network = network
+        self._teach_examples(queries[n_early:], labels[n_early:])
         self._taught_until = max(self._taught_until, times.item(-1))
 
-    def local_errors(self, codes: Integers, origins: Integers, reach: int) -> Floats:
-        """Those of the local models from these places, in their scales, with NaN for no label."""
-        table, errors = self.histories.table, np.full((len(codes), reach), np.nan)
+    def past_errors(self, codes: Integers, origins: Integers, reach: int) -> Floats:
+        """The network's from these places, in its spreads, with NaN for no label."""
+        errors = np.full((len(codes), reach), np.nan)
         which, places, horizons = paths_from(self.histories, codes, origins, reach)
-        series = objects(self.histories.series)[codes[which]]
-        rows = Rows.placed(series, table[places, TIME], table[places, WALL], None)
-        then = np.zeros(len(rows), ISSUED)
-        then["origin"] = table[origins[which], TIME]
-        queries = self._queries(rows, None, np.ones(len(rows)), then)
-        base, scale = base_and_scale(local_fits(queries), queries.horizons)
-        labels = queries.without_holidays(table[places, LABEL])
-        errors[which, horizons - 1] = (labels - base) / scale
+        if len(which):
+            found = self.stack.network.past_errors(
+                self.memory, codes[which], origins[which], places
+            )
+            errors[which, horizons - 1] = found
         return errors
 
     def to_fields(self) -> Written:
@@ -170,9 +173,6 @@ class RehearsingPanel(Panel):
         experts[is_whole] = self._within_bounds(WHOLE.nearest_many(experts[is_whole]))
         return experts, scales, memos
 
-    def _favour(self, head_start: float) -> None:
-        self._mixture.favour([self.stack.names.index("theta"), self.stack.smoothing], head_start)
-
     def _times_of(self, rows: Rows) -> tuple[Floats, Floats]:
         """The job has put them on one clock, which stands for UTC in the rows."""
         return rows.times - rows.offsets, rows.times
@@ -192,7 +192,7 @@ class RehearsingPanel(Panel):
     ) -> tuple[Queries, np.ndarray]:
         """The queries for some new observations from past origins, and what would be ISSUED."""
         codes, then = new.codes[chosen], np.zeros(len(chosen), ISSUED)
-        units = self.histories.units_at(codes, origins)
+        units = self.histories.units(codes)
         then["origin"], then["low"], then["span"] = origins, units.low, units.span
         series = objects(self.histories.series)[codes]
         features = new.features and new.features[chosen]
@@ -207,12 +207,12 @@ class RehearsingPanel(Panel):
         codes, origins = choose_origins(
             histories, np.unique(new.codes[is_due]), after, reach, random
         )
-        which, places, horizons = paths_from(histories, codes, origins, reach)
+        which, places, _ = paths_from(histories, codes, origins, reach)
         times = histories.table[:, TIME]
         chosen = positions_in(address(new.codes, new.times), address(codes[which], times[places]))
         if not (is_kept := (chosen >= 0) & is_due[chosen]).any():
             return
-        which, chosen, horizons = which[is_kept], chosen[is_kept], horizons[is_kept]
+        which, chosen = which[is_kept], chosen[is_kept]
         queries, then = self._as_then(new, chosen, times[origins[which]])
 
         # An expert that costs much is asked only from the first origins, in step with the news.
@@ -226,48 +226,25 @@ class RehearsingPanel(Panel):
             random.permutation(own) for own in np.split(np.arange(len(which)), [n_first])[::-1]
         )
         # Further experts are calibrated as they are weighed, so those go a few at a time.
-        for part in np.array_split(np.append(others, needed), N_STAGES if self.outside else 1):
+        for part in np.array_split(np.append(others, needed), N_STAGES):
             self._weigh(then[part], experts[part], labels[part], np.ones(len(part)), delay, True)
-        mixed = self._mixture.quantiles(
-            self._calibrated(experts), horizon_buckets(queries.horizons)
-        )
-        stretches = self._stretches(labels, ~self._kinds(queries.codes)[:, FRACTION])
-        self._keep_ranks(queries.codes, queries.times, horizons, ranks_in(mixed, stretches, random))
-
-    def _keep_ranks(
-        self, codes: Integers, times: Floats, horizons: Integers, ranks: Floats
-    ) -> None:
-        origins = self.positions(times) - horizons
-        self.ranks.add(codes, origins, horizons, ranks, len(self.histories))
 
     def _numbers(self, new: Observations) -> Floats:
         """Learn the columns of the features, and give those that an observation keeps."""
-        regression, encoder = self.stack.regression, self._encoder
+        encoder = self._encoder
+        kept = self.memory.kept
         if new.features is None:
-            width = len(regression.kept)
-            return np.broadcast_to(np.nan, (len(new.codes), width))
-        if self._taught_until == -np.inf:
-            self._favour(SMALL_HEAD_START)
+            return np.broadcast_to(np.nan, (len(new.codes), len(kept)))
         parts = [slice(start, start + BLOCK) for start in range(0, len(new.codes), BLOCK)]
         series = objects(self.histories.series)
         for part in parts:
             self.memory.profiles.learn(replace(new.features[part], series=series[new.codes[part]]))
         if [part for part in parts if encoder.learn_many(new.features[part])]:
-            regression.widen(encoder.columns)
-        units = self.histories.units(new.codes[:0])  # No feature is measured as the label is.
-        return np.vstack(
-            [regression.numbers(encoder.encode_many(new.features[p]), units) for p in parts]
-        )
+            self.memory.widen(encoder.columns)
+        encoded = (encoder.encode_many(new.features[part]) for part in parts)
+        return np.vstack([kept.numbers(features, encoder.columns) for features in encoded])
 
-    def _teach_examples(self, queries: Queries, labels: Floats, share: float) -> None:
-        """The regression takes a share of them, in stages, each of which builds on those before."""
-        if len(labels):
-            self.stack.teach_global_model(queries, labels)
+    def _teach_examples(self, queries: Queries, labels: Floats) -> None:
         for expert in self.outside.values() if len(labels) else ():
             if hasattr(expert, "learn"):
                 expert.learn(queries, None, labels)
-        regression, start = self.stack.regression, 0
-        chosen = np.flatnonzero(self._random.random(len(labels)) < share)
-        while len(part := chosen[start : start + max(regression.n_labels, FIRST_STAGE)]):
-            memos, start = np.full((len(part), 1), np.nan), start + len(part)
-            regression.learn(queries[part], memos, labels[part], None, len(part))

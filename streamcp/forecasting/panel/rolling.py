@@ -53,14 +53,14 @@ class RollingPanel(RehearsingPanel):
         due, is_whole = np.zeros(len(rows), DUE), ~self._kinds(codes)[:, FRACTION]
         due["address"], due["horizon"] = address(codes, self._times_of(rows)[0]), horizons
         knots, debts, lessons = np.empty((len(rows), N_LEVELS)), np.empty((len(rows), 2)), []
-        for part in (slice(start, start + BLOCK) for start in range(0, len(rows), BLOCK)):
+        for part in _whole_series(codes):
             made, own = self.forecast(rows[part], is_issued=opens, starts=origins[part]), due[part]
             assert made.predictions is not None
             knots[part], debts[part] = made.predictions.knots, made.predictions.debts
             ends = replace(made.predictions, is_whole=is_whole[part]).interval()
             (own["lower"], own["upper"]), own["knots"] = ends.T, made.knots
             own["counts"][:, : made.counts.shape[1]], own["is_whole"] = made.counts, is_whole[part]
-            lessons += [self._lessons_of(own, made, len(rows))] if opens else []
+            lessons += [self._lessons_of(own, made, len(rows))] if opens and self.outside else []
         if opens:
             self._open(due, lessons)
         return replace(self._predictions(knots, debts), is_whole=is_whole)
@@ -85,7 +85,9 @@ class RollingPanel(RehearsingPanel):
             ranked.append((new.codes[found], new.times[found], due["horizon"], ranks))
             score(due, labels)
         if ranked:
-            self._keep_ranks(*map(np.concatenate, zip(*ranked, strict=True)))
+            codes, times, horizons, ranks = map(np.concatenate, zip(*ranked, strict=True))
+            origins = self.positions(times) - horizons
+            self.ranks.add(codes, origins, horizons, ranks, len(self.histories))
         for lessons, found in _answered(self._lessons, addresses):
             delay = max(len(self._lessons), len(lessons))
             experts, weights = unpack(lessons["quantiles"]), np.ones(len(lessons))
@@ -156,6 +158,13 @@ class RollingPanel(RehearsingPanel):
         experts = COARSE, len(self.stack.names) + len(self._recalibrations)
         self._lesson_form = records("scale", address=np.int64, horizon=np.int32, quantiles=experts)
         self.due, self._lessons = DueForecasts(DUE), DueForecasts(self._lesson_form)
+
+
+def _whole_series(codes: Integers) -> Iterator[slice]:
+    """Blocks of about BLOCK rows. A row sees the features before it, so no series is cut in two."""
+    firsts = np.flatnonzero(np.diff(codes, prepend=-2))
+    starts = firsts[np.unique(firsts // BLOCK, return_index=True)[1]].tolist()
+    return map(slice, starts, [*starts[1:], len(codes)])
 
 
 def _answered(table: DueForecasts, addresses: Integers) -> Iterator[tuple[np.ndarray, Integers]]:

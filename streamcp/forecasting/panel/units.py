@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
-from streamcp._numerics.compiling import inlined
 from streamcp.data.bounds import LabelRange
 from streamcp.data.scaler import MAX_MAGNITUDE
 
@@ -24,27 +23,6 @@ def stabilised(labels: Floats, bounds: LabelRange) -> Floats:
 
 def unstabilised(values: Floats, bounds: LabelRange) -> Floats:
     return bounds.low + np.maximum(values, 0) ** 2 if _is_rooted(bounds) else values
-
-
-def shifted(labels: Floats, shifts: Floats, bounds: LabelRange) -> Floats:
-    """With each row's shift added to its stabilised labels. A shift of 0 leaves them exact."""
-    if len(moved := np.flatnonzero(shifts)):
-        labels = labels.copy()
-        labels[moved] = unstabilised(
-            (stabilised(labels[moved], bounds).T + shifts[moved]).T, bounds
-        )
-    return labels
-
-
-@inlined
-def stabilised_one(label: float, root: float) -> float:
-    """The same in compiled code, which is given the `root_of` the bounds."""
-    cut = min(max(label, -MAX_MAGNITUDE), MAX_MAGNITUDE)
-    return cut if math.isnan(root) else math.sqrt(max(label - root, 0.0))
-
-
-def root_of(bounds: LabelRange) -> float:
-    return bounds.low if _is_rooted(bounds) else math.nan
 
 
 @dataclass(slots=True)

@@ -1,6 +1,5 @@
 """The rows that bring the features of the next steps, checked."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,25 +17,26 @@ if TYPE_CHECKING:
     from streamcp.job.horizons.job import HorizonJob
 
 
-def next_steps(
-    table: LongTable, timetable: Timetable, lasts: Floats, horizon: int, names: list[Hashable]
-) -> LongTable:
-    """The rows for the next steps of each series that has any. Nothing in them may be missing."""
+def next_steps(table: LongTable, timetable: Timetable, lasts: Floats, horizon: int) -> LongTable:
+    """For each series that has any, the first row after its last label and those that follow it."""
     step, keys, asked = timetable.step, table.keys, np.unique(table.codes)
     assert step is not None
     assert table.times is not None
     steps = np.round(step.positions(table.times) - step.positions(lasts)[table.codes])
+    skipped = np.full(len(keys), np.inf)
+    np.minimum.at(skipped, table.codes[steps >= 1], steps[steps >= 1] - 1)
+    skipped[np.isinf(skipped)] = 0
+    steps -= skipped[table.codes]
     is_wanted = (steps >= 1) & (steps <= horizon)
     table, cells = table[is_wanted], (table.codes * horizon + steps - 1)[is_wanted]
     counts = np.bincount(cells.astype(np.int64), minlength=len(keys) * horizon).reshape(-1, horizon)
     for k, h in np.argwhere(counts[asked] != 1)[:1].tolist():
         amount, key = "more than one row" if counts[asked[k], h] else "no row", keys[asked[k]]
         whose = "" if key is None else f" of the series {key!r:.60}"
-        time = timetable.text(timetable.after(lasts[asked[k : k + 1]], h + 1).item())
+        time = timetable.text(
+            timetable.after(lasts[asked[k : k + 1]], skipped[asked[k]] + h + 1).item()
+        )
         raise ValueError(f"the future has {amount} for {time}, which is step {h + 1}{whose}")
-    for name in names:
-        if table.features and (is_blank := ~table.features.has(name)).any():
-            raise ValueError(f"{table.name(is_blank.argmax())} of the future lacks {name!r}")
     if not len(asked):
         raise ValueError("the future has no rows")
     return table

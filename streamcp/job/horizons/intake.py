@@ -12,9 +12,9 @@ from streamcp.data.rows import objects
 from streamcp.data.steps import Step
 from streamcp.data.times import DAY, HOUR
 from streamcp.forecasting.panel.gate.columns import require
-from streamcp.forecasting.panel.histories import Histories
+from streamcp.forecasting.panel.histories import MIN_KEPT, Histories
 from streamcp.forecasting.panel.memory import Memory
-from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, TIME
+from streamcp.forecasting.panel.summaries import LABEL, TIME
 from streamcp.job.horizons.timetable import Timetable
 
 MAX_FILLED = 50_000_000
@@ -158,6 +158,6 @@ def unknown(
     own, times = codes[table.codes[old := np.flatnonzero(~is_new)]], table.times[old]
     places = histories.stops(own, times)
     is_known = histories.table[places, TIME] == times
-    is_dropped = (places == histories.starts(own)) & (histories.lengths[own] >= MIN_KEPT)
+    is_dropped = (places == histories.starts(own)) & histories.is_full(own)
     is_new[old] = ~(is_known | is_dropped)
     return is_new, old[is_known & (np.abs(histories.table[places, LABEL] - table.labels[old]) > 0)]

@@ -14,6 +14,7 @@ from streamcp._text import warn_caller
 from streamcp.data.long_table import LongTable
 from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY, WEEK
+from streamcp.forecasting.experts.network.seasons import calendar_seasons
 from streamcp.forecasting.panel.due import code_and_time
 from streamcp.forecasting.panel.forecasts import unpack
 from streamcp.forecasting.panel.gate.keys import warn_of_unknown
@@ -24,7 +25,7 @@ from streamcp.job.entries import KEPT_LEVELS, N_NUMBERS
 from streamcp.job.horizons import intake
 from streamcp.job.horizons.ahead import Ahead
 from streamcp.job.horizons.future import next_steps, placed
-from streamcp.job.horizons.timetable import Timetable, season_in
+from streamcp.job.horizons.timetable import Timetable
 from streamcp.job.scores import Tallies, measure, terms
 from streamcp.uncertainty.discrete import WHOLE
 from streamcp.uncertainty.distributions import LEVELS
@@ -32,14 +33,12 @@ from streamcp.uncertainty.knots import MEDIAN
 
 MAX_HORIZON, MAX_ISSUED, MAX_OPEN = 1000, 5_000_000, 30_000_000
 SETTLED_STEP = 30  # Once a series has had this many labels, the step is no longer looked for.
-N_SEARCHED_FOR_SEASON, MAX_FOUND_SEASON = 50, 500
 
 _KEPT = np.array([MEDIAN, *LEVELS.searchsorted(KEPT_LEVELS)])
 # The further fields of a saved job, with the attributes that hold them.
 _SAVED = {name: name for name in ("names", "turns", "by_horizon", "by_series", "n_skipped")} | {
     "has_step": "_has_step",
     "has_warned": "_has_warned",
-    "n_at_search": "_n_at_search",
     "n_rows": "_n_rows",
 }
 
@@ -68,16 +67,26 @@ class HorizonJob:
         self.names: list[Hashable] = []
         self.by_horizon, self.by_series, self.n_skipped = Tallies(), Tallies(), 0
         self.turns = np.zeros(0, np.int64)
-        self._has_warned, self._n_at_search = False, 0
+        self._has_warned = False
         self._n_rows: dict[Hashable, int] = {}  # Of each series, if the tables have no times.
         if not len(panel.histories):
-            panel.histories.set_pace(timetable.seconds or DAY, seasons)
+            panel.histories.set_step(timetable.seconds or DAY)
+        panel.stack.network.seasons.given = seasons
 
     @property
     def seasons(self) -> list[int]:
-        """In steps."""
-        cycles = self.panel.histories.cycles(np.arange(min(len(self.panel.histories), 1)))
-        return [int(m) for m in cycles.ravel() if m > 1]
+        """In whole steps: those that most series have."""
+        panel = self.panel
+        seasons = panel.stack.network.seasons.of(np.flatnonzero(panel.histories.lengths))
+        kinds, counts = np.unique(seasons.round(), axis=0, return_counts=True)
+        return [int(season) for season in kinds[counts.argmax()] if season] if len(kinds) else []
+
+    @property
+    def naive_season(self) -> int:
+        """How many steps the seasonal naive forecast goes back: the calendar's first, if it can."""
+        step = self.timetable.seconds
+        is_calendar = step and self.timetable.is_dated and self._seasons is None
+        return round([*(calendar_seasons(step) if step and is_calendar else self.seasons), 1][0])
 
     @property
     def is_counted(self) -> bool:
@@ -141,11 +150,12 @@ class HorizonJob:
         return table, timetable
 
     def follow(self, timetable: Timetable) -> None:
-        """Take its step, with the seasons that were given, or else those of its calendar."""
-        seasons = self._seasons if timetable.is_dated else self._seasons or []
-        self.timetable, self._n_at_search = timetable, 0
-        self.panel.histories.set_pace(timetable.seconds or DAY, seasons)
-        if self.panel.memory.holidays and not (
+        """Take its step and its calendar."""
+        self.timetable = timetable
+        self.panel.histories.set_step(timetable.seconds or DAY)
+        self.panel.histories.is_dated = bool(timetable.is_dated)
+        self.panel.stack.network.seasons.restart()
+        if self.panel.memory.effects.sources and not (
             timetable.is_dated and (timetable.seconds or DAY) < 2 * WEEK
         ):
             warn_caller("holidays have no effect here: they need dates, and steps of up to a week")
@@ -214,7 +224,7 @@ class HorizonJob:
             raise ValueError("no series has two times, so the step is not known: give it")
         if future is not None:
             table, lasts = placed(future, self)
-            table = next_steps(table, timetable, lasts, horizon, self.planned)
+            table = next_steps(table, timetable, lasts, horizon)
             if opens and len(left_out := np.setdiff1d(living, table.codes)):
                 warn_caller(
                     f"the future has no rows for {len(left_out):,} of the series, such as "
@@ -268,7 +278,7 @@ class HorizonJob:
 
     def baseline(self, codes: Integers, times: Floats, horizons: Integers) -> Floats:
         """The seasonal naive forecast from so many steps back, or the last label if it has none."""
-        histories, m = self.panel.histories, [*self.seasons, 1][0]
+        histories, m = self.panel.histories, self.naive_season
         found, margin = np.full(len(codes), np.nan), (self.timetable.seconds or DAY) / 3
         for back in (horizons, -(-horizons // m) * m):
             stops = histories.stops(codes, self.timetable.after(times, -back) + margin)
@@ -347,7 +357,6 @@ class HorizonJob:
         new = Observations(table.codes, table.times, walls, table.labels, table.features)
         places, was_forecast = panel.observe(new, self._score)
         if step := timetable.step:
-            self._look_for_season(step.seconds)
             panel.expire(self.horizon)
             panel.rehearse(new, places, was_forecast, step, self.horizon)
 
@@ -375,18 +384,6 @@ class HorizonJob:
                 f"a model issues up to {MAX_ISSUED:,} forecasts at once, and keeps {MAX_OPEN:,} "
                 "open: shorten the horizon, or split the series among several models"
             )
-
-    def _look_for_season(self, step: float) -> None:
-        histories, lengths = self.panel.histories, self.panel.histories.lengths
-        if (
-            self._seasons is None
-            and not self.timetable.is_dated
-            and lengths.sum() >= 1.1 * self._n_at_search
-        ):
-            codes = np.argsort(-lengths, kind="stable")[:N_SEARCHED_FOR_SEASON]
-            labels = [own[-2 * MAX_FOUND_SEASON :] for _, own in self.pasts(codes)]
-            histories.set_pace(step, season_in(labels))
-            self._n_at_search = int(lengths.sum())
 
     def _score(self, due: np.ndarray, labels: Floats) -> None:
         (codes, times), ours = code_and_time(due["address"]), np.empty((len(due), N_NUMBERS))

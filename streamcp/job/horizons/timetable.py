@@ -14,7 +14,6 @@ from streamcp.data.times import DAY, Duration, as_datetime
 
 MAX_SEARCHED = 200_000  # The step is found from this many rows.
 YEAR_10_000 = 253_402_300_800
-MIN_CORRELATION = 0.25
 
 
 @dataclass
@@ -136,21 +135,3 @@ class Timetable(SavedAsArguments):
             )
             return str(moment.replace(tzinfo=ours).astimezone(own))
         return str(moment.date() if (self.seconds or DAY) >= DAY and not time % DAY else moment)
-
-
-def season_in(series: list[Floats]) -> list[int]:
-    """For times that have no calendar: the lag at which the labels are most like themselves."""
-    longest = max(map(len, series), default=0) // 2 + 2
-    sums, counts = np.zeros((2, longest))
-    for labels in (labels for labels in series if len(labels) >= 12):
-        t, tamed = np.linspace(-1, 1, len(labels)), labels.clip(*np.quantile(labels, [0.02, 0.98]))
-        tamed /= np.abs(tamed).max() or 1.0
-        swings = tamed - np.polyval(np.polyfit(t, tamed, 2), t)
-        if np.abs(swings).max() > 1e-9:
-            products = np.correlate(swings, swings, "full")[len(t) - 1 :]
-            sums[: len(t) // 2 + 2] += products[: len(t) // 2 + 2] / products[0] * len(t)
-            counts[: len(t) // 2 + 2] += len(t)
-    likeness = sums / np.maximum(counts, 1)
-    inner, least = likeness[1:-1], np.maximum(MIN_CORRELATION, 2 / np.sqrt(counts[1:-1] + 1))
-    is_peak = (inner > likeness[:-2]) & (inner >= likeness[2:]) & (inner > least)
-    return [int(np.where(is_peak, inner, 0).argmax()) + 1] if is_peak.any() else []

@@ -100,7 +100,7 @@ def scores(columns: Columns, levels: dict[str, float], groups: Integers) -> Colu
 
 def _scales(job: HorizonJob, codes: Integers) -> Floats:
     """Each series' mean absolute change over a season, or over a step if it is shorter."""
-    (distinct, which), m, scales = np.unique(codes, return_inverse=True), [*job.seasons, 1][0], []
+    (distinct, which), m, scales = np.unique(codes, return_inverse=True), job.naive_season, []
     for _, labels in job.pasts(distinct):
         lag = m if len(labels) > m else 1
         scales.append(np.abs(labels[lag:] - labels[:-lag]).mean() if len(labels) > 1 else np.nan)

@@ -20,7 +20,7 @@ class SeriesOptions:
         series: The columns that say whose row it is, as in `store,item`.
         wide: Each column is a series, beside those of --time, or a time, beside those of --series.
         step: Such as 1h, 1d, 1b for business days, 1w or 1mo. By default it is found.
-        seasons: One or two lengths in steps, as in `7,365`, or 1 for none; found by default.
+        seasons: Up to three lengths in steps, as in `7,365`, or 1 for none; found by default.
         absent: What a step without a row means; `missing` by default. With `zero`, as for
             transactions, the rows of one step are also added up.
         holidays: A country such as US or DE-BY, or a table of dates and names.

@@ -83,7 +83,8 @@ def show_scores(outlook: Outlook, columns: Columns, model: HorizonForecaster) ->
 
 
 def _pace(outlook: Outlook) -> str:
-    seasons = " and ".join(map(str, outlook.seasons))
+    lengths = list(map(str, outlook.seasons))
+    seasons = " and ".join(filter(None, [", ".join(lengths[:-1]), *lengths[-1:]]))
     return outlook.timetable.step_text + (
         f"; seasons of {seasons} steps" if seasons else "; no season"
     )

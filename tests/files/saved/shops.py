@@ -76,12 +76,13 @@ def judge(model, uppers, excess):
     return counts(model)
 
 
-def later_error(model):
-    """The mean absolute error of the forecasts for the days that follow."""
+def later_error(model, n_unscored=0):
+    """The mean absolute error on the days that follow, but for the first so many."""
     errors = []
     for day in range(N_KEPT_DAYS, N_DAYS, HORIZON):
         forecasts = model.forecast_distribution(future(day)).to_frame()
         both = forecasts.merge(days(day, day + HORIZON), on=["shop", "day"])
-        errors += (both["forecast"] - both["sold"]).abs().tolist()
+        if day >= N_KEPT_DAYS + n_unscored:
+            errors += (both["forecast"] - both["sold"]).abs().tolist()
         model.learn_many(sales(day, day + HORIZON), "sold")
     return np.mean(errors)

@@ -132,6 +132,16 @@ def planner():
     return model
 
 
+def tuned():
+    """It has enough labels to be tuned, and a feature with an effect."""
+    model = ConformalForecaster(2, time="at", holidays={"2030-02-01": "sale"}, past_features="b")
+    rows = pd.DataFrame(np.resize(X, (240, X.shape[1]))[:, :2], columns=["a", "b"])
+    model.learn_many(
+        rows.assign(at=pd.date_range("2030", periods=240)), 3 * rows.a + np.sin(rows.index)
+    )
+    return model
+
+
 def with_pretrained():
     """It has learned nothing, so neither the extra nor the weights are needed."""
     expert = Pretrained.from_fields(Fields({"name": "amazon/chronos-bolt-tiny", "revision": None}))
@@ -183,6 +193,7 @@ SPECIMENS = {
     "ahead": ahead,
     "forecaster": forecaster,
     "planner": planner,
+    "tuned": tuned,
     "pretrained": with_pretrained,
     "auditor": auditor,
     "comparator": comparator,
@@ -206,6 +217,9 @@ def sequel(model, n_rows=46):
         return model.update_many(0.6 * X[50:, 0], X[50:, 1], Y[50:]).upper.tolist()
     if isinstance(model, ConformalForecaster) and model.experts:
         return [len(model.experts[0].name)]
+    if isinstance(model, ConformalForecaster) and model.past_features == "b":
+        future = pd.DataFrame({"at": pd.date_range("2030-08-29", periods=2), "a": X[:2, 0]})
+        return model.forecast_distribution(future).table(np.array([0.2])).ravel().tolist()
     if isinstance(model, ConformalForecaster) and model.holidays:
         return model.forecast_distribution().total(over=2).table(np.array([0.2])).ravel().tolist()
     if isinstance(model, ConformalForecaster):

@@ -42,5 +42,6 @@ def test_its_open_forecasts_are_judged_as_they_were_issued(model, excess, place)
     assert judge(model, RELEASED["uppers"], excess) == pytest.approx(RELEASED[place])
 
 
-def test_it_learns_on_with_its_text_features(model):
-    assert later_error(model) < LEEWAY * RELEASED["error"]
+def test_it_learns_its_text_features_again(model):
+    """The release kept no texts in its histories, so their effects come from new labels."""
+    assert later_error(model, n_unscored=20) < LEEWAY * RELEASED["error"]

@@ -30,8 +30,10 @@ every_file = pytest.mark.parametrize(
 # of two sums in single floats. Its rounding, which differed by processor, moved the recorded ends
 # of intervals by up to 5e-5. Today's sums do not cancel, and processors agree to within 1e-6.
 RECORDED_ROUNDING = 1e-4
-# By this share, forecasts may move for the reasons that docs/saved-models.md lists.
-DRIFTS = {("models-v2", "ahead"): 0.04, ("models-v2", "trees"): 0.06}
+# By this share, forecasts may move, since the experts are no longer those that made the record.
+DRIFTS = {("models-v2", "ahead"): 0.04, ("models-v2", "trees"): 0.06, ("models-v3", "ahead"): 0.06}
+# None of these models' experts is left, so their numbers may move by this share of their range.
+NEW_EXPERTS = {("models-v3", "forecaster"): 0.25, ("models-v3", "planner"): 0.25}
 
 
 @cache
@@ -45,7 +47,8 @@ def recorded(path, name):
 
 def as_recorded(expected, path):
     drift = DRIFTS.get((path.parent.name, path.stem), 0.0)
-    return pytest.approx(expected, rel=drift, abs=RECORDED_ROUNDING, nan_ok=True)
+    moved = NEW_EXPERTS.get((path.parent.name, path.stem), 0.0) * np.nan_to_num(np.ptp(expected))
+    return pytest.approx(expected, rel=drift, abs=RECORDED_ROUNDING + moved, nan_ok=True)
 
 
 def body(content):
@@ -71,6 +74,9 @@ def schema(plain, place=""):
 def test_it_has_its_counts_and_gives_the_forecast_that_it_would_have(path):
     if expected := recorded(path, "facts"):
         found = facts(load(path))
+        if (path.parent.name, path.stem) == ("models-v3", "ahead"):  # Its tails are the network's.
+            assert found.pop("lower") < expected["forecast"] < found.pop("upper")
+            del expected["lower"], expected["upper"]
         for name in {"forecast", "lower", "upper"} & set(expected):
             assert found.pop(name) == as_recorded(expected.pop(name), path)
         assert found == pytest.approx(expected, abs=RECORDED_ROUNDING)

@@ -10,7 +10,8 @@ from streamcp.data.times import DAY, HOUR, WEEK, YEAR
 from streamcp.forecasting.features.lags import lag_means
 from streamcp.forecasting.features.windows import window_features, window_offsets
 from streamcp.forecasting.panel.histories import Histories
-from streamcp.forecasting.panel.summaries import MIN_KEPT, TIME
+from streamcp.forecasting.panel.summaries import TIME
+from streamcp.forecasting.panel.units import Units
 
 FIRST = np.zeros(1, np.int64)
 
@@ -32,12 +33,13 @@ def lags(histories, hour):
         walls=times,
         origin_walls=lambda *_: origins,
         codes=FIRST,
+        units=Units(histories.bounds, np.zeros(1), np.full(1, 1000.0)),
         origins=(origins := histories.origins(FIRST, times)),
         horizons=histories.horizons(FIRST, origins, times),
         steps=histories.steps(FIRST),
         stretches=lambda: (histories.starts(FIRST), histories.stops(FIRST, times)),
     )
-    return lag_means(queries)[0, 0].tolist()
+    return lag_means(queries, [])[0, 0].tolist()
 
 
 def test_lags_are_the_latest_known_rows_at_the_same_point_of_each_season():
@@ -53,11 +55,11 @@ def test_they_step_over_a_gap_and_never_see_a_later_row():
     assert np.isnan(lags(series, 0)).all()
 
 
-def test_a_series_keeps_its_latest_rows_in_order_however_they_come():
+def test_a_series_keeps_its_rows_in_order_however_they_come():
     hours = np.arange(4000).reshape(-1, 50)
     series = series_of(np.random.default_rng(0).permuted(hours, axis=1).ravel())
     (start,), (stop,) = series.starts(FIRST), series.stops(FIRST, np.array([np.inf]))
-    assert (series.table[start:stop, TIME] / HOUR).tolist() == list(range(4000 - MIN_KEPT, 4000))
+    assert (series.table[start:stop, TIME] / HOUR).tolist() == list(range(4000))
 
 
 @pytest.mark.parametrize(

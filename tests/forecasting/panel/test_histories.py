@@ -12,8 +12,8 @@ from streamcp.data.rows import Rows, objects
 from streamcp.data.times import DAY, HOUR, as_datetime
 from streamcp.files import dumps, loads
 from streamcp.forecasting.assembly import new_forecaster
-from streamcp.forecasting.panel.histories import Histories
-from streamcp.forecasting.panel.summaries import LABEL, MIN_KEPT, N_LEADING, TIME
+from streamcp.forecasting.panel.histories import KEPT_TIME, MIN_KEPT, SLACK, Histories
+from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, TIME
 
 BOUNDS = LabelRange(0, math.inf)
 
@@ -33,6 +33,7 @@ def test_observations_in_any_order_are_kept_as_a_dict_of_lists_keeps_them(seed):
         series = keys[generator.integers(min(2 + turn // 5, len(keys)), size=n)]
         times, labels = HOUR * generator.integers(80, size=n), 1.0 * generator.integers(3, size=n)
         numbers = np.repeat((times + labels)[:, np.newaxis], 1 + turn // 20, axis=1)
+        histories.widen(numbers.shape[1])
         places = histories.add(histories.register(series.tolist()), times, labels, numbers)
         for key, time, label, place in zip(series, times, labels, places, strict=True):
             if key not in plain and len(plain) == 5:
@@ -64,12 +65,18 @@ def test_without_times_a_series_labels_are_a_day_apart_even_if_they_are_equal():
     assert (kept(histories, "b")[:, TIME] / DAY).tolist() == [0, 1]
 
 
-def test_the_oldest_observations_are_dropped_and_the_table_stops_growing():
+@pytest.mark.parametrize(("budget", "n_kept"), [(1 << 28, int(KEPT_TIME / HOUR)), (0, MIN_KEPT)])
+def test_two_years_of_hours_are_kept_if_the_budget_allows_and_the_table_stops_growing(
+    budget, n_kept, monkeypatch
+):
+    monkeypatch.setattr("streamcp.forecasting.panel.histories.BUDGET", budget)
     histories = Histories(BOUNDS)
-    for hours in np.arange(10.0 * MIN_KEPT).reshape(-1, 100):
+    for hours in np.arange(60_000.0).reshape(-1, 100):
         histories.add(histories.register(list("a" * 100)), HOUR * hours, hours, np.empty((100, 0)))
-    assert kept(histories, "a")[:, LABEL].tolist() == list(range(9 * MIN_KEPT, 10 * MIN_KEPT))
-    assert len(histories.table) < 2 * MIN_KEPT
+    labels = kept(histories, "a")[:, LABEL].tolist()
+    assert n_kept <= len(labels) <= SLACK * n_kept
+    assert labels == list(range(60_000 - len(labels), 60_000))
+    assert len(histories.table) < 2 * n_kept
 
 
 def test_one_wild_label_or_date_sets_neither_the_units_nor_the_step():

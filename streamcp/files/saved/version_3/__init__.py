@@ -8,14 +8,14 @@ from typing import Any
 
 from streamcp._fields import Written
 from streamcp.files.saved.schema import Tagged, from_plain, to_plain
-from streamcp.files.saved.version_3.holiday_names import upgrade_holiday_names
+from streamcp.files.saved.version_3.panel import upgrade_panel
 from streamcp.files.saved.version_3.pretrained import upgrade_pretrained
 from streamcp.files.saved.version_3.recent_rows import upgrade_recent_rows
 from streamcp.files.saved.version_3.time_forms import upgrade_time_forms
 
 # Each step has a file of its own. It gets every component, and returns it as version 4 has it.
 _STEPS: list[Callable[[Tagged], Tagged]] = [
-    upgrade_holiday_names,
+    upgrade_panel,
     upgrade_pretrained,
     upgrade_recent_rows,
     upgrade_time_forms,

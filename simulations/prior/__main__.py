@@ -1,0 +1,55 @@
+"""Trains the network's prior on synthetic series alone, and writes it into the package.
+
+python simulations/prior [--seed N] [--output FILE]
+"""
+
+from pathlib import Path
+
+import cyclopts
+import numpy as np
+from corpus import part_of_corpus
+from joblib import Parallel, delayed
+from muon import descended
+from threadpoolctl import threadpool_limits
+
+from streamcp.forecasting.experts.network import prior
+from streamcp.forecasting.experts.network.examples import ExampleBatch
+from streamcp.forecasting.experts.network.layers import losses, mean_quantiles, random_weights
+from streamcp.forecasting.experts.network.training import noisy_gradient
+
+BATCH, RATE, DECAY, DROPOUT = 1024, 4e-3, 0.13, 0.015
+
+
+def main(seed: int = 0, output: Path = prior.PATH, parts: int = 90, steps: int = 30_000) -> None:
+    """It takes about five minutes on two cores, and 9 GB of memory.
+
+    Args:
+        parts: of the corpus, each with 50,000 examples and 90 MB.
+        steps: of gradient descent, for each member.
+    """
+    seeds = np.random.SeedSequence(seed).spawn(parts + 1)
+    (unseen, unseen_labels), *corpus = Parallel(-1)(map(delayed(part_of_corpus), seeds))
+    with threadpool_limits(1):
+        members = (delayed(_trained)(corpus, steps, each) for each in seeds[: prior.N_MEMBERS])
+        weights = np.array(Parallel(-1, prefer="threads")(members))
+    prior.write(weights, output)
+    loss = losses(mean_quantiles(weights, unseen), unseen_labels, unseen.floors).mean()
+    print(f"Wrote {weights.size:,} weights to {output}. The loss on unseen examples is {loss:.5f}.")
+
+
+def _trained(
+    corpus: list[tuple[ExampleBatch, np.ndarray]], n_steps: int, seed: np.random.SeedSequence
+) -> np.ndarray:
+    random = np.random.default_rng(seed.spawn(1)[0])
+
+    def gradient_at(weights: np.ndarray) -> np.ndarray:
+        examples, labels = corpus[random.integers(len(corpus))]
+        start = random.integers(len(labels) - BATCH)
+        batch = slice(start, start + BATCH)
+        return noisy_gradient(weights, examples[batch], labels[batch], DROPOUT, random)
+
+    return descended(random_weights(random), gradient_at, n_steps, RATE, DECAY)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,99 @@
+"""The inputs that only tuning can give a meaning: the calendar, the series and the features."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import SavedAsArguments
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp.data.steps import BUSINESS_DAY
+from streamcp.data.times import DAY, FIRST_MONDAY, WEEK, YEAR
+from streamcp.forecasting.features.leads import N_LEADS, WINDOW, leads_of
+from streamcp.forecasting.features.readings import FeatureReader
+from streamcp.forecasting.panel.memory import Memory
+from streamcp.forecasting.panel.stretches import Stretches
+
+MAX_NUMBERS, MAX_INDICATORS, MAX_PAST, MAX_NAMED = 16, 48, 12, 48
+
+
+@dataclass(frozen=True)
+class Further(SavedAsArguments):
+    """Which of them a tuned network has.
+
+    Attributes:
+        past: the slots of the features that come only with the label.
+        step: the series' usual one, in seconds.
+        cycles: those of the calendar that the history has seen twice, in seconds.
+        n_named: how many series have an input of their own.
+    """
+
+    reader: FeatureReader
+    past: list[int]
+    step: float
+    cycles: list[float]
+    n_named: int
+
+    saved_arguments = ("reader", "past", "step", "cycles", "n_named")
+
+    @classmethod
+    def fitted(cls, memory: Memory, stretches: Stretches, step: float) -> Self:
+        past = memory.past_slots
+        n_series = len(memory.histories)
+        reader = FeatureReader.fitted(memory.kept, stretches.numbers, past, step)
+        reader = FeatureReader(
+            reader.numeric[:MAX_NUMBERS],
+            reader.scales[:MAX_NUMBERS],
+            reader.categories[:MAX_INDICATORS],
+            reader.memory,
+        )
+        span = (
+            stretches.walls - stretches.walls[stretches.firsts]
+        ).max() * memory.histories.is_dated
+        cycles = [cycle for cycle in (DAY, WEEK, YEAR) if 2 * step <= cycle <= span / 1.9]
+        slots = [slot for slot in past if slot is not None][:MAX_PAST]
+        return cls(reader, slots, step, cycles, n_series if 1 < n_series <= MAX_NAMED else 0)
+
+    @property
+    def n_past(self) -> int:
+        """How many observations up to its origin an example needs."""
+        n_compared = max(self._lags) if len(self.reader.numeric) else 0
+        return max(self.reader.n_past + n_compared, WINDOW if self.past else 1)
+
+    @property
+    def n_leads(self) -> int:
+        """How many inputs the past features have. They come last."""
+        return N_LEADS * len(self.past)
+
+    def of(
+        self, stretches: Stretches, origins: Integers, targets: Integers, horizons: Floats
+    ) -> np.ndarray:
+        """For examples whose origins and targets are these rows of the stretches."""
+        walls = stretches.walls[targets] - FIRST_MONDAY
+        columns = [stretches.codes[targets, np.newaxis] == np.arange(self.n_named)]
+        for cycle in self.cycles:
+            turns = (walls % cycle * (2 * np.pi / cycle)).astype(np.float32)
+            angles = turns[:, np.newaxis] * np.arange(
+                1, 3 if cycle == YEAR else 4, dtype=np.float32
+            )
+            columns += [np.sin(angles), np.cos(angles)]
+            if cycle == WEEK:
+                columns.append((walls % WEEK // DAY)[:, np.newaxis] == [0, 4, 5, 6])
+        firsts = stretches.firsts[origins]
+        if self.reader:
+            scores, quick, slow, is_missing, indicators = self.reader.read(stretches)
+            now = scores[targets]
+            columns += [indicators[targets], now, slow[targets], is_missing[targets]]
+            columns += [now - quick[targets], now - quick[origins], slow[targets] - slow[origins]]
+            for lag in self._lags:
+                before = np.maximum(origins - (origins - targets) % lag, firsts)
+                columns.append(now - scores[before])
+        for slot in self.past:
+            columns.append(leads_of(stretches.numbers[:, slot], firsts, origins + 1, horizons))
+        return np.concatenate(columns, axis=1, dtype=np.float32)
+
+    @property
+    def _lags(self) -> list[int]:
+        """A feature is compared with what it was at the target's time of day and of the week."""
+        cycles = [cycle for cycle in (DAY, WEEK) if self.step <= min(cycle / 2, BUSINESS_DAY)]
+        return [round(cycle / self.step) for cycle in cycles] or [1]

@@ -1,0 +1,189 @@
+"""Tuning the prior on the user's own series, and choosing how far to trust the result.
+
+Each of the prior's members leaves out other blocks of time. Those blocks, and later the new labels
+before they are learned, choose how far its weights go from the prior's towards the tuned ones, and
+a factor on the spread.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamcp._fields import Fields, Written
+from streamcp._numerics.arrays import Integers
+from streamcp.forecasting.experts.network.examples import ExampleBatch
+from streamcp.forecasting.experts.network.layers import losses, mean_quantiles, widened
+from streamcp.forecasting.experts.network.leading import lead_with
+from streamcp.forecasting.experts.network.prior import N_MEMBERS, prior_weights
+from streamcp.forecasting.experts.network.training import descended, noisy_gradient
+from streamcp.uncertainty.knots import MEDIAN
+
+N_FOLDS = 6
+BATCH, RATE, LATER_RATE = 256, 7e-3, 2e-3
+MAX_DROPOUT, DROPOUT_SIZE = 0.2, 25.0
+STEPS_FOR_LEADS = 400
+FULL_RATE_LABELS = 12_000
+MAX_JUDGED = 2560
+TRUSTS = np.array([0.0, 0.33, 0.67, 1.0], np.float32)
+SPREADS = np.array([0.8, 0.9, 1.0, 1.1, 1.22, 1.36, 1.5], np.float32)
+SPREAD_COST = 0.2  # A factor must gain more than the noise of a sample, since it moves the mean.
+FIRST_TRUST = 0.5
+DOUBTED = 10.0  # The choices count half once so many horizons of labels have judged them.
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Examples with their labels.
+
+    Attributes:
+        rows: those to draw from, of which the ones that weigh more come several times.
+        n_labels: how many labels the whole history has.
+    """
+
+    examples: ExampleBatch
+    labels: np.ndarray
+    rows: Integers
+    n_labels: int
+
+    def where(self, is_wanted: np.ndarray) -> "Lessons":
+        return Lessons(self.examples, self.labels, self.rows[is_wanted[self.rows]], self.n_labels)
+
+    def taught(self, start: np.ndarray, n_steps: int, rate: float, seed: int) -> np.ndarray:
+        """Few labels are soon known by heart, so they get small steps, with many units left out."""
+        random = np.random.default_rng(seed)
+        dropout = min(MAX_DROPOUT, DROPOUT_SIZE / self.n_labels**0.5)
+
+        rate *= min(self.n_labels / FULL_RATE_LABELS, 1) ** 0.5
+
+        def gradient_at(weights: np.ndarray) -> np.ndarray:
+            chosen = self.rows[random.integers(len(self.rows), size=BATCH)]
+            return noisy_gradient(
+                weights, self.examples[chosen], self.labels[chosen], dropout, random
+            )
+
+        return descended(start, gradient_at, n_steps if len(self.rows) else 0, rate)
+
+
+class Tuned:
+    """A row of weights for each member, in the half precision in which they are saved."""
+
+    def __init__(self, weights: np.ndarray) -> None:
+        self._weights = weights
+        self._losses = np.zeros((len(TRUSTS), len(SPREADS)))
+        self._evidence = 0.0
+        self._trusted: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        lessons: Lessons,
+        blocks: Integers,
+        n_leads: int,
+        n_steps: int,
+        evidence: float,
+        random: np.random.Generator,
+    ) -> Self:
+        """An example that straddles the edge of a block neither teaches nor judges.
+
+        Args:
+            blocks: a row with the block of each example's first step, and one with its target's.
+            n_leads: how many of the last inputs are those of past features.
+            evidence: the number of labels that the examples stand for, over the horizon.
+        """
+        starts = widened(prior_weights(), lessons.examples.inputs.shape[1])
+        is_out = [blocks % N_FOLDS == k * N_FOLDS // N_MEMBERS for k in range(N_MEMBERS)]
+        parts = [lessons.where(~each.any(axis=0)) for each in is_out]
+        for weights, part in zip(starts, parts, strict=True) if n_leads else ():
+            fit = part.examples, part.labels, part.rows, blocks[1], n_leads, part.n_labels
+            if lead_with(weights, *fit):  # The spread must then learn how far the lead reaches.
+                n_steps = max(n_steps, STEPS_FOR_LEADS)
+        tuned = cls(_taught(parts, starts, n_steps, RATE, random))
+        for k, each in enumerate(is_out):
+            tuned._judge(
+                slice(k, k + 1), lessons.where(each.all(axis=0)), evidence / N_FOLDS, random
+            )
+        return tuned
+
+    @property
+    def choices(self) -> tuple[float, float]:
+        """How far to go from the prior, and the factor on the spread."""
+        costs = self._losses * (1 + SPREAD_COST * (SPREADS - 1) ** 2)
+        trust, spread = np.unravel_index(costs.argmin(), costs.shape)
+        belief = self._evidence / (self._evidence + DOUBTED)
+        return FIRST_TRUST + belief * (TRUSTS.item(trust) - FIRST_TRUST), 1 + belief * (
+            SPREADS.item(spread) - 1
+        )
+
+    def quantiles(self, examples: ExampleBatch) -> np.ndarray:
+        trust, spread = self.choices
+        if self._trusted is None:
+            self._trusted = self._at(trust).astype(np.float64)
+        return _spread(mean_quantiles(self._trusted, examples), spread)
+
+    def improve(
+        self,
+        lessons: Lessons,
+        is_new: np.ndarray,
+        n_steps: int,
+        evidence: float,
+        random: np.random.Generator,
+    ) -> None:
+        """The new examples, which stand for this evidence, first judge the weights as they are."""
+        self._judge(slice(None), lessons.where(is_new), evidence, random)
+        starts = self._weights.astype(np.float32)
+        self._weights = _taught([lessons] * N_MEMBERS, starts, n_steps, LATER_RATE, random)
+        self._trusted = None
+
+    def to_fields(self) -> Written:
+        return {"weights": self._weights, "losses": self._losses, "evidence": self._evidence}
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        tuned = cls(fields.array("weights", N_MEMBERS, None, dtype=np.float16))
+        tuned._losses = fields.array("losses", len(TRUSTS), len(SPREADS))
+        tuned._evidence = fields.get("evidence", float)
+        return tuned
+
+    def _at(self, trust: float) -> np.ndarray:
+        weights = self._weights.astype(np.float32)
+        weights *= trust
+        weights[:, : prior_weights().shape[1]] += (1 - trust) * prior_weights()
+        return weights
+
+    def _judge(
+        self, members: slice, lessons: Lessons, evidence: float, random: np.random.Generator
+    ) -> None:
+        rows = random.permutation(lessons.rows)[: min(MAX_JUDGED, 64 + int(256 * evidence))]
+        if not len(rows):
+            return
+        examples = lessons.examples[rows]
+        labels = lessons.labels[rows]
+        for k, trust in enumerate(TRUSTS.tolist()):
+            quantiles = mean_quantiles(self._at(trust)[members], examples)
+            found = [losses(_spread(quantiles, s), labels, examples.floors).mean() for s in SPREADS]
+            self._losses[k] += evidence * np.array(found, np.float64)
+        self._evidence += float(evidence)
+
+
+def _taught(
+    lessons: list[Lessons],
+    starts: np.ndarray,
+    n_steps: int,
+    rate: float,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """Each member has a thread and a seed of its own, so the number of cores changes nothing."""
+    seeds = random.integers(2**62, size=N_MEMBERS).tolist()
+    with ThreadPoolExecutor(N_MEMBERS) as pool:
+        tasks = [
+            pool.submit(part.taught, start, n_steps, rate, seed)
+            for part, start, seed in zip(lessons, starts, seeds, strict=True)
+        ]
+    return np.array([task.result() for task in tasks], np.float16)
+
+
+def _spread(quantiles: np.ndarray, factor: float) -> np.ndarray:
+    medians = quantiles[:, MEDIAN, np.newaxis]
+    return medians + factor * (quantiles - medians)
