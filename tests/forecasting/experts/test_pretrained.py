@@ -49,7 +49,9 @@ class Watched(Pretrained):
 
 
 @pytest.fixture
-def watched():
+def watched(monkeypatch):
+    """Our own network is kept from finding the wave, or there would be nothing to gain."""
+    monkeypatch.setattr("streamcp.forecasting.experts.network.seasons.MIN_SCORE", math.inf)
     Watched.said.clear()
     return Watched(TINY)
 

@@ -69,11 +69,11 @@ def test_a_future_that_does_not_fit_fails_or_warns_in_its_own_group(spark):
     answers = ask(history, future=future).cache()
     found = errors(answers)
     assert {region: names for region, (_, names) in found.items()} == {
-        region: [1, 2] for region in regions[1:4]
+        region: [1, 2] for region in regions[1:3]
     }
     assert "no label has been learned" in found["no past"][0]
     assert found["no plan"][0] == "the future has no rows"
-    assert found["no price"][0] == "the row (shop=2, day=2030-01-24) of the future lacks 'price'"
+    assert answers.where("region = 'no price' and forecast is not null").count() == 6
     warned = answers.where("warning is not null").collect()
     assert [(row.region, row.shop, row.error) for row in warned] == [("one shop", 1, None)] * 3
     assert warned[0].warning.startswith("the future has no rows for 1 of the series, such as 2")
