@@ -14,6 +14,7 @@ from streamcp.forecasting.experts.effects.regression import Effects
 from streamcp.forecasting.panel.clocks import Clocks
 from streamcp.forecasting.panel.gate.gate import Gate
 from streamcp.forecasting.panel.gate.times import BelievedTimes
+from streamcp.forecasting.panel.gate.unusual import N_EXAMPLES
 from streamcp.forecasting.panel.histories import BLOCK, Histories
 from streamcp.forecasting.panel.kept import KeptFeatures
 from streamcp.forecasting.panel.profiles import Profiles
@@ -221,7 +222,7 @@ class Memory:
             is_wild[part] = distances > (WILD + 1) * units.span
             is_wild[part] &= histories.lengths[codes[part]] >= MIN_ROBUST
         if len(wild := np.flatnonzero(is_wild)):
-            labels = histories.table[places[wild[:5]], LABEL]
+            labels = histories.table[places[wild[:N_EXAMPLES]], LABEL]
             examples = [
                 f"{y:g}{self._whose(code)}" for y, code in zip(labels, codes[wild], strict=False)
             ]

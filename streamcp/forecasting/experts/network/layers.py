@@ -106,7 +106,7 @@ class Pass:
         shares -= shares.max(axis=1, keepdims=True)
         np.exp(np.maximum(shares, -30, out=shares), out=shares)
         shares /= shares.sum(axis=1, keepdims=True)
-        self.shares = shares
+        self._shares = shares
         self._mean = np.einsum("ik,ik->i", shares, examples.candidates)
         self._spread = np.exp(outputs[:, SPREAD].clip(*LOG_SPREADS))
         self._roots = np.sqrt(outputs[:, STEPS] ** 2 + 1)
@@ -128,7 +128,7 @@ class Pass:
 
         by_output = np.empty_like(self._outputs)
         by_logit = examples.candidates - self._mean[:, np.newaxis]
-        by_logit *= self.shares
+        by_logit *= self._shares
         by_logit *= by_centre[:, np.newaxis]
         by_output[:, :N_CANDIDATES] = by_logit
         by_output[:, TRUST] = np.einsum("ik,ik->i", by_logit, examples.merits)

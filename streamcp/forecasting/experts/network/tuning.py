@@ -110,11 +110,11 @@ class Tuned:
     def choices(self) -> tuple[float, float]:
         """How far to go from the prior, and the factor on the spread."""
         costs = self._losses * (1 + SPREAD_COST * (SPREADS - 1) ** 2)
-        trust, spread = np.unravel_index(costs.argmin(), costs.shape)
+        row, column = np.unravel_index(costs.argmin(), costs.shape)
         belief = self._evidence / (self._evidence + DOUBTED)
-        return FIRST_TRUST + belief * (TRUSTS.item(trust) - FIRST_TRUST), 1 + belief * (
-            SPREADS.item(spread) - 1
-        )
+        trust = FIRST_TRUST + belief * (TRUSTS.item(row) - FIRST_TRUST)
+        spread = 1 + belief * (SPREADS.item(column) - 1)
+        return trust, spread
 
     def quantiles(self, examples: ExampleBatch) -> np.ndarray:
         trust, spread = self.choices
