@@ -1,6 +1,6 @@
 """What a component needs to write its named fields to a saved file, and to read them back.
 
-A component has `to_fields()` and `from_fields(fields)`, and a tag in `files.saved.schema`. Its
+A component has `to_fields()` and `from_fields(fields)`, and a tag in `files.saved.tags`. Its
 fields may hold numbers, text, arrays, containers of those, and other components.
 """
 

@@ -1,0 +1,26 @@
+"""The tags of kernels, games, snapshots and audits."""
+
+PLACES = {
+    "constant-kernel": "kernels.kernel:Constant",
+    "sum-kernel": "kernels.kernel:Sum",
+    "product-kernel": "kernels.kernel:Product",
+    "polynomial-kernel": "kernels.polynomial:Polynomial",
+    "linear-kernel": "kernels.polynomial:Linear",
+    "poly-kernel": "kernels.polynomial:Poly",
+    "gaussian-kernel": "kernels.gaussian:Gaussian",
+    "fourier-kernel": "kernels.gaussian:Fourier",
+    "label-range": "data.bounds:LabelRange",
+    "bounds": "data.bounds:Bounds",
+    "weights": "game.weights:Weights",
+    "newton-weights": "game.newton:NewtonWeights",
+    "history": "game.history:History",
+    "kernel-sceptic": "game.sceptics:KernelSceptic",
+    "star-sceptic": "game.sceptics:StarSceptic",
+    "newton-sceptic": "game.sceptics:NewtonSceptic",
+    "step-sceptic": "game.bettors:StepSceptic",
+    "snapshot": "game.snapshot:Snapshot",
+    "calibration": "conformal.calibration:Calibration",
+    "inductive-conformal": "conformal.inductive:InductiveConformal",
+    "auditor": "audit.auditor:Auditor",
+    "comparator": "audit.comparator:Comparator",
+}

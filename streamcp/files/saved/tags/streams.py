@@ -1,0 +1,28 @@
+"""The tags of the models that play one row at a time."""
+
+PLACES = {
+    "category": "data.cells:Category",
+    "encoder": "data.encoder:Encoder",
+    "account": "uncertainty.accounts:Account",
+    "accounts": "uncertainty.accounts:Accounts",
+    "error-model": "uncertainty.errors:ErrorModel",
+    "pending-round": "forecasting.rounds:PendingRound",
+    "open-rounds": "forecasting.open_rounds:OpenRounds",
+    "linear-expert": "forecasting.experts.linear.expert:LinearExpert",
+    "sceptic-expert": "forecasting.experts.sceptic:ScepticExpert",
+    "moves": "forecasting.experts.sceptic:Moves",
+    "scaled-linear": "forecasting.experts.linear.scaled:ScaledLinear",
+    "linear-forecaster": "forecasting.linear_forecaster:LinearForecaster",
+    "training-rows": "forecasting.experts.trees.training_rows:TrainingRows",
+    "forest": "forecasting.experts.trees.forest:Forest",
+    "booster": "forecasting.experts.trees.boosted:Booster",
+    "trees": "forecasting.experts.trees.trees:Trees",
+    "row-stack": "forecasting.experts.row_stack:RowStack",
+    "stack-memo": "forecasting.experts.row_stack:StackMemo",
+    "ensemble": "forecasting.ensemble:Ensemble",
+    "ensemble-memo": "forecasting.ensemble:EnsembleMemo",
+    "alarm": "online.alarm:ExchangeabilityAlarm",
+    "defensive-regressor": "online.defensive:DefensiveRegressor",
+    "adaptive-regressor": "online.adaptive:AdaptiveConformalRegressor",
+    "inductive-regressor": "online.inductive:InductiveConformalRegressor",
+}
