@@ -8,17 +8,21 @@ from typing import Any
 
 from streamcp._fields import Written
 from streamcp.files.saved.schema import Tagged, from_plain, to_plain
+from streamcp.files.saved.version_3.games import upgrade_games
 from streamcp.files.saved.version_3.panel import upgrade_panel
 from streamcp.files.saved.version_3.pretrained import upgrade_pretrained
 from streamcp.files.saved.version_3.recent_rows import upgrade_recent_rows
-from streamcp.files.saved.version_3.time_forms import upgrade_time_forms
+from streamcp.files.saved.version_3.streams import upgrade_streams
+from streamcp.files.saved.version_3.tables import upgrade_tables
 
 # Each step has a file of its own. It gets every component, and returns it as version 4 has it.
 _STEPS: list[Callable[[Tagged], Tagged]] = [
     upgrade_panel,
     upgrade_pretrained,
     upgrade_recent_rows,
-    upgrade_time_forms,
+    upgrade_games,
+    upgrade_streams,
+    upgrade_tables,
 ]
 
 

@@ -6,7 +6,7 @@ from streamcp.files.saved.schema import Tagged
 _FORMERLY = {"is_dated": True, "period": "month", "dash": None}
 
 
-def upgrade_time_forms(component: Tagged) -> Tagged:
+def upgrade_tables(component: Tagged) -> Tagged:
     if component.tag not in ("key-columns", "series-layout"):
         return component
     fields = _FORMERLY | component.fields | {"first_year": 1969}
