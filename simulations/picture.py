@@ -1,6 +1,6 @@
-"""Export real frames of the live view, on the synthetic cohort.
+"""Export real frames of the live view, on synthetic data.
 
-python simulations/picture.py      writes docs/view.svg and docs/view-test.svg
+python simulations/picture.py      writes view.svg, view-test.svg and view-adaptive.svg in docs
 """
 
 import io
@@ -14,11 +14,17 @@ from streamcp.experiments import Tested
 from streamcp.experiments.staging import stage
 from streamcp.game import Settlement
 from streamcp.kernels import Poly
-from streamcp.terminal.play.view.scene import Scene
-from streamcp.terminal.play.view.screen import Screen
+from streamcp.terminal.play.view.pages import game_page
+from streamcp.terminal.play.view.scene import GameScene
+from streamcp.terminal.view.screen import Screen
 
 DOCS = Path(__file__).parent.parent / "docs"
-FRAMES = {"view.svg": (Settlement, 40), "view-test.svg": (Tested, 560)}
+# Each picture's Nature and Predictor, and the event that it shows with the number of its round.
+FRAMES = {
+    "view.svg": ("cohort", "defensive", Settlement, 120),
+    "view-test.svg": ("cohort", "defensive", Tested, 560),
+    "view-adaptive.svg": ("abrupt", "adaptive", Settlement, 266),
+}
 
 THEME = TerminalTheme(
     (24, 26, 33),
@@ -55,25 +61,27 @@ TEMPLATE = """\
 """
 
 
-def as_svg(scene: Scene) -> str:
+def as_svg(scene: GameScene, title: str) -> str:
     console = Console(
         file=io.StringIO(), width=100, height=29, record=True, color_system="truecolor"
     )
-    console.print(Screen(scene))
-    return console.export_svg(title="streamcp play", theme=THEME, code_format=TEMPLATE)
+    console.print(Screen(game_page(scene)))
+    return console.export_svg(title=title, theme=THEME, code_format=TEMPLATE)
 
 
 def main() -> None:
-    setup, events = stage(
-        ("synthetic cohort", "cohort"),
-        ("defensive", "defensive"),
-        ("kernel", "kernel"),
-        kernel=Poly(1, 3),
-    )
-    for scene in accumulate(events, Scene.after, initial=Scene.opening(setup, events.rows)):
-        for name, (kind, number) in FRAMES.items():
-            if isinstance(scene.event, kind) and scene.event.number == number:
-                (DOCS / name).write_text(as_svg(scene), encoding="utf-8")
+    for name, (nature, predictor, kind, number) in FRAMES.items():
+        is_default = nature == "cohort"
+        setup, events = stage(
+            ("synthetic cohort" if is_default else nature, nature),
+            (predictor, predictor),
+            ("kernel", "kernel"),
+            kernel=Poly(1, 3),
+        )
+        scenes = accumulate(events, GameScene.after, initial=GameScene.opening(setup, events.rows))
+        scene = next(s for s in scenes if isinstance(s.event, kind) and s.event.number == number)
+        options = "" if is_default else f" --nature {nature} --predictor {predictor}"
+        (DOCS / name).write_text(as_svg(scene, f"streamcp play{options}"), encoding="utf-8")
 
 
 if __name__ == "__main__":

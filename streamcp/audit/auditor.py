@@ -13,7 +13,7 @@ from streamcp._text import warn_caller
 from streamcp.audit import inputs, roster, upgrade
 from streamcp.audit.books import LABEL, LOWER, UPPER, new_books, read_books
 from streamcp.audit.capital import average_of, capital_from, margin_for, p_value_from
-from streamcp.audit.claims import Levels, claims_of, read_level, read_levels
+from streamcp.audit.claims import Levels, claims_of, read_levels
 from streamcp.audit.clock import Clock, Grouping, warn_of_unused_dates
 from streamcp.audit.features import ranks_of, read_features
 from streamcp.audit.findings import Evidence
@@ -25,6 +25,7 @@ from streamcp.conformal.calibration import exact_level
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Category, Cells, Row, read_cells
 from streamcp.data.encoder import Encoder
+from streamcp.game.referee import read_level
 
 # Long audits are played in blocks of about this many rows, because compiled code cannot be
 # interrupted and needs the features of all its rounds in memory.

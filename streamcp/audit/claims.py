@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any, Literal, NamedTuple
 
-from streamcp.data.bounds import as_typed
+from streamcp.game.referee import read_level
 
 Levels = float | tuple[float, ...] | None
 MAX_LEVELS = 200
@@ -36,14 +35,6 @@ def claims_of(quantile: Levels, interval: float | None) -> list[Claim]:
 
 def each_level(quantile: Levels) -> tuple[float, ...]:
     return () if quantile is None else quantile if isinstance(quantile, tuple) else (quantile,)
-
-
-def read_level(level: Any, name: str) -> float | None:
-    if level is None:
-        return None
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise ValueError(f"the {name} is a level between 0 and 1, not {level!r:.60}")
-    return as_typed(level)
 
 
 def read_levels(quantile: Any) -> Levels:

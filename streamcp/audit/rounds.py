@@ -19,11 +19,12 @@ from streamcp.audit.roster import FORECAST, LAST_ERROR, MIX, PAIRS, SURPRISE, Ma
 from streamcp.audit.sceptics import edge_of, in_play, learn, look, stake_of
 from streamcp.audit.signals import observe, standardise_all, track_all
 from streamcp.audit.tallies import BIN, sketch, tally, write_bin
-from streamcp.audit.tickets import Ticket, error, exposure, surprise, ticket_for
+from streamcp.game.tickets import Ticket, error, exposure, ticket_for
 
 SIZE_MEMORY, ERROR_MEMORY = 32, 16
 # This is the ratio of the standard deviation to the mean absolute error, for normal errors.
 DEVIATIONS_PER_SIZE = math.sqrt(math.pi / 2)
+IMPOSSIBLE = 1e-6  # A label to which the forecast leaves a smaller chance is called impossible.
 TIME = SIGNALS  # Rows come with their ends and their label as in the queue, and then their time.
 
 
@@ -138,7 +139,7 @@ def _bet(
 def _count(books: Books, ticket: Ticket, values: Floats, counted: np.void) -> None:
     now = books.progress.view(PROGRESS)[0]
     now["sum_m"] += 1
-    values[SURPRISE] += surprise(ticket) * now["n_rounds"]
+    values[SURPRISE] += _surprise(ticket) * now["n_rounds"]
     for j in range(len(values)):
         if not math.isnan(values[j]):
             value = np.sign(values[j]) if LAST_ERROR <= j <= PAIRS else values[j]
@@ -229,3 +230,12 @@ def _ticket(entry: Floats, terms: Terms) -> Ticket:
 @inlined
 def _is_complete(entry: Floats) -> bool:
     return not (math.isnan(entry[LOWER]) or math.isnan(entry[UPPER]) or math.isnan(entry[LABEL]))
+
+
+@inlined
+def _surprise(ticket: Ticket) -> float:
+    """1 or -1 if the label of a mean was impossibly high or low, by Markov's bound; else NaN."""
+    excess = ticket.paid - ticket.price
+    if ticket.fall < IMPOSSIBLE * excess:
+        return 1.0
+    return -1.0 if ticket.rise < -IMPOSSIBLE * excess else math.nan

@@ -12,8 +12,8 @@ from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.least_squares import dot
 from streamcp.audit.roster import DOUBTS, LEARNS, REFUTES, WAITS, Maps
-from streamcp.audit.tickets import Ticket, affordable, error
 from streamcp.game.newton import newton_step
+from streamcp.game.tickets import Ticket, affordable, error
 from streamcp.kernels.features import map_features
 
 HORIZON = 300

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, records
 from streamcp._numerics.compiling import compiled, inlined
-from streamcp.audit.tickets import Ticket, error
+from streamcp.game.tickets import Ticket, error
 
 N_BINS, N_CENTROIDS = 48, 256
 SUMS = ("n", "forecast", "price", "paid", "owed", "variance", "squares", "above")

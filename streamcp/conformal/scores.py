@@ -7,6 +7,8 @@ many objects, where y has a row for each object and `S.answer()` is a column of 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 Score = Callable[[Any, Any], Any]
 
 
@@ -25,13 +27,25 @@ def residual(betting: Any, y: Any) -> Any:
     return abs(y - betting.answer())
 
 
+def above(betting: Any, y: Any) -> Any:
+    """max(y - ŷ, 0). Its set is every label up to a limit, which suits a high quantile."""
+    return np.maximum(y - betting.answer(), 0.0)
+
+
+def below(betting: Any, y: Any) -> Any:
+    """max(ŷ - y, 0). Its set is every label from a limit up, which suits a low quantile."""
+    return np.maximum(betting.answer() - y, 0.0)
+
+
 SCORES: dict[str, Score] = {"stake": stake, "change": change, "residual": residual}
+ONE_SIDED: dict[str, Score] = {"above": above, "below": below}
 
 
 def find_score(score: str | Score) -> Score:
     """The score with this name; a function stands for itself."""
     if callable(score):
         return score
-    if score not in SCORES:
-        raise ValueError(f"a score is one of {', '.join(SCORES)}, or a function, not {score!r}")
-    return SCORES[score]
+    named = SCORES | ONE_SIDED
+    if score not in named:
+        raise ValueError(f"a score is one of {', '.join(named)}, or a function, not {score!r}")
+    return named[score]

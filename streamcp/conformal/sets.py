@@ -51,8 +51,10 @@ def score_set(score: scores.Score, betting: BettingFunction, threshold: float) -
     admits = partial(_admits, score, betting, threshold)
     if threshold == math.inf:
         return PredictionSet(((-1.0, 1.0),), admits)
-    if score is scores.residual:
-        return PredictionSet((around(betting.answer(), threshold, -1.0, 1.0),), admits)
+    if score in (scores.residual, scores.above, scores.below):
+        lower, upper = around(betting.answer(), threshold, -1.0, 1.0)
+        ends = -1.0 if score is scores.above else lower, 1.0 if score is scores.below else upper
+        return PredictionSet((ends,), admits)
     if score in (scores.stake, scores.change):
         centre = 0.0 if score is scores.stake else betting(betting.answer())
         edges = betting.solve(centre - threshold) + betting.solve(centre + threshold)

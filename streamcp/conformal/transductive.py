@@ -126,8 +126,9 @@ def _as_measure(measure: Any) -> Measure:
 
 
 def _comes_from_a_game(measure: Any) -> bool:
+    named = scores.SCORES | scores.ONE_SIDED
     if isinstance(measure, str):
-        return measure.casefold() in ("k29", *scores.SCORES)
-    is_score = any(measure is score for score in scores.SCORES.values())
+        return measure.casefold() in ("k29", *named)
+    is_score = any(measure is score for score in named.values())
     is_sceptic = hasattr(measure, "announce")
     return is_score or is_sceptic or isinstance(measure, Kernel | InductiveConformal)

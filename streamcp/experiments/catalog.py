@@ -1,4 +1,7 @@
-"""Players by name. A choice is a built-in name, `module:Class`, or a function that makes one."""
+"""Players by name. A choice is a built-in name, `module:Class`, or a function that makes one.
+
+Choices of Sceptics add up, as in `kernel+kelly`.
+"""
 
 import inspect
 import pkgutil
@@ -11,6 +14,7 @@ from typing import Any
 from streamcp import game
 from streamcp.data import Bounds, Examples, synthetic_cohort
 from streamcp.data.cells import Cells
+from streamcp.game.sums import parts_of
 from streamcp.kernels import Kernel
 from streamcp.kernels.parsing import parse_kernel
 
@@ -25,6 +29,14 @@ def _drifting(n_rounds: int, seed: int, *, gradual: bool) -> game.Nature:
     return game.SyntheticNature(drift_at=start, drift_over=length, seed=seed)
 
 
+def _defensive(kernel: Kernel, opponent: object) -> game.Predictor:
+    """Answers whichever of the opponent's parts announce, or else a private K29 Sceptic."""
+    if hasattr(opponent, "announce"):
+        return game.DefensivePredictor()
+    announcing = [part for part in parts_of(opponent) if hasattr(part, "announce")]
+    return game.DefensivePredictor(_added(announcing or [game.KernelSceptic(kernel)]))
+
+
 NATURES: dict[str, Choice] = {
     "cohort": lambda: synthetic_cohort(),
     "linear": partial(game.SyntheticNature, "linear"),
@@ -35,13 +47,13 @@ NATURES: dict[str, Choice] = {
     "river": "river.datasets:TrumpApproval",
 }
 PREDICTORS: dict[str, Choice] = {
-    "defensive": lambda kernel, announced: game.DefensivePredictor(
-        None if announced else game.KernelSceptic(kernel)
-    ),
+    "defensive": _defensive,
     "k29": lambda kernel: game.DefensivePredictor(game.KernelSceptic(kernel)),
     "constant": game.ConstantPredictor,
     "mean": game.MeanPredictor,
+    "quantile": game.QuantilePredictor,
     "last": game.LastLabelPredictor,
+    "adaptive": "streamcp.online:AdaptiveConformalRegressor",
     "river": "river.linear_model:LinearRegression",
 }
 SCEPTICS: dict[str, Choice] = {
@@ -106,19 +118,31 @@ def make_world(
 
 
 def make_players(
-    predictor: Choice, sceptic: Choice, *, kernel: Kernel, seed: int
+    predictor: Choice, sceptic: Choice, *, kernel: Kernel, seed: int, confidence_level: float = 0.9
 ) -> tuple[game.Predictor, Any]:
-    """A Predictor and a Sceptic. A river regressor is seated as a Predictor."""
-    bettor = _make(sceptic, SCEPTICS, "Sceptic", kernel=kernel, seed=seed)
-    announced = hasattr(bettor, "announce")
-    player = _make(
-        predictor, PREDICTORS, "Predictor", kernel=kernel, seed=seed, announced=announced
-    )
+    """A Predictor and a Sceptic. A river regressor or classifier is seated as a Predictor."""
+    offered: dict[str, Any] = {"kernel": kernel, "seed": seed}
+    bettor = _added([_make(term, SCEPTICS, "Sceptic", **offered) for term in terms_of(sceptic)])
+    factory = find_factory(predictor, PREDICTORS, "Predictor")
+    if factory is _defensive:
+        return _defensive(kernel, bettor), bettor
+    if "bounds" in _required(factory):  # It is an estimator such as ours.
+        offered |= {"bounds": (-1, 1), "confidence_level": confidence_level}
+    player = _make(predictor, PREDICTORS, "Predictor", **offered)
     if hasattr(player, "predict_one"):
-        from streamcp.online.players import RiverPredictor  # Only now is river needed.
+        from streamcp.online.players import as_predictor  # Only now is river needed.
 
-        player = RiverPredictor(player)
+        player = as_predictor(player)
     return player, bettor
+
+
+def terms_of(sceptic: Choice) -> Sequence[Choice]:
+    """The choices that a sum such as `kernel+kelly` adds up."""
+    return [term.strip() for term in sceptic.split("+")] if isinstance(sceptic, str) else [sceptic]
+
+
+def _added(sceptics: list[Any]) -> Any:
+    return sceptics[0] if len(sceptics) == 1 else game.ScepticSum.of(*sceptics)
 
 
 def make_kernel(text: str) -> Kernel:
@@ -148,8 +172,23 @@ def find_factory(choice: Choice, built_in: Mapping[str, Choice], role: str) -> F
 def _make(choice: Choice, built_in: Mapping[str, Choice], role: str, **offered: Any) -> Any:
     """Call the factory with those of the offered arguments that it names."""
     factory = find_factory(choice, built_in, role)
+    if missing := [name for name in _required(factory) if name not in offered]:
+        raise ValueError(
+            f"the {role} {getattr(choice, '__name__', choice)} needs a value for "
+            f"{', '.join(missing)}: write a function that makes it, and give module:function"
+        )
     wanted = inspect.signature(factory).parameters
     return factory(**{name: value for name, value in offered.items() if name in wanted})
+
+
+def _required(factory: Factory) -> list[str]:
+    """The names of the parameters that have no default."""
+    return [
+        name
+        for name, parameter in inspect.signature(factory).parameters.items()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    ]
 
 
 def _import(path: str) -> Any:

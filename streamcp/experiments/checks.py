@@ -22,7 +22,9 @@ from streamcp.kernels import Kernel
 from streamcp.kernels.kernel import Pairs
 
 
-def check_player(make: Callable[[], Any], *, n_rounds: int = 30, width: int = 4) -> None:
+def check_player(
+    make: Callable[[], Any], *, n_rounds: int = 30, width: int = 4, quantile: float | None = None
+) -> None:
     """Try a Nature, a Predictor or a Sceptic against a calm opponent and a hostile one.
 
     Its moves must be legal; two fresh players must play alike; it must pickle, and its copy go on
@@ -32,11 +34,12 @@ def check_player(make: Callable[[], Any], *, n_rounds: int = 30, width: int = 4)
 
     Args:
         make: the player's class, or a function that returns a fresh player.
+        quantile: try it in the game of this quantile, instead of that of the mean.
     """
     if not callable(make):
         raise TypeError("give the player's class, or a function that returns a fresh player")
     for hostile in (False, True):
-        game, twin = _seat(make(), hostile, width), _seat(make(), hostile, width)
+        game, twin = (Game(*_seat(make(), hostile, width), quantile=quantile) for _ in range(2))
         try:
             rounds = game.play(n_rounds)
         except IllegalMove as error:
@@ -50,11 +53,12 @@ def check_player(make: Callable[[], Any], *, n_rounds: int = 30, width: int = 4)
             copied = pickle.loads(pickle.dumps((game.nature, game.predictor, game.sceptic)))
         except (pickle.PicklingError, TypeError, AttributeError) as error:
             raise AssertionError(f"a player must pickle: {error}") from error
-        branch = Game(*copied, capital=game.capital)
+        branch = Game(*copied, capital=game.capital, quantile=quantile)
         branch.n_rounds = game.n_rounds
+        branch.capitals = game.capitals
         _require(_moves(branch.play(5)) == _moves(game.play(5)), "a copy must go on alike")
         if hasattr(game.sceptic, "announce"):
-            round = Round(game.n_rounds + 1, rounds[-1].x, game.capital)
+            round = Round(game.n_rounds + 1, rounds[-1].x, game.capital, quantile=quantile)
             first, second = ([*map(game.sceptic.announce(round), GRID[::20])] for _ in range(2))
             _require(first == second, "announce must change nothing: learn in observe")
 
@@ -94,16 +98,17 @@ def check_kernel(kernel: Kernel, *, width: int = 3, seed: int = 0) -> None:
         _require(agree, "a kernel's expansion and powers of y must agree with its Gram matrix")
 
 
-def _seat(player: Any, hostile: bool, width: int) -> Game:
+def _seat(player: Any, hostile: bool, width: int) -> tuple[Any, Any, Any]:
+    """A Nature, a Predictor and a Sceptic, of which the player is one."""
     nature = AdversarialNature(width=width) if hostile else SyntheticNature(width=width)
     if hasattr(player, "next_object"):
-        return Game(player, MeanPredictor(), ConstantSceptic(-1.0 if hostile else 1.0))
+        return player, MeanPredictor(), ConstantSceptic(-1.0 if hostile else 1.0)
     if hasattr(player, "forecast"):
-        return Game(nature, player, KernelSceptic())
+        return nature, player, KernelSceptic()
     is_sceptic = hasattr(player, "announce") or hasattr(player, "stake")
     _require(is_sceptic, "a player needs next_object, forecast, stake or announce")
     defends = hostile and hasattr(player, "announce")
-    return Game(nature, DefensivePredictor() if defends else MeanPredictor(), player)
+    return nature, DefensivePredictor() if defends else MeanPredictor(), player
 
 
 def _moves(rounds: list[Round]) -> list[tuple[Any, ...]]:

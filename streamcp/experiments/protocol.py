@@ -12,7 +12,16 @@ from streamcp.conformal.scores import Score, find_score
 from streamcp.conformal.sets import score_set
 from streamcp.data import Bounds
 from streamcp.experiments.events import Calibrated, SnapshotTaken, Tested
-from streamcp.game import BettingFunction, DefensivePredictor, Event, Game
+from streamcp.game import (
+    BettingFunction,
+    DefensivePredictor,
+    Event,
+    Game,
+    PolynomialBet,
+    Predictor,
+    Round,
+    Snapshot,
+)
 
 CURVE_LABELS = np.arange(-40, 41) / 40
 
@@ -25,6 +34,10 @@ class Setup:
     `announces` says whether Sceptic shows one; `features` and `weights` hold names, where known.
     `stages` names labels that are evenly spaced over the bounds. `shrink` says whether a table's
     standardised features were divided by the root of their number, and is None for other Natures.
+
+    `quantile` is the level that is forecast, or None for the mean. `parts` names the Sceptics of a
+    sum. `has_intervals` says whether Predictor issues intervals, and `freezes_predictor` whether
+    the prediction sets lie around its own forecasts.
     """
 
     nature: str
@@ -45,6 +58,31 @@ class Setup:
     seed: int = 0
     stages: tuple[str, ...] = ()
     shrink: bool | None = None
+    quantile: float | None = None
+    parts: tuple[str, ...] = ()
+    has_intervals: bool = False
+    freezes_predictor: bool = False
+
+
+@dataclass(frozen=True)
+class _FrozenPredictor:
+    """Has a Predictor play the round after the snapshot again and again. It sees no label."""
+
+    predictor: Predictor
+    snapshot: Snapshot
+
+    def forecast(self, round: Round) -> float:
+        number = self.snapshot.n_rounds + 1
+        return self.predictor.forecast(round._replace(number=number, capital=self.snapshot.capital))
+
+
+def is_frozen_too(predictor: object) -> bool:
+    """Whether the sets must come from this Predictor, since its forecasts are not the roots of S.
+
+    A Predictor that cannot stop learning, as a person cannot, says `can_be_frozen = False`.
+    """
+    is_defensive = isinstance(predictor, DefensivePredictor)
+    return not is_defensive and getattr(predictor, "can_be_frozen", True)
 
 
 def experiment(
@@ -60,6 +98,9 @@ def experiment(
 
     Each event is made when it is asked for. It ends early if Nature runs out, or after the h
     rounds if the game has nothing to take a snapshot of.
+
+    A Sceptic that nobody answered knows little of the labels. So any Predictor but the defensive
+    one is frozen too, and labels are scored by the line S(y) = ŷ - y through its forecast.
     """
     exact_level(confidence_level)
     measure = find_score(score)
@@ -75,12 +116,19 @@ def experiment(
     yield SnapshotTaken(last, snapshot)
 
     # Step h + 1, over and over: the snapshot takes Sceptic's seat and never learns.
-    frozen = Game(game.nature, DefensivePredictor(), snapshot, capital=snapshot.capital)
+    is_predictors = is_frozen_too(game.predictor)
+    predictor = (
+        _FrozenPredictor(game.predictor, snapshot) if is_predictors else DefensivePredictor()
+    )
+    frozen = Game(
+        game.nature, predictor, snapshot, capital=snapshot.capital, quantile=game.quantile
+    )
     frozen.n_rounds = last
     calibration = Calibration()
     threshold = calibration.threshold(confidence_level)
     for round in frozen.rounds(n_calibration + n_test):
-        betting, forecast, label = round.betting, round.forecast, round.label
+        forecast, label = round.forecast, round.label
+        betting = PolynomialBet([forecast, -1.0]) if is_predictors else round.betting
         assert betting is not None
         strangeness = float(measure(betting, label))
         if len(calibration) < n_calibration:

@@ -46,6 +46,11 @@ class Reliability(NamedTuple):
     bins: tuple[Bin, ...] = (Bin(),) * N_BINS
     squared_error: float = 0.0
 
+    @classmethod
+    def opening(cls, quantile: float | None) -> Reliability:
+        """A quantile's forecast is no probability, so its game gets a record that keeps nothing."""
+        return cls() if quantile is None else cls(None)
+
     def after(self, forecast: float, label: float) -> Reliability:
         if self.values is None:
             return self

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
 
 from streamcp.conformal.calibration import exact_level
 from streamcp.data import Bounds, Examples
@@ -12,8 +11,9 @@ from streamcp.data.stages import STAGE_NAMES
 from streamcp.experiments import catalog
 from streamcp.experiments.catalog import Choice
 from streamcp.experiments.events import SnapshotTaken
-from streamcp.experiments.protocol import Setup, experiment, split_sizes
+from streamcp.experiments.protocol import Setup, experiment, is_frozen_too, split_sizes
 from streamcp.game import Event, Game, ReplayNature
+from streamcp.game.sums import parts_of
 from streamcp.kernels import Kernel
 
 # These are the numbers of training, calibration and test rounds for a Nature of unknown length.
@@ -41,7 +41,8 @@ def stage(
     n_calibration: int | None = None,
     n_test: int | None = None,
     confidence_level: float = 0.9,
-    score: str = "stake",
+    score: str | None = None,
+    quantile: float | None = None,
     target: str = "y",
     bounds: Bounds | None = None,
     stages: Sequence[str] = (),
@@ -52,14 +53,20 @@ def stage(
     """An experiment's description and its events, none made yet. A player is (name, choice).
 
     A table is split by `split_sizes`, or played to its end if there is no snapshot to take or
-    `n_test` is 0.
+    `n_test` is 0. A Predictor that issues intervals needs no snapshot, and gets one only if
+    `n_calibration` or `n_test` is given.
     """
     exact_level(confidence_level)
-    players = catalog.make_players(predictor[1], sceptic[1], kernel=kernel, seed=seed)
-    can_snapshot = Game(ReplayNature(()), *players).can_snapshot
+    players = catalog.make_players(
+        predictor[1], sceptic[1], kernel=kernel, seed=seed, confidence_level=confidence_level
+    )
+    trial = Game(ReplayNature(()), *players, quantile=quantile)
+    if trial.has_intervals:
+        confidence_level = getattr(trial.predictor, "confidence_level", confidence_level)
+    has_own_sets = trial.has_intervals and not (n_calibration or n_test)
     source = catalog.make_source(nature[1], n_rounds=n_train or N_TRAIN, seed=seed, bounds=bounds)
 
-    if not can_snapshot or n_test == 0:
+    if not trial.can_snapshot or has_own_sets or n_test == 0:
         if n_calibration or n_test:
             raise ValueError(
                 "there is nothing to calibrate or test without a betting function: "
@@ -79,8 +86,10 @@ def stage(
         raise ValueError(f"only a table's features are scaled, and {nature[0]} plays its own")
     if bounds not in (None, world.bounds):
         raise ValueError(f"the labels of {nature[0]} have their own bounds, {world.bounds}")
-    game = Game(world.nature, *players)
-    bettors: tuple[Any, Any] = game.sceptic, getattr(game.predictor, "against", None)
+    game = Game(world.nature, *players, quantile=quantile)
+    bettors = parts_of(game.sceptic) + parts_of(getattr(game.predictor, "against", None))
+    freezes_predictor = n_left > 0 and is_frozen_too(game.predictor)
+    score = score or _usual_score(game.quantile, freezes_predictor)
     is_cohort = isinstance(nature[1], str) and nature[1].lower() == "cohort"
     setup = Setup(
         nature=nature[0],
@@ -96,10 +105,14 @@ def stage(
         target=target,
         bounds=world.bounds,
         features=world.features,
-        weights=_weight_names(bettors, world.features),
+        weights=tuple(game.weight_names(world.features)),
         seed=seed,
         stages=STAGE_NAMES if is_cohort else tuple(stages),
         shrink=world.shrink,
+        quantile=game.quantile,
+        parts=_part_names(sceptic[0], game),
+        has_intervals=game.has_intervals,
+        freezes_predictor=freezes_predictor,
     )
     events = experiment(game, h, m, setup.n_test, confidence_level=confidence_level, score=score)
     if not setup.n_test:
@@ -107,7 +120,17 @@ def stage(
     return setup, Performance(events, world.rows)
 
 
-def _weight_names(bettors: tuple[Any, Any], features: tuple[str, ...]) -> tuple[str, ...]:
-    """The names of the weights that the game's settlements will carry, if their owner has any."""
-    owner: Any = next((each for each in bettors if hasattr(each, "weights")), None)
-    return tuple(owner.weight_names(features)) if hasattr(owner, "weight_names") else ()
+def _usual_score(quantile: float | None, freezes_predictor: bool) -> str:
+    """A quantile is a limit on one side, so its sets have one end too."""
+    if quantile is not None:
+        return "above" if quantile >= 0.5 else "below"
+    return "residual" if freezes_predictor else "stake"
+
+
+def _part_names(name: str, game: Game) -> tuple[str, ...]:
+    """The names of a sum's Sceptics, as they were typed or else as their classes have them."""
+    if not game.capitals:
+        return ()
+    typed = tuple(map(str, catalog.terms_of(name)))
+    classes = tuple(type(part).__name__ for part in parts_of(game.sceptic))
+    return typed if len(typed) == len(classes) else classes

@@ -3,7 +3,8 @@
 import math
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from streamcp._numerics.arrays import Floats
 from streamcp.data.dataframe import new_frame
 from streamcp.experiments.reliability import Reliability
+
+_MEANS = ("calibration_error", "regret", "coverage")  # A standing has the mean of each.
 
 
 class Pairing(NamedTuple):
@@ -21,11 +24,15 @@ class Pairing(NamedTuple):
 
 @dataclass(frozen=True)
 class GameOutcome:
-    """One game. `loss` is the mean of (y - ŷ)² on [-1, 1]; `curve` samples (round, capital).
+    """One game, with labels on [-1, 1]. `curve` samples (round, capital).
 
     If a player raised an exception, `error` says which, and there are no figures.
 
     Attributes:
+        loss: the mean of (y - ŷ)², or of the pinball loss in a game of a quantile.
+        calibration_error: how far the mean residual is from 0, in ten bins of the forecast.
+        regret: the loss less the least of any Predictor with the same Nature, Sceptic and seed.
+        coverage: that of Predictor's own intervals, if it issues any.
         is_solvent: whether Sceptic could always have paid for its stake.
         shrink: whether a table's standardised features were shrunk; None for any other Nature.
     """
@@ -40,6 +47,9 @@ class GameOutcome:
     is_solvent: bool = False
     shrink: bool | None = None
     reliability: Reliability = field(default=Reliability(), repr=False)
+    calibration_error: float | None = None
+    regret: float | None = None
+    coverage: float | None = None
 
     @property
     def log_growth(self) -> float | None:
@@ -55,7 +65,7 @@ class GameOutcome:
 
     def as_row(self) -> dict[str, Any]:
         names = ("seed", "n_rounds", "loss", "capital", "error", "log_growth", "brier", "shrink")
-        return self.pairing._asdict() | {name: getattr(self, name) for name in names}
+        return self.pairing._asdict() | {name: getattr(self, name) for name in (*names, *_MEANS)}
 
 
 class Standing(NamedTuple):
@@ -65,6 +75,7 @@ class Standing(NamedTuple):
         median_capital: the one to go by where the capital compounds: a lucky seed rules the mean.
         log_growth: the mean of the games' own, if Sceptic was solvent in all.
         brier: the Brier score of all their rounds, if the labels have two values.
+        calibration_error, regret, coverage: the means of the games' own.
     """
 
     nature: str
@@ -79,6 +90,9 @@ class Standing(NamedTuple):
     median_capital: float | None = None
     log_growth: float | None = None
     brier: float | None = None
+    calibration_error: float | None = None
+    regret: float | None = None
+    coverage: float | None = None
 
 
 class Spread(NamedTuple):
@@ -93,6 +107,7 @@ class Spread(NamedTuple):
 @dataclass(frozen=True)
 class Tournament:
     outcomes: tuple[GameOutcome, ...]
+    quantile: float | None = None
 
     def by_pairing(self) -> dict[Pairing, list[GameOutcome]]:
         groups = defaultdict(list)
@@ -152,7 +167,29 @@ def _standing(pairing: Pairing, games: list[GameOutcome]) -> Standing:
         median_capital=statistics.median(capitals),
         log_growth=statistics.mean(growths) if len(growths) == len(capitals) else None,
         brier=_pooled(games).brier,
+        **{name: _mean_of(name, games) for name in _MEANS},
     )
+
+
+def with_regrets(outcomes: Sequence[GameOutcome]) -> tuple[GameOutcome, ...]:
+    """Give each finished game its regret against the best Predictor in the same place."""
+
+    def place(game: GameOutcome) -> tuple[str, str, int]:
+        return game.pairing.nature, game.pairing.sceptic, game.seed
+
+    least: dict[tuple[str, str, int], float] = defaultdict(lambda: math.inf)
+    for game in outcomes:
+        if game.loss is not None:
+            least[place(game)] = min(least[place(game)], game.loss)
+    return tuple(
+        game if game.loss is None else replace(game, regret=game.loss - least[place(game)])
+        for game in outcomes
+    )
+
+
+def _mean_of(name: str, games: list[GameOutcome]) -> Any:
+    values = [getattr(game, name) for game in games]
+    return _mean_and_sd([value for value in values if value is not None])[0]
 
 
 def _pooled(games: list[GameOutcome]) -> Reliability:

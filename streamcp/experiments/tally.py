@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from streamcp.experiments.accuracy import Accuracy, IntervalRecord
 from streamcp.experiments.events import Calibrated, Tested
+from streamcp.experiments.protocol import Setup
 from streamcp.experiments.reliability import Reliability
 from streamcp.experiments.verdict import GameVerdict
 from streamcp.game import Event, Settlement
@@ -31,16 +33,36 @@ class Tally(NamedTuple):
     examples: tuple[Tested, ...] = ()
     verdict: GameVerdict | None = None
     reliability: Reliability = Reliability()
+    accuracy: Accuracy = Accuracy()
+    intervals: IntervalRecord = IntervalRecord()
+    capitals: tuple[float, ...] = ()
+    debts: tuple[float, float] | None = None
+
+    @classmethod
+    def opening(cls, setup: Setup) -> Tally:
+        return cls(
+            setup.capital,
+            reliability=Reliability.opening(setup.quantile),
+            accuracy=Accuracy.opening(setup.quantile),
+            capitals=tuple(setup.capital / len(setup.parts) for _ in setup.parts),
+        )
 
     def after(self, event: Event) -> Tally:
         match event:
             case Settlement(round=round):
+                intervals = self.intervals
+                if round.interval is not None:
+                    intervals = intervals.after(round.interval, round.label)
                 return self._replace(
                     capital=event.capital,
                     n_rounds=self.n_rounds + 1,
-                    squared_error=self.squared_error + round.residual**2,
+                    squared_error=self.squared_error + (round.label - round.forecast) ** 2,
                     verdict=(self.verdict or GameVerdict.opening(self.capital)).after(round),
                     reliability=self.reliability.after(round.forecast, round.label),
+                    accuracy=self.accuracy.after(round),
+                    intervals=intervals,
+                    capitals=round.capitals,
+                    debts=event.debts,
                 )
             case Calibrated():
                 return self._replace(n_calibrated=self.n_calibrated + 1, threshold=event.threshold)

@@ -8,12 +8,14 @@ from typing import Any
 
 from streamcp.data import Examples
 from streamcp.experiments import catalog
+from streamcp.experiments.accuracy import BinnedCalibration, IntervalRecord
 from streamcp.experiments.catalog import Choice
 from streamcp.experiments.parallel import Progress, run_tasks
 from streamcp.experiments.reliability import Reliability
-from streamcp.experiments.standings import GameOutcome, Pairing, Tournament
+from streamcp.experiments.standings import GameOutcome, Pairing, Tournament, with_regrets
 from streamcp.experiments.verdict import GameVerdict
 from streamcp.game import Game
+from streamcp.game.referee import read_level
 from streamcp.kernels import Kernel, Poly
 
 CURVE_POINTS = 200
@@ -28,6 +30,7 @@ def tournament(
     n_seeds: int = 5,
     seed: int = 0,
     kernel: Kernel | None = None,
+    quantile: float | None = None,
     keep_order: bool = False,
     shrink: bool = True,
     jobs: int = 1,
@@ -44,11 +47,12 @@ def tournament(
         natures: built-in names, `module:Class` paths or classes; or a mapping from your own names
             to those, to functions that make a player, or to `Examples`. A class or function is
             given `seed` and `kernel` if it has such parameters.
-        predictors: likewise. A river regressor may play.
-        sceptics: likewise.
+        predictors: likewise. A river regressor or classifier may play.
+        sceptics: likewise. Names add up, as in `kernel+kelly`.
         n_rounds: the length of a game, unless Nature runs out first.
         n_seeds: games for each pairing, with seeds from `seed` upwards.
         kernel: for the players that use one; by default Poly(1, 3).
+        quantile: a level, to forecast that quantile of the label instead of its mean.
         keep_order: play tables in their own order, instead of shuffled by the seed.
         shrink: divide a table's standardised features by the root of their number.
         jobs: how many local cores to use; -1 for all.
@@ -65,12 +69,21 @@ def tournament(
         _named(sceptics, catalog.SCEPTICS, "Sceptic"),
     )
     kernel = kernel or Poly(1, 3)
-    play = partial(_play, n_rounds=n_rounds, kernel=kernel, keep_order=keep_order, shrink=shrink)
+    quantile = read_level(quantile, "quantile")
+    play = partial(
+        _play,
+        n_rounds=n_rounds,
+        kernel=kernel,
+        quantile=quantile,
+        keep_order=keep_order,
+        shrink=shrink,
+    )
     tasks = [
         partial(play, GameOutcome(Pairing(*names), game_seed), *map(dict.get, entrants, names))
         for *names, game_seed in product(*entrants, range(seed, seed + n_seeds))
     ]
-    return Tournament(tuple(run_tasks(tasks, jobs=jobs, scheduler=scheduler, progress=progress)))
+    outcomes = run_tasks(tasks, jobs=jobs, scheduler=scheduler, progress=progress)
+    return Tournament(with_regrets(outcomes), quantile)
 
 
 def _named(choices: Iterable[Any], built_in: Mapping[str, Choice], role: str) -> dict[Any, Any]:
@@ -86,7 +99,8 @@ def _named(choices: Iterable[Any], built_in: Mapping[str, Choice], role: str) ->
         raise ValueError(f"a tournament needs at least one {role}")
     for choice in choices.values():
         if not isinstance(choice, Examples):
-            catalog.find_factory(choice, built_in, role)
+            for term in catalog.terms_of(choice) if role == "Sceptic" else [choice]:
+                catalog.find_factory(term, built_in, role)
     return dict(choices)
 
 
@@ -98,6 +112,7 @@ def _play(
     *,
     n_rounds: int,
     kernel: Kernel,
+    quantile: float | None,
     keep_order: bool,
     shrink: bool,
 ) -> GameOutcome:
@@ -108,13 +123,20 @@ def _play(
             source, n_train=n_rounds, seed=seed, keep_order=keep_order, shrink=shrink
         )
         players = catalog.make_players(predictor, sceptic, kernel=kernel, seed=seed)
-        game = Game(world.nature, *players)
-        squared_error, curve = 0.0, {0: game.capital}
-        verdict, reliability = GameVerdict.opening(game.capital), Reliability()
+        game = Game(world.nature, *players, quantile=quantile)
+        total_loss = 0.0
+        curve = {0: game.capital}
+        verdict = GameVerdict.opening(game.capital)
+        reliability = Reliability.opening(quantile)
+        calibration = BinnedCalibration()
+        intervals = IntervalRecord()
         for round in game.rounds(n_rounds):
             verdict = verdict if verdict.overdrawn_in else verdict.after(round)
             reliability = reliability.after(round.forecast, round.label)
-            squared_error += round.residual**2
+            calibration = calibration.after(round)
+            total_loss += round.loss
+            if round.interval is not None:
+                intervals = intervals.after(round.interval, round.label)
             if round.number % stride == 0:
                 curve[round.number] = round.capital
         if not game.n_rounds:
@@ -126,10 +148,12 @@ def _play(
     return replace(
         blank,
         n_rounds=game.n_rounds,
-        loss=squared_error / game.n_rounds,
+        loss=total_loss / game.n_rounds,
         capital=game.capital,
         curve=tuple(curve.items()),
         is_solvent=not verdict.overdrawn_in,
         shrink=world.shrink,
         reliability=reliability,
+        calibration_error=calibration.error,
+        coverage=intervals.coverage,
     )

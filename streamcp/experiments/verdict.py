@@ -6,10 +6,9 @@ from typing import Literal, NamedTuple
 
 from streamcp.experiments.protocol import is_root
 from streamcp.game import Round
-from streamcp.game.players import gain_range
+from streamcp.game.players import ROUNDING, gain_range
 
 SIGNIFICANCE = 0.05
-_ROUNDING = 1e-9
 
 Finding = Literal["evidence", "credit", "luck", "defended", "no fault"]
 
@@ -19,7 +18,8 @@ class GameVerdict(NamedTuple):
 
     A stake is known before its label. So any Sceptic can be thought of as leaving the game just
     before the first stake that it might be unable to pay. If each forecast is its label's
-    conditional mean, that capital is a non-negative martingale, and Ville's inequality applies.
+    conditional mean, or its quantile in a game of quantiles, that capital is a non-negative
+    supermartingale, and Ville's inequality applies.
 
     Attributes:
         peak: the greatest capital before that stake.
@@ -43,7 +43,7 @@ class GameVerdict(NamedTuple):
         is_defended = (
             self.is_defended
             and round.betting is not None
-            and (best <= _ROUNDING or is_root(round.betting, round.forecast))
+            and (best <= ROUNDING or is_root(round.betting, round.forecast))
         )
         peak = self.peak if overdrawn_in else max(self.peak, round.capital)
         return GameVerdict(self.start, round.capital, peak, overdrawn_in, is_defended)
@@ -55,7 +55,7 @@ class GameVerdict(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        """The p-value of "each forecast is its label's mean". It holds whenever the game stops."""
+        """The p-value of "each forecast is honest". It holds whenever the game stops."""
         return self.start / self.peak if self.start > 0 else 1.0
 
     @property
@@ -64,7 +64,7 @@ class GameVerdict(NamedTuple):
             return "evidence"
         if self.is_defended:
             return "defended"
-        if self.capital <= self.start + _ROUNDING:
+        if self.capital <= self.start + ROUNDING:
             return "no fault"
         return "credit" if self.overdrawn_in else "luck"
 

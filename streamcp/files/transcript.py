@@ -20,6 +20,7 @@ from streamcp.game import (
     BettingFunction,
     Event,
     ForecastMove,
+    IssuedInterval,
     LabelMove,
     ObjectMove,
     PolynomialBet,
@@ -28,8 +29,9 @@ from streamcp.game import (
     StakeMove,
 )
 from streamcp.game.betting import GRID, CurveBet
+from streamcp.game.referee import read_level
 
-FORMAT, VERSION = "streamcp-transcript", 1
+FORMAT, VERSION = "streamcp-transcript", 2
 MAX_LINE_BYTES = 1 << 26
 
 _EVENTS: dict[str, type[Event]] = {
@@ -45,6 +47,8 @@ _EVENTS: dict[str, type[Event]] = {
 }
 _NAMES = {kind: name for name, kind in _EVENTS.items()}
 _END = {"event": "end"}
+# What version 2 added to the setup. A game that uses none of it is written as version 1.
+_ADDED = ("quantile", "parts", "has_intervals", "freezes_predictor")
 
 
 def record(path: str | Path, setup: Setup, events: Iterable[Event]) -> Iterator[Event]:
@@ -53,7 +57,9 @@ def record(path: str | Path, setup: Setup, events: Iterable[Event]) -> Iterator[
     fields = dataclasses.asdict(setup) | {"bounds": list(setup.bounds)}
     # The format has these two beside the setup.
     notes = {"stages": fields.pop("stages"), "shrink": fields.pop("shrink")}
-    _write(file, {"format": FORMAT, "version": VERSION, "setup": fields} | notes)
+    fields = {name: value for name, value in fields.items() if value or name not in _ADDED}
+    version = VERSION if fields.keys() & _ADDED else 1
+    _write(file, {"format": FORMAT, "version": version, "setup": fields} | notes)
 
     def recorded() -> Iterator[Event]:
         with file:
@@ -102,7 +108,7 @@ class Transcript:
                 place = f"line {number} of {self.path}"
                 try:
                     fields = json.loads(line)
-                    event = None if fields == _END else _event(fields, moves, weights)
+                    event = None if fields == _END else _event(fields, self.setup, moves, weights)
                 except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
                     if line.endswith(b"\n") or b"}{" in line or len(line) == MAX_LINE_BYTES:
                         raise ValueError(f"{place} is damaged") from None
@@ -119,17 +125,25 @@ class Transcript:
         self.cut_short = True
 
 
-def _event(fields: dict[str, Any], moves: dict[str, Any], previous_weights: Any) -> Event:
+def _event(
+    fields: dict[str, Any], setup: Setup, moves: dict[str, Any], previous_weights: Any
+) -> Event:
     """The event that a line holds. `moves` collects the round's moves, to make its settlement."""
     kind = _EVENTS[fields.pop("event")]
     values = {name: _value(name, value) for name, value in fields.items()}
     if kind is ObjectMove:
         moves.clear()
-    moves |= values
+    if kind is ForecastMove and ("interval" in values) != setup.has_intervals:
+        raise ValueError("interval")
     if kind is not Settlement:
+        moves |= values
         return kind(**values)
-    round = Round(**{name: move for name, move in moves.items() if name != "weights"})
-    return Settlement(values["number"], round, values["weights"], previous_weights)
+    weights = values.pop("weights")
+    debts = values.pop("debts", None)
+    round = Round(**moves | values, quantile=setup.quantile)
+    if not len(round.capitals) == len(round.stakes) == len(setup.parts):
+        raise ValueError("capitals")
+    return Settlement(values["number"], round, weights, previous_weights, debts)
 
 
 def _write(file: TextIO, fields: dict[str, Any]) -> None:
@@ -138,9 +152,14 @@ def _write(file: TextIO, fields: dict[str, Any]) -> None:
 
 def _fields(event: Event) -> dict[str, Any]:
     if isinstance(event, Settlement):  # The rest follows from the lines before.
-        return {"number": event.number, "capital": event.capital, "weights": event.weights}
+        round = event.round
+        usual = {"number": event.number, "capital": event.capital, "weights": event.weights}
+        further = {"stakes": round.stakes, "capitals": round.capitals, "debts": event.debts}
+        return usual | {name: value for name, value in further.items() if value}
     fields = {field.name: getattr(event, field.name) for field in dataclasses.fields(event)}
     fields.pop("snapshot", None)
+    if interval := fields.pop("interval", None):
+        fields["interval"] = interval._asdict()
     if fields.get("threshold") == math.inf:
         fields["threshold"] = None
     return fields
@@ -162,11 +181,17 @@ def _value(name: str, value: Any) -> Any:
         case "betting", {"stakes": stakes}:
             on_grid = finite(stakes, name).reshape(len(GRID))
             return CurveBet(lambda labels: np.interp(labels, GRID, on_grid))
-        case "weights", None:
+        case "interval", dict():
+            return IssuedInterval(**{part: _value(part, each) for part, each in value.items()})
+        case "weights" | "debts" | "without_debts", None:
             return None
         case "x" | "weights", list():
             return finite(value, name).reshape(len(value))
-        case "p_values", [_, _, *_]:
+        case (
+            ("p_values", [_, _, *_])
+            | ("stakes" | "capitals", list())
+            | ("debts" | "without_debts", [_, _])
+        ):
             return tuple(finite(value, name).reshape(len(value)).tolist())
         case "intervals", list():
             return tuple(map(tuple, finite(value, name).reshape(len(value), 2).tolist()))
@@ -176,12 +201,28 @@ def _value(name: str, value: Any) -> Any:
             return value
         case "betting" | "x" | "weights" | "p_values" | "intervals" | "number", _:
             raise ValueError(name)
+        case "interval" | "stakes" | "capitals" | "debts" | "without_debts", _:
+            raise ValueError(name)
     return float(finite(value, name))
 
 
-def _setup(bounds: list[float], features: list[str], weights: list[str], **rest: Any) -> Setup:
+def _setup(
+    bounds: list[float],
+    features: list[str],
+    weights: list[str],
+    quantile: float | None = None,
+    parts: Iterable[str] = (),
+    **rest: Any,
+) -> Setup:
     kinds = {field.name: field.type for field in dataclasses.fields(Setup)}
     for name, value in rest.items():
         if type(value) is not kinds[name] and (type(value), kinds[name]) != (int, float):
             raise TypeError(name)
-    return Setup(bounds=Bounds(*bounds), features=tuple(features), weights=tuple(weights), **rest)
+    return Setup(
+        bounds=Bounds(*bounds),
+        features=tuple(features),
+        weights=tuple(weights),
+        quantile=read_level(quantile, "quantile"),
+        parts=tuple(map(str, parts)),
+        **rest,
+    )

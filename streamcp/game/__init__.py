@@ -20,16 +20,25 @@ from streamcp.game.events import (
     StakeMove,
 )
 from streamcp.game.natures import AdversarialNature, ReplayNature, SyntheticNature
-from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic
+from streamcp.game.players import (
+    AnnouncingSceptic,
+    IssuedInterval,
+    Nature,
+    Predictor,
+    Round,
+    Sceptic,
+)
 from streamcp.game.predictors import (
     ConstantPredictor,
     DefensivePredictor,
     LastLabelPredictor,
     MeanPredictor,
+    QuantilePredictor,
 )
 from streamcp.game.referee import IllegalMove
 from streamcp.game.sceptics import KernelSceptic, NewtonSceptic, StarSceptic
 from streamcp.game.snapshot import Snapshot
+from streamcp.game.sums import ScepticSum
 
 __all__ = [
     "AdversarialNature",
@@ -43,6 +52,7 @@ __all__ = [
     "ForecastMove",
     "Game",
     "IllegalMove",
+    "IssuedInterval",
     "KellySceptic",
     "KernelSceptic",
     "LabelMove",
@@ -53,9 +63,11 @@ __all__ = [
     "ObjectMove",
     "PolynomialBet",
     "Predictor",
+    "QuantilePredictor",
     "ReplayNature",
     "Round",
     "Sceptic",
+    "ScepticSum",
     "Settlement",
     "Snapshot",
     "StakeMove",

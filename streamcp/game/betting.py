@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import pairwise, zip_longest
 from typing import Any, overload
 
 import numpy as np
@@ -137,6 +137,18 @@ class CurveBet(BettingFunction):
 
     def _at_each(self, labels: Floats) -> Floats:
         return self._function(labels)
+
+
+def sum_of_bets(bets: Sequence[BettingFunction]) -> BettingFunction:
+    """Add betting functions. A sum of polynomials is a polynomial, so its roots stay exact."""
+    polynomials = [bet.coefficients for bet in bets if isinstance(bet, PolynomialBet)]
+    if len(polynomials) < len(bets):
+        return CurveBet(partial(_total_stakes, bets))
+    return PolynomialBet([sum(terms) for terms in zip_longest(*polynomials, fillvalue=0.0)])
+
+
+def _total_stakes(bets: Sequence[BettingFunction], labels: Floats) -> Floats:
+    return np.sum([bet(labels) for bet in bets], axis=0)
 
 
 class Bets:

@@ -8,13 +8,14 @@ import numpy as np
 from streamcp._fields import SavedAsArguments
 from streamcp.game.landmarks import LandmarkWeights
 from streamcp.game.newton import NewtonWeights
-from streamcp.game.players import Round, gain, unit_risk
+from streamcp.game.players import Round
 from streamcp.game.sceptics import chosen_kernel
+from streamcp.game.sums import Summable
 from streamcp.kernels import Kernel, Poly
 
 
 @dataclass(frozen=True)
-class ConstantSceptic:
+class ConstantSceptic(Summable):
     """Always stakes `amount`, and so wins from a forecaster that is too low on average."""
 
     amount: float = 1.0
@@ -23,14 +24,15 @@ class ConstantSceptic:
         return self.amount
 
 
-class KellySceptic:
+class KellySceptic(Summable):
     """Stakes a share of its capital, and never more than it could pay.
 
     Its edge is the least-squares estimate of the coming residual from x and ŷ. The share is
     the multiple of the edge that would have grown the capital fastest so far, to second order:
     Kelly's rule. At most half of the capital is at risk in a round, so it stays positive. If each
-    forecast is the conditional mean of its label, the capital is a martingale, and by Ville's
-    inequality it ever reaches c times its start with probability at most 1 / c. It stops at 10^100.
+    forecast is the conditional mean of its label, or its quantile in a game of quantiles, the
+    capital is not expected to rise. By Ville's inequality it then ever reaches c times its start
+    with probability at most 1 / c. It stops at 10^100.
 
     Args:
         kernel: the patterns that the edge can follow. The default, Poly(1, 1), misses a
@@ -47,14 +49,16 @@ class KellySceptic:
         if not 0 < round.capital < 1e100:
             return 0.0
         share = self._edge(round) * max(self._unit_gains, 0.0) / self._squared_gains
-        limit = 0.5 / max(unit_risk(round.forecast, share), 0.01)
+        ticket = round.ticket
+        limit = 0.5 / max(ticket.fall if share > 0 else ticket.rise, 0.01)
         return round.capital * min(max(share, -limit), limit)
 
     def observe(self, round: Round) -> None:
-        unit_gain = gain(self._edge(round), round.forecast, round.label)
+        trial = round._replace(stake=self._edge(round))
+        unit_gain = trial.gain
         self._unit_gains += unit_gain
         self._squared_gains += unit_gain**2
-        self._fit(round).add(round.x, round.forecast, round.residual)
+        self._fit(round).add(round.x, round.forecast, trial.residual)
 
     def _edge(self, round: Round) -> float:
         return float(self._fit(round).stakes(round.x, np.array([round.forecast]))[0])
@@ -72,7 +76,7 @@ class KellySceptic:
 
 
 @dataclass(frozen=True)
-class StepSceptic(SavedAsArguments):
+class StepSceptic(Summable, SavedAsArguments):
     """Announces +1 below the label `at`, and -1 from there on.
 
     With `ramp=0` the function jumps over zero: whatever the forecast, a whole unit is staked and

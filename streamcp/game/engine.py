@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from math import inf, isfinite
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp.game import referee
+from streamcp.game.betting import BettingFunction, sum_of_bets
 from streamcp.game.ended_rounds import LatestRounds, Rounds
 from streamcp.game.events import (
     Announcement,
@@ -23,6 +24,9 @@ from streamcp.game.events import (
 from streamcp.game.players import AnnouncingSceptic, Nature, Predictor, Round, Sceptic, observers
 from streamcp.game.predictors import DefensivePredictor
 from streamcp.game.snapshot import Snapshot
+from streamcp.game.sums import AnnouncingSum, ScepticSum, parts_of
+
+_POSITIONS = {name: position for position, name in enumerate(Round._fields)}
 
 
 class Game:
@@ -33,8 +37,13 @@ class Game:
     C_n = C_{n-1} + s_n (y_n - ŷ_n). The game holds the round in play and the figures of the
     last 10,000, so its memory is constant. It plays with the very objects that it is given.
 
+    Args:
+        quantile: a level τ, to forecast the label's τ-quantile instead of its mean. The settlement
+            is then C_n = C_{n-1} + s_n (1{y_n > ŷ_n} - (1 - τ)), and a tie goes against the stake.
+
     Attributes:
         capital: Sceptic's capital after the last ended round.
+        capitals: that of each Sceptic, if Sceptic is a sum of several.
         n_rounds: how many rounds have ended.
     """
 
@@ -45,6 +54,7 @@ class Game:
         sceptic: Sceptic | AnnouncingSceptic,
         *,
         capital: float = 1.0,
+        quantile: float | None = None,
     ) -> None:
         self._announces = hasattr(sceptic, "announce")
         _require(nature, "Nature", "next_object", "label")
@@ -55,19 +65,28 @@ class Game:
         self.nature, self.predictor = nature, predictor
         self.sceptic: Any = sceptic
         self.capital = float(capital)
+        self.capitals = sceptic.shares(self.capital) if isinstance(sceptic, ScepticSum) else ()
+        self.quantile = referee.read_level(quantile, "quantile")
         self.n_rounds = 0
+        self.has_intervals = callable(getattr(predictor, "prediction_interval", None))
 
         private = getattr(predictor, "against", None)
         self._answered: Any = (
             private if private is not None else sceptic if self._announces else None
         )
-        self._weighted = sceptic if hasattr(sceptic, "weights") else private
+        owners = [predictor] * self.has_intervals + [sceptic, private]
+        self._weighted: Any = next((each for each in owners if hasattr(each, "weights")), None)
         # A Sceptic that Predictor also keeps privately learns through Predictor, and only once.
-        self._observers = observers([nature, predictor, None if sceptic is private else sceptic])
+        taught = set(map(id, parts_of(private)))
+        untaught = [part for part in parts_of(sceptic) if id(part) not in taught]
+        self._observers = observers([nature, predictor, *untaught])
         self._subscribers: list[Callable[[Event], object]] = []
         self._weights = self._read_weights()
         self._width: int | None = None
-        self._round, self._latest = Round(0, np.empty(0)), LatestRounds()
+        self._round = Round(0, np.empty(0))
+        self._moves: list[Any] = []
+        self._bets_of_parts: list[BettingFunction] = []
+        self._latest = LatestRounds(len(self.capitals), self.has_intervals)
         self._next_move: Callable[[Game], Event | None] = Game._show_object
 
     @classmethod
@@ -76,7 +95,8 @@ class Game:
     ) -> Game:
         """A new game that goes on from a snapshot, with a copy of its Sceptic."""
         predictor = DefensivePredictor() if predictor is None else predictor
-        game = cls(nature, predictor, snapshot.sceptic(), capital=snapshot.capital)
+        sceptic = snapshot.sceptic()
+        game = cls(nature, predictor, sceptic, capital=snapshot.capital, quantile=snapshot.quantile)
         game.n_rounds, game._width = snapshot.n_rounds, snapshot.width
         return game
 
@@ -109,6 +129,8 @@ class Game:
     def to_frame(self, library: str | None = None) -> Any:
         """The last 10,000 rounds: `round`, `forecast`, `stake`, `label`, `gain` and `capital`.
 
+        A sum of Sceptics adds `capital_1`, `capital_2`..., and intervals add `lower` and `upper`.
+
         Args:
             library: "pandas", "polars" or "pyarrow"; by default the first that is installed.
         """
@@ -116,13 +138,18 @@ class Game:
 
     def __repr__(self) -> str:
         players = (type(player).__name__ for player in (self.nature, self.predictor, self.sceptic))
-        return (
-            f"<Game of {', '.join(players)}: round {self.n_rounds:,}, capital {self.capital:.4g}>"
-        )
+        claim = "" if self.quantile is None else f" on the {self.quantile:g} quantile"
+        standing = f"round {self.n_rounds:,}, capital {self.capital:.4g}"
+        return f"<Game of {', '.join(players)}{claim}: {standing}>"
 
     def subscribe(self, subscriber: Callable[[Event], object]) -> None:
         """Have a function called with every event from now on."""
         self._subscribers.append(subscriber)
+
+    def weight_names(self, columns: Sequence[str]) -> list[str]:
+        """The names of the weights in the settlements, given those of the coordinates of x."""
+        is_named = hasattr(self._weighted, "weight_names")
+        return self._weighted.weight_names(columns) if is_named else []
 
     @property
     def can_snapshot(self) -> bool:
@@ -135,7 +162,7 @@ class Game:
                 "a snapshot needs a betting function: a Sceptic that announces one, "
                 "or DefensivePredictor(against=...)"
             )
-        return Snapshot(self._answered, self.n_rounds, self.capital, self._width)
+        return Snapshot(self._answered, self.n_rounds, self.capital, self._width, self.quantile)
 
     def _show_object(self) -> ObjectMove | None:
         move = self.nature.next_object()
@@ -143,45 +170,87 @@ class Game:
             return None
         n = self.n_rounds + 1
         x = referee.legal_object(move, self._width, n)
-        self._width, self._round = len(x), Round(n, x, self.capital)
+        self._width = len(x)
+        self._round = Round(n, x, self.capital, quantile=self.quantile, capitals=self.capitals)
+        self._moves = list(self._round)
         self._next_move = Game._announce if self._announces else Game._forecast
         return ObjectMove(n, x)
 
     def _announce(self) -> Announcement:
         round = self._round
-        betting = referee.legal_announcement(self.sceptic.announce(round), round.number)
-        self._round, self._next_move = round._replace(betting=betting), Game._forecast
+        if isinstance(self.sceptic, AnnouncingSum):
+            self._bets_of_parts = self.sceptic.announce_each(round)
+            move = sum_of_bets(self._bets_of_parts)
+        else:
+            move = self.sceptic.announce(round)
+        betting = referee.legal_announcement(move, round.number)
+        self._enter("betting", betting)
+        self._next_move = Game._forecast
         return Announcement(round.number, betting)
 
     def _forecast(self) -> ForecastMove:
         round = self._round
-        move = self.predictor.forecast(round)
+        predictor: Any = self.predictor
+        move = predictor.forecast(round)
         forecast = referee.legal_label(move, "Predictor", "forecast", round.number)
-        self._round, self._next_move = round._replace(forecast=forecast), Game._stake
-        return ForecastMove(round.number, forecast)
+        if self.has_intervals:
+            move = predictor.prediction_interval(round._replace(forecast=forecast))
+            self._enter("interval", referee.legal_interval(move, round.number))
+        self._enter("forecast", forecast)
+        self._next_move = Game._stake
+        return ForecastMove(round.number, forecast, self._round.interval)
 
     def _stake(self) -> StakeMove:
         round = self._round
-        move = self.sceptic.stake(round) if round.betting is None else round.betting(round.forecast)
+        stakes: tuple[float, ...] = ()
+        if round.betting is not None:
+            move = round.betting(round.forecast)
+            if round.capitals:
+                stakes = tuple(bet(round.forecast) for bet in self._bets_of_parts)
+        elif round.capitals:
+            stakes = self.sceptic.stake_each(round)
+            move = sum(stakes)
+        else:
+            move = self.sceptic.stake(round)
         stake = referee.legal_stake(move, round.capital, round.number)
-        self._round, self._next_move = round._replace(stake=stake), Game._label
+        if stakes:
+            self._enter("stakes", stakes)
+        self._enter("stake", stake)
+        self._next_move = Game._label
         return StakeMove(round.number, stake)
 
     def _label(self) -> LabelMove:
         round = self._round
         label = referee.legal_label(self.nature.label(round), "Nature", "label", round.number)
-        self._round, self._next_move = round._replace(label=label), Game._settle
+        self._enter("label", label)
+        self._next_move = Game._settle
         return LabelMove(round.number, label)
 
     def _settle(self) -> Settlement:
-        ended = self._round._replace(capital=self._round.capital + self._round.gain)
-        self.n_rounds, self.capital = ended.number, ended.capital
-        self._latest.enter(ended)
+        round = self._round
+        residual = round.residual
+        gain = round.stake * residual
+        if round.capitals:
+            accounts = zip(round.capitals, round.stakes, strict=True)
+            self.capitals = tuple(capital + stake * residual for capital, stake in accounts)
+            self._enter("capitals", self.capitals)
+        self.capital = round.capital + gain
+        self._enter("capital", self.capital)
+        ended = self._round
+        self.n_rounds = ended.number
+        self._latest.enter(ended, gain)
         self._next_move = Game._show_object
         for observe in self._observers:
             observe(ended)
         previous, self._weights = self._weights, self._read_weights()
-        return Settlement(ended.number, ended, self._weights, previous)
+        has_debts = ended.interval is not None and ended.interval.debts is not None
+        debts = getattr(self.predictor, "debts", None) if has_debts else None
+        return Settlement(ended.number, ended, self._weights, previous, debts)
+
+    def _enter(self, name: str, move: Any) -> None:
+        """Add a legal move to the round. `Round._replace` would take several times as long."""
+        self._moves[_POSITIONS[name]] = move
+        self._round = tuple.__new__(Round, self._moves)
 
     def _read_weights(self) -> Floats | None:
         weights = getattr(self._weighted, "weights", None)

@@ -1,10 +1,10 @@
 """What the engine reports: one frozen event for each move, and one for the settlement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from streamcp._numerics.arrays import Floats
 from streamcp.game.betting import BettingFunction
-from streamcp.game.players import Round
+from streamcp.game.players import IssuedInterval, Round
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +30,10 @@ class Announcement(Event):
 
 @dataclass(frozen=True, slots=True)
 class ForecastMove(Event):
-    """Predictor plays ŷ_n."""
+    """Predictor plays ŷ_n, and an interval if it issues one."""
 
     forecast: float
+    interval: IssuedInterval | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +52,17 @@ class LabelMove(Event):
 
 @dataclass(frozen=True, slots=True)
 class Settlement(Event):
-    """The round ends. `weights` is w_n, or None if no Sceptic in the game has explicit weights."""
+    """The round ends.
+
+    Attributes:
+        weights: w_n, or None if no player in the game has explicit weights.
+        debts: those of an adaptive interval's two sides, with this round's label counted.
+    """
 
     round: Round
     weights: Floats | None = None
     previous_weights: Floats | None = None
+    debts: tuple[float, float] | None = None
 
     @property
     def capital(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamcp._numerics.arrays import Floats
-from streamcp.game.players import Round, gain
+from streamcp.game.players import ROUNDING, IssuedInterval, Round, gain_at
 
 Shape = Literal["linear", "nonlinear"]
 
@@ -86,8 +86,14 @@ class SyntheticNature:
 class AdversarialNature:
     """Shows random objects, then picks the end of the range that pays Sceptic.
 
-    Where neither does, it picks the end farthest from the forecast.
+    Where neither does, it picks the end farthest from the forecast, as Oakes's adversary does.
+
+    If Predictor issues an interval, it attacks that instead, with a label just outside. When the
+    interval is the whole range, it plays near the forecast, to make the next ones narrow.
     """
+
+    OVERSTEP = 0.02  # A label farther out would teach Predictor to be wide.
+    CALM_NOISE = 0.1
 
     def __init__(self, *, width: int = 4, seed: int = 0) -> None:
         self.width = width
@@ -97,6 +103,19 @@ class AdversarialNature:
         return self._generator.normal(0, self.width**-0.5, self.width)
 
     def label(self, round: Round) -> float:
-        backed, rounding = math.copysign(1, round.stake), 1e-9
-        pays = gain(round.stake, round.forecast, backed) > rounding
+        if round.interval is not None:
+            return self._label_outside(round.interval, round.forecast)
+        backed = math.copysign(1, round.stake)
+        pays = gain_at(round, backed) > ROUNDING
         return backed if pays else math.copysign(1, -round.forecast)
+
+    def _label_outside(self, interval: IssuedInterval, forecast: float) -> float:
+        room_below = interval.lower + 1
+        room_above = 1 - interval.upper
+        if room_above > room_below:
+            label = interval.upper + self.OVERSTEP
+        elif room_below > 0:
+            label = interval.lower - self.OVERSTEP
+        else:
+            label = self._generator.normal(forecast, self.CALM_NOISE)
+        return min(max(label, -1.0), 1.0)

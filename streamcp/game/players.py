@@ -1,6 +1,7 @@
 """The three roles of Protocol 1, and the record of a round, which is all that they see.
 
-Any player may also define `observe(round)`, which is called with each ended round.
+Any player may also define `observe(round)`, which is called with each ended round. A Predictor may
+define `prediction_interval(round)`, to issue an interval beside each forecast.
 """
 
 import math
@@ -12,14 +13,35 @@ from numpy.typing import ArrayLike
 from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import inlined
 from streamcp.game.betting import BettingFunction
+from streamcp.game.tickets import Ticket, game_residual, ticket_for
+
+ROUNDING = 1e-9  # A smaller gain counts as none.
 
 Amounts = TypeVar("Amounts", float, Floats)
 
 
 @inlined
 def gain(stake: Amounts, forecast: Amounts, label: Amounts) -> Amounts:
-    """C_n - C_{n-1} = s_n (y_n - ŷ_n), for a round or for arrays of rounds."""
+    """s_n (y_n - ŷ_n), which is C_n - C_{n-1} in the game of the mean. It takes arrays too."""
     return stake * (label - forecast)
+
+
+class IssuedInterval(NamedTuple):
+    """The labels from `lower` to `upper`, which a Predictor issues beside its forecast.
+
+    Attributes:
+        debts: for an adaptive interval, how many misses below and above it there had been, beyond
+            their promised share.
+        without_debts: where its ends would have been with no debts.
+    """
+
+    lower: float
+    upper: float
+    debts: tuple[float, float] | None = None
+    without_debts: tuple[float, float] | None = None
+
+    def covers(self, label: float) -> bool:
+        return self.lower <= label <= self.upper
 
 
 class Round(NamedTuple):
@@ -33,6 +55,9 @@ class Round(NamedTuple):
         forecast: Predictor's ŷ_n, in [-1, 1].
         stake: Sceptic's s_n.
         label: Nature's y_n, in [-1, 1].
+        quantile: τ if the forecast is of the label's τ-quantile, and None if it is of its mean.
+        interval: Predictor's interval, if it issues one.
+        capitals, stakes: those of each Sceptic, if Sceptic is a sum of several.
     """
 
     number: int
@@ -42,32 +67,60 @@ class Round(NamedTuple):
     forecast: float = math.nan
     stake: float = math.nan
     label: float = math.nan
+    quantile: float | None = None
+    interval: IssuedInterval | None = None
+    capitals: tuple[float, ...] = ()
+    stakes: tuple[float, ...] = ()
+
+    @property
+    def ticket(self) -> Ticket:
+        """The ticket that the forecast prices, settled at the label."""
+        return ticket_for(
+            -math.inf, self.forecast, self.label, -1.0, 1.0, self.quantile or math.nan
+        )
 
     @property
     def residual(self) -> float:
-        return self.label - self.forecast
+        """r_n, which is what a stake of 1 gains: y - ŷ, or 1{y > ŷ} - (1 - τ) for a quantile.
+
+        A label that equals a quantile's forecast counts on the side on which the stake loses.
+        """
+        if math.isnan(self.label):
+            return math.nan
+        return game_residual(self.forecast, self.label, self.quantile or math.nan, self.stake)
 
     @property
     def gain(self) -> float:
-        """What Sceptic wins in this round, s_n (y_n - ŷ_n)."""
-        return gain(self.stake, self.forecast, self.label)
+        """What Sceptic wins in this round, s_n r_n."""
+        return self.stake * self.residual
+
+    @property
+    def loss(self) -> float:
+        return forecast_loss(self.forecast, self.label, self.quantile)
+
+
+def forecast_loss(forecast: float, label: float, quantile: float | None) -> float:
+    """The loss that an honest forecast keeps least: the squared error, or the pinball loss."""
+    excess = label - forecast
+    return excess**2 if quantile is None else max(quantile * excess, (quantile - 1) * excess)
+
+
+def gain_at(round: Round, label: float) -> float:
+    """What the round's stake would win at this label."""
+    level = round.quantile or math.nan
+    return round.stake * game_residual(round.forecast, label, level, round.stake)
 
 
 def gain_range(round: Round) -> tuple[float, float]:
     """The least and the most that any label could pay for the round's stake."""
-    worst, best = sorted(gain(round.stake, round.forecast, end) for end in (-1.0, 1.0))
+    worst, best = sorted([gain_at(round, -1.0), gain_at(round, 1.0)])
     return worst, best
-
-
-def unit_risk(forecast: float, side: float) -> float:
-    """The most that a stake of 1 can lose, on a higher label if `side` > 0 and else a lower one."""
-    stake = 1.0 if side > 0 else -1.0
-    return -gain(stake, forecast, -stake)
 
 
 def safe_stake(round: Round) -> float:
     """The greatest stake that risks no debt on either side of the round's forecast."""
-    return round.capital / max(unit_risk(round.forecast, side) for side in (-1.0, 1.0))
+    losses = (-gain_range(round._replace(stake=side))[0] for side in (-1.0, 1.0))
+    return round.capital / max(losses)
 
 
 class Nature(Protocol):

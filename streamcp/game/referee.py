@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp.data.bounds import as_typed
 from streamcp.game.betting import BettingFunction, CurveBet
+from streamcp.game.players import IssuedInterval
 
 
 class IllegalMove(ValueError):
@@ -32,7 +35,7 @@ def legal_object(move: Any, width: int | None, round: int) -> Floats:
         raise IllegalMove("Nature", round, f"the object has shape {x.shape}, but must be a vector")
     if width is not None and len(x) != width:
         raise IllegalMove("Nature", round, f"the object's width is {len(x)}, but must be {width}")
-    if not np.isfinite(x).all():
+    if np.count_nonzero(np.isfinite(x)) < len(x):  # It is quicker than `all`.
         raise IllegalMove("Nature", round, "the object holds a value that is not finite")
     return frozen(x)
 
@@ -49,6 +52,27 @@ def legal_label(move: Any, player: str, what: str, round: int) -> float:
         reason = f"the {what} must be a number in [-1, 1], not {_shown(move)}"
         raise IllegalMove(player, round, reason)
     return value
+
+
+def legal_interval(move: Any, round: int) -> IssuedInterval:
+    """An interval: two numbers in [-1, 1], the lower one first."""
+    try:
+        interval = move if isinstance(move, IssuedInterval) else IssuedInterval(*move)
+    except TypeError:
+        raise IllegalMove("Predictor", round, f"the interval {move!r:.60} is no pair") from None
+    lower, upper = (legal_label(end, "Predictor", "interval's end", round) for end in interval[:2])
+    if lower > upper:
+        raise IllegalMove("Predictor", round, f"the interval's ends, {lower} and {upper}, cross")
+    return interval._replace(lower=lower, upper=upper)
+
+
+def read_level(level: Any, name: str) -> float | None:
+    """The level of a quantile or an interval, as a float strictly between 0 and 1; or None."""
+    if level is None:
+        return None
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise ValueError(f"the {name} is a level between 0 and 1, not {level!r:.60}")
+    return as_typed(level)
 
 
 def legal_stake(move: Any, capital: float, round: int) -> float:

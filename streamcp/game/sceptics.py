@@ -14,6 +14,8 @@ from streamcp.game.betting import Bets, BettingFunction, CurveBet, PolynomialBet
 from streamcp.game.history import History
 from streamcp.game.newton import NewtonWeights
 from streamcp.game.players import Round
+from streamcp.game.referee import read_level
+from streamcp.game.sums import Summable
 from streamcp.game.weights import Weights
 from streamcp.kernels import Kernel, Poly
 from streamcp.kernels.kernel import Pairs
@@ -27,8 +29,8 @@ def chosen_kernel(kernel: Kernel | None, default: Kernel) -> Kernel:
     return default if kernel is None else kernel
 
 
-class KernelSceptic:
-    """K29: S_n(y) = Σ_{j<n} K((x_j, ŷ_j), (x_n, y)) (y_j - ŷ_j).
+class KernelSceptic(Summable):
+    """K29: S_n(y) = Σ_{j<n} K((x_j, ŷ_j), (x_n, y)) r_j, where r_j is round j's residual.
 
     It bets that the errors made in similar rounds will be made again. Objects may grow wider
     from round to round; a missing coordinate counts as 0.
@@ -51,19 +53,19 @@ class KernelSceptic:
         if memory.degree is None:
             # An announcement must outlast the round's update, which changes the memory in place.
             frozen = copy.deepcopy(memory) if isinstance(memory, Weights) else copy.copy(memory)
-            return CurveBet(partial(self._stakes, frozen, x))
+            return CurveBet(partial(self._stakes, frozen, x, round.quantile))
         coefficients = np.zeros(memory.degree + 1)
         memory.coefficients(x, coefficients)
-        return PolynomialBet(self._correct(x, coefficients))
+        return PolynomialBet(self._correct(x, coefficients, round.quantile))
 
-    def announce_many(self, objects: Floats) -> Bets:
+    def announce_many(self, objects: Floats, quantile: float | None = None) -> Bets:
         """What `announce` would give for each object, in one pass where S is a polynomial."""
         memory, objects = self._fit(objects)
         if memory.degree is None:
-            return Bets([self.announce(Round(0, x)) for x in objects])
+            return Bets([self.announce(Round(0, x, quantile=quantile)) for x in objects])
         coefficients = np.zeros((len(objects), memory.degree + 1))
         memory.coefficient_rows(objects, coefficients)
-        return Bets(self._correct(objects, coefficients))
+        return Bets(self._correct(objects, coefficients, quantile))
 
     def observe(self, round: Round, weight: float = 1.0) -> None:
         """Learn from an ended round, which counts `weight` times."""
@@ -71,21 +73,25 @@ class KernelSceptic:
         memory.add(x, round.forecast, round.residual, weight)
         self._memory = memory
 
-    def play_many(self, objects: Floats, labels: Floats) -> tuple[Floats, Floats]:
+    def play_many(
+        self, objects: Floats, labels: Floats, *, quantile: float | None = None
+    ) -> tuple[Floats, Floats]:
         """The forecasts and stakes of a game with the defensive Predictor, without its events.
 
         The examples must be legal. Plain K29 with explicit weights runs as one compiled loop.
         """
+        quantile = read_level(quantile, "quantile")
         memory, objects = self._fit(objects)
         if type(self) is KernelSceptic and type(memory) is Weights and memory.degree is not None:
             self._memory = memory
-            return memory.play(objects, labels)
+            return memory.play(objects, labels, quantile or math.nan)
         forecasts, stakes = np.empty(len(labels)), np.empty(len(labels))
         for n, (x, label) in enumerate(zip(objects, labels.tolist(), strict=True)):
-            betting = self.announce(Round(n + 1, x))
+            round = Round(n + 1, x, quantile=quantile)
+            betting = self.announce(round)
             forecasts[n] = forecast = betting.answer()
-            stakes[n] = betting(forecast)
-            self.observe(Round(n + 1, x, forecast=forecast, label=label))
+            stakes[n] = stake = betting(forecast)
+            self.observe(round._replace(forecast=forecast, stake=stake, label=label))
         return forecasts, stakes
 
     @property
@@ -122,10 +128,12 @@ class KernelSceptic:
         explicit = small if self.explicit is None else self.explicit
         return (Weights if explicit else History)(self.kernel, width)
 
-    def _stakes(self, memory: Weights | History, x: Floats, labels: Floats) -> Floats:
+    def _stakes(
+        self, memory: Weights | History, x: Floats, quantile: float | None, labels: Floats
+    ) -> Floats:
         return memory.stakes(x, labels)
 
-    def _correct(self, objects: Floats, coefficients: Floats) -> Floats:
+    def _correct(self, objects: Floats, coefficients: Floats, quantile: float | None) -> Floats:
         """The coefficients of S from those of K29's sum, for one object or a matrix of them."""
         return coefficients
 
@@ -137,24 +145,34 @@ class StarSceptic(KernelSceptic):
     """K29*: K29's S_n(y) minus K((x_n, y), (x_n, y)) y.
 
     The extra term draws early forecasts towards 0 and tightens the bound on the weights to
-    |w_N|² ≤ Σ K(z_n, z_n)(1 - ŷ_n²).
+    |w_N|² ≤ Σ K(z_n, z_n)(1 - ŷ_n²). For a τ-quantile the term is + K((x_n, y), (x_n, y))(τ - 1/2),
+    and the bound is Σ K(z_n, z_n) τ (1 - τ).
     """
 
-    def _stakes(self, memory: Weights | History, x: Floats, labels: Floats) -> Floats:
+    def _stakes(
+        self, memory: Weights | History, x: Floats, quantile: float | None, labels: Floats
+    ) -> Floats:
         points = (Pairs(np.array([x]), np.array([y])) for y in labels)
         diagonal = np.array([self.kernel.gram(z, z)[0, 0] for z in points])
-        return memory.stakes(x, labels) - diagonal * labels
+        power, factor = _middle_residual(quantile)
+        return memory.stakes(x, labels) + diagonal * factor * labels**power
 
-    def _correct(self, objects: Floats, coefficients: Floats) -> Floats:
+    def _correct(self, objects: Floats, coefficients: Floats, quantile: float | None) -> Floats:
         *rows, n = coefficients.shape
         corrected = padded(coefficients, *rows, 2 * n)
+        power, factor = _middle_residual(quantile)
         for x, row in zip(np.array(objects, ndmin=2), np.atleast_2d(corrected), strict=True):
-            row[1:] -= self.kernel.diagonal(x)
+            row[power : power + 2 * n - 1] += factor * self.kernel.diagonal(x)
         return corrected
 
 
+def _middle_residual(quantile: float | None) -> tuple[int, float]:
+    """The middle of the residuals that a forecast y allows, as a power of y and its factor."""
+    return (1, -1.0) if quantile is None else (0, quantile - 0.5)
+
+
 class NewtonSceptic(KernelSceptic):
-    """S_n(y) = Φ(x_n, y)ᵀ (ridge · I + Σ_{j<n} Φ_j Φ_jᵀ)⁻¹ Σ_{j<n} (y_j - ŷ_j) Φ_j.
+    """S_n(y) = Φ(x_n, y)ᵀ (ridge · I + Σ_{j<n} Φ_j Φ_jᵀ)⁻¹ Σ_{j<n} r_j Φ_j.
 
     It bets its least-squares estimate of the coming error, so it learns in far fewer rounds than
     K29. It needs a kernel whose Φ has at most 2,500 terms, and a round costs their square.

@@ -10,12 +10,13 @@ from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled, inlined
 from streamcp._numerics.least_squares import shift_weights
 from streamcp.game.roots import defensive_root_in, evaluate
+from streamcp.game.tickets import game_residual
 from streamcp.kernels import Kernel
 from streamcp.kernels.features import FeatureMap, apply_label, feature_map, map_features, map_object
 
 
 class Weights:
-    """w_n = w_{n-1} + (y_n - ŷ_n) Φ(x_n, ŷ_n)."""
+    """w_n = w_{n-1} + r_n Φ(x_n, ŷ_n)."""
 
     MAX_TERMS = 300_000
 
@@ -46,12 +47,17 @@ class Weights:
     def stakes(self, x: Floats, labels: Floats) -> Floats:
         return stakes_at(*self._tables, self.values, x, labels)
 
-    def play(self, objects: Floats, labels: Floats) -> tuple[Floats, Floats]:
-        """Forecasts and stakes of K29 over these rounds. Only for kernels with a degree."""
+    def play(self, objects: Floats, labels: Floats, level: float) -> tuple[Floats, Floats]:
+        """Forecasts and stakes of K29 over these rounds. Only for kernels with a degree.
+
+        `level` is that of the quantile, or NaN for the mean.
+        """
         assert self.degree is not None
         forecasts, stakes = np.empty((2, len(labels)))
         polynomials = np.empty((3, self.degree + 1))
-        play_rounds(*self._tables, self.values, polynomials, objects, labels, forecasts, stakes)
+        play_rounds(
+            *self._tables, self.values, polynomials, objects, labels, level, forecasts, stakes
+        )
         return forecasts, stakes
 
     def widen(self, width: int) -> Integers:
@@ -179,6 +185,7 @@ def play_rounds(
     polynomials: Floats,
     objects: Floats,
     labels: Floats,
+    level: float,
     forecasts: Floats,
     stakes: Floats,
 ) -> None:
@@ -190,4 +197,4 @@ def play_rounds(
         forecasts[n] = defensive_root_in(betting, roots, scratch)
         stakes[n] = evaluate(betting, forecasts[n])
         apply_label(terms, forecasts[n], features)
-        shift_weights(weights, features, labels[n] - forecasts[n])
+        shift_weights(weights, features, game_residual(forecasts[n], labels[n], level, stakes[n]))

@@ -10,6 +10,7 @@ They compose with `+`, `*` and a positive weight. `str` gives the formula and `r
 from streamcp.kernels.custom import Custom
 from streamcp.kernels.gaussian import Fourier, Gaussian
 from streamcp.kernels.kernel import Kernel
+from streamcp.kernels.laplace import Laplace
 from streamcp.kernels.polynomial import Linear, Poly, Polynomial
 
-__all__ = ["Custom", "Fourier", "Gaussian", "Kernel", "Linear", "Poly", "Polynomial"]
+__all__ = ["Custom", "Fourier", "Gaussian", "Kernel", "Laplace", "Linear", "Poly", "Polynomial"]

@@ -18,8 +18,8 @@ class Custom(Kernel):
     `streamcp.experiments.check_kernel` probes. It is called for every past round. On x alone it
     keeps the betting function a polynomial, which is far cheaper than a search over y.
 
-    >>> laplace = Custom(lambda x, other: np.exp(-np.abs(x - other).sum()), on="x")
-    >>> laplace(([1, 2], 0.3), ([1, 2], -1))
+    >>> cauchy = Custom(lambda x, other: 1 / (1 + ((x - other) ** 2).sum()), on="x")
+    >>> cauchy(([1, 2], 0.3), ([1, 2], -1))
     1.0
     """
 

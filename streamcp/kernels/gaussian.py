@@ -1,49 +1,31 @@
 """The Gaussian kernel, exact and by random Fourier features."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import ClassVar
 
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp.kernels.expansion import Atom, Expansion
 from streamcp.kernels.features import feature_map
-from streamcp.kernels.kernel import Kernel, On, Pairs, check_on
+from streamcp.kernels.kernel import Pairs
 from streamcp.kernels.pairwise import inner_products, squared_distances
-
-_VARIABLE = {"x": "x", "y": "y", "xy": "z"}
+from streamcp.kernels.stationary import Stationary
 
 
 @dataclass(frozen=True)
-class Gaussian(Kernel):
+class Gaussian(Stationary):
     """exp(-|z - z'|² / (2 bandwidth²)), where z is x, y or both, as `on` says.
 
     Φ is infinite, so a Sceptic keeps the history and round n costs O(n).
     """
 
-    bandwidth: float = 1.0
-    on: On = "xy"
-
-    saved_arguments: ClassVar[Sequence[str]] = ("bandwidth", "on")
-
-    def __post_init__(self) -> None:
-        check_on(self.on)
-        if not 1e-150 <= self.bandwidth <= 1e150:  # Its square must be a float too.
-            raise ValueError(f"a bandwidth must be from 1e-150 to 1e150, not {self.bandwidth}")
-
     def gram(self, new: Pairs, past: Pairs) -> Floats:
         distances = squared_distances(new.part(self.on), past.part(self.on))
         return np.exp(distances / (-2 * self.bandwidth**2))
 
-    @property
-    def degree(self) -> int | None:
-        return 0 if self.on == "x" else None
-
     def __str__(self) -> str:
-        z = _VARIABLE[self.on]
-        return f"exp(-|{z} - {z}'|² / {2 * self.bandwidth**2:g})"
+        return f"exp(-|{self._difference}|² / {2 * self.bandwidth**2:g})"
 
 
 @dataclass(frozen=True)

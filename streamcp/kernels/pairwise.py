@@ -29,6 +29,15 @@ def squared_distances(left: Floats, right: Floats) -> Floats:
     return distances
 
 
+@compiled
+def absolute_distances(left: Floats, right: Floats) -> Floats:
+    distances = _one_for_each_pair(left, right)
+    for i in range(len(left)):
+        for j in range(len(right)):
+            distances[i, j] = _absolute_distance(left[i], right[j])
+    return distances
+
+
 @inlined
 def _one_for_each_pair(left: Floats, right: Floats) -> Floats:
     if left.shape[1] != right.shape[1]:
@@ -41,4 +50,12 @@ def _squared_distance(left: Floats, right: Floats) -> float:
     total = 0.0
     for k in range(len(left)):
         total += (left[k] - right[k]) ** 2
+    return total
+
+
+@vectorised
+def _absolute_distance(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for k in range(len(left)):
+        total += abs(left[k] - right[k])
     return total

@@ -6,10 +6,11 @@ from typing import Any
 
 from streamcp.kernels.gaussian import Fourier, Gaussian
 from streamcp.kernels.kernel import Kernel
+from streamcp.kernels.laplace import Laplace
 from streamcp.kernels.polynomial import Linear, Poly, Polynomial
 
 _KINDS: dict[str, Callable[..., Kernel]] = {
-    kind.__name__.lower(): kind for kind in (Linear, Poly, Polynomial, Gaussian, Fourier)
+    kind.__name__.lower(): kind for kind in (Linear, Poly, Polynomial, Gaussian, Laplace, Fourier)
 }
 
 
@@ -22,7 +23,7 @@ def parse_kernel(text: str) -> Kernel:
     if not isinstance(kernel, Kernel):
         raise ValueError(
             f"{text!r} is not a kernel: combine Linear(), Poly(d, e), Polynomial(power), "
-            "Gaussian(bandwidth) and Fourier(bandwidth) with +, * and numbers"
+            "Gaussian(bandwidth), Laplace(bandwidth) and Fourier(bandwidth) with +, * and numbers"
         )
     return kernel
 

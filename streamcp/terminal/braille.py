@@ -1,14 +1,15 @@
-"""Curves in braille. uniplot is given only dots, since it takes seconds to compile its lines."""
+"""Curves in braille, whose characters each have two columns of four dots."""
 
 from typing import Any
 
 import numpy as np
-from uniplot import plot_to_string
 
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, Integers
 
 DOTS_ACROSS = 2  # Of one character.
 DOTS_DOWN = 4
+NO_DOTS = 0x2800  # The code of a character is this plus a bit for each of its dots.
+_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 
 Size = tuple[int, int]  # The width and the height, in characters.
 
@@ -38,6 +39,8 @@ def joined(
 
 def scatter(xs: Any, ys: Any, size: Size, **options: Any) -> list[str]:
     """The lines of text of uniplot's picture, with its frame and no grid."""
+    from uniplot import plot_to_string
+
     width, height = size
     return plot_to_string(
         ys,
@@ -51,10 +54,31 @@ def scatter(xs: Any, ys: Any, size: Size, **options: Any) -> list[str]:
     ).splitlines()
 
 
+def dot_bits(xs: Floats, ys: Floats, size: Size, *, every: int = 1) -> Integers:
+    """For each character, the bits of the points in the unit square that fall in it.
+
+    With `every` above 1, only one column of dots in that many is drawn.
+    """
+    width, height = size
+    is_inside = (xs >= 0) & (xs <= 1) & (ys >= 0) & (ys <= 1)
+    n_across = DOTS_ACROSS * width
+    n_down = DOTS_DOWN * height
+    across = np.minimum(xs[is_inside] * n_across, n_across - 1).astype(np.int64)
+    down = n_down - 1 - np.minimum(ys[is_inside] * n_down, n_down - 1).astype(np.int64)
+    is_drawn = across % every == 0
+    rows, dot_rows = np.divmod(down[is_drawn], DOTS_DOWN)
+    columns, dot_columns = np.divmod(across[is_drawn], DOTS_ACROSS)
+    bits = np.zeros((height, width), np.int64)
+    np.bitwise_or.at(bits, (rows, columns), _BITS[dot_rows, dot_columns])
+    return bits
+
+
+def as_lines(codes: Integers) -> list[str]:
+    """The text of each row of a matrix of characters' codes."""
+    return codes.astype(np.uint32).view(f"U{codes.shape[1]}")[:, 0].tolist()
+
+
 def bare_curve(xs: Floats, ys: Floats, size: Size) -> list[str]:
     """What lies in the unit square of a curve, with no frame or labels."""
-    view = {"x_min": 0, "x_max": 1, "y_min": 0, "y_max": 1}
-    framed = scatter(
-        *joined(xs, ys, 1, 1, size), size, color=False, x_labels=False, y_labels=False, **view
-    )
-    return [line[1 : size[0] + 1] for line in framed[1:-1]]
+    bits = dot_bits(*joined(xs, ys, 1, 1, size), size)
+    return as_lines(np.where(bits, NO_DOTS + bits, ord(" ")))

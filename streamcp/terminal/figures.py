@@ -4,10 +4,16 @@ import math
 from collections.abc import Iterable, Sequence
 
 from streamcp._text import printable
-from streamcp.data import Bounds
+from streamcp.data.bounds import Bounds, Labels
 
 DEBT = "A capital below 0 is a debt: Sceptic has lost more than it had, and bets on credit."
-SCORE_FORMULAS = {"stake": "|S(y)|", "change": "|S(y) - S(ŷ)|", "residual": "|y - ŷ|"}
+SCORE_FORMULAS = {
+    "stake": "|S(y)|",
+    "change": "|S(y) - S(ŷ)|",
+    "residual": "|y - ŷ|",
+    "above": "max(y - ŷ, 0)",
+    "below": "max(ŷ - y, 0)",
+}
 MAX_STAGES_LISTED = 8
 
 
@@ -55,6 +61,20 @@ def scaling(shrink: bool) -> str:
 def label_set(intervals: Iterable[tuple[float, float]], bounds: Bounds) -> str:
     pieces = (f"{label(low, bounds)} to {label(high, bounds)}" for low, high in intervals)
     return ", ".join(pieces) or "empty"
+
+
+def claim(quantile: float | None) -> str:
+    """What an honest forecast is, of its label."""
+    return "expected value" if quantile is None else f"{quantile:.15g} quantile"
+
+
+def baseline_name(quantile: float | None) -> str:
+    return "running mean" if quantile is None else "running quantile"
+
+
+def error_of(loss: Labels, quantile: float | None) -> Labels:
+    """A mean loss as a distance: the root of a squared error, or a pinball loss as it is."""
+    return loss**0.5 if quantile is None else loss
 
 
 def percent(share: float) -> str:

@@ -1,8 +1,12 @@
 """What help says of the built-in players. It is apart from the catalog, which loads numba."""
 
-from cyclopts import Group
+from typing import Annotated
+
+from cyclopts import Group, Parameter, validators
 
 HUMAN = "human"
+
+Level = Annotated[float, Parameter(validator=validators.Number(gt=0, lt=1))]
 
 NATURES = {
     "cohort": "625 synthetic subjects in the shape of the paper's data",
@@ -10,7 +14,7 @@ NATURES = {
     "nonlinear": "a synthetic sine and product with noise",
     "abrupt": "the linear signal, reversed half way through the play",
     "gradual": "the linear signal, slowly turning into its opposite",
-    "adversary": "sees the stake, and picks the end that pays Sceptic",
+    "adversary": "picks the end that pays Sceptic, or a label outside Predictor's interval",
     "river": "river's TrumpApproval; name any other as `river.datasets:Name`",
 }
 PREDICTORS = {
@@ -18,8 +22,10 @@ PREDICTORS = {
     "k29": "a root of its own private K29 Sceptic's betting function",
     "constant": "always the middle of the range",
     "mean": "the mean of the labels so far",
+    "quantile": "the game's quantile of the labels so far, or else their median",
     "last": "the last label",
-    "river": "river's LinearRegression; name any other as `river.module:Class`",
+    "adaptive": "streamcp's own AdaptiveConformalRegressor, with its interval",
+    "river": "river's LinearRegression; name any regressor or classifier as `river.module:Class`",
 }
 SCEPTICS = {
     "kernel": "K29: bets that the errors of similar rounds will be made again",

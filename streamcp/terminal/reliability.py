@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rich.console import Console, ConsoleOptions, RenderResult
-from rich.text import Text
+from streamcp.terminal.canvas import Curve, Mark
+from streamcp.terminal.chart import Chart
+from streamcp.terminal.figures import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,37 +15,23 @@ if TYPE_CHECKING:
 
 FEW_ROUNDS = 10
 LEGEND = f"Calibrated forecasts lie on the dotted diagonal. ○ has under {FEW_ROUNDS} rounds."
-_GUTTER = 5
 
 
-@dataclass(frozen=True)
-class CalibrationPlot:
+def calibration_chart(reliability: Reliability, size: tuple[int, int] | None = None) -> Chart:
     """A mark for each tenth of the probabilities. By default it fills the space it is given."""
-
-    reliability: Reliability
-    size: tuple[int, int] | None = None
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        columns, lines = self.size or (options.max_width, options.height or 12)
-        width, height = min(columns, options.max_width) - _GUTTER, lines - 1
-        if width < 12 or height < 2:
-            return
-        cells = [[(" ", "none")] * width for _ in range(height)]
-
-        def put(probability: float, frequency: float, mark: str, style: str) -> None:
-            row, column = round((1 - frequency) * (height - 1)), round(probability * (width - 1))
-            cells[row][column] = (mark, style)
-
-        for i in range(height):
-            put(i / (height - 1), i / (height - 1), "·", "dim")
-        for each in sorted(self.reliability.curve):  # Where two meet, the larger shows.
-            mark = "○" if each.n_rounds < FEW_ROUNDS else "●"
-            put(each.probability, each.frequency, mark, "bold cyan")
-        ticks = {0: "100%┤", (height - 1) / 2: "50%┤", height - 1: "0%┤"}
-        for i, line in enumerate(cells):
-            yield Text.assemble((ticks.get(i, "│").rjust(_GUTTER), "dim"), *line, no_wrap=True)
-        axis = "0%".ljust((width - 2) // 2) + "50%"
-        yield Text(" " * _GUTTER + axis.ljust(width - 4) + "100%", "dim", no_wrap=True)
+    marks = []
+    for each in sorted(reliability.curve):  # Where two meet, the larger shows.
+        character = "○" if each.n_rounds < FEW_ROUNDS else "●"
+        marks.append(Mark(each.probability, each.frequency, character, "cyan", has_guide=False))
+    return Chart(
+        x_range=(0, 1),
+        y_range=(0, 1),
+        curves=[Curve([0, 1], [0, 1], "dim", "dotted")],
+        marks=marks,
+        x_text=percent,
+        y_text=percent,
+        size=size,
+    )
 
 
 def draw_calibration(axes: Axes, reliability: Reliability, name: str = "", **style: object) -> None:

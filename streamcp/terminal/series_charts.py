@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rich.console import Console
-from rich.text import Text
 
 from streamcp._text import printable
-from streamcp.terminal.braille import joined, scatter
+from streamcp.terminal import canvas
+from streamcp.terminal.chart import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +19,12 @@ if TYPE_CHECKING:
 
 MAX_CHARTS = 24
 CHART_HEIGHT = 10
+_DATE_UNITS = {
+    "M": 1e3 * 86_400 * 180,
+    "D": 1e3 * 86_400,
+    "m": 1e3 * 60,
+    "s": 1e3,
+}  # In milliseconds.
 
 Curve = tuple[
     np.ndarray, np.ndarray, str, bool
@@ -33,20 +40,44 @@ def print_chart(console: Console, title: str, curves: list[Curve]) -> None:
     kept = [(x[ok], y[ok], c, line) for x, y, c, line in curves if (ok := np.abs(y) < 1e100).any()]
     if chart_width(console) < 20 or len({time for curve in kept for time in curve[0].tolist()}) < 2:
         return
-    size = chart_width(console), CHART_HEIGHT
-    times = np.concatenate([curve[0] for curve in kept])
-    x_span = np.ptp(times.astype(float))
-    y_span = np.ptp(np.concatenate([curve[1] for curve in kept]))
-    dots = [
-        joined(x.astype(float), y, x_span, y_span, size) if is_line else (x.astype(float), y)
-        for x, y, _, is_line in kept
+    is_dated = kept[0][0].dtype.kind == "M"
+    shapes = [
+        canvas.Curve(_as_numbers(x), y, colour, "solid" if is_line else "points")
+        for x, y, colour, is_line in kept
     ]
-    xs, ys = map(list, zip(*dots, strict=True))
-    chart = scatter(xs, ys, size, color=[curve[2] for curve in kept], x_labels=False)
-    # uniplot cuts dates to whole seconds, which would break the lines. So they give only the axis.
-    axis = scatter(np.array([times.min(), times.max()]), [0, 1], size)[-1]
+    times = np.concatenate([_as_numbers(curve[0]) for curve in kept])
+    values = np.concatenate([curve[1] for curve in kept])
+    margin = 0.0 if np.ptp(values) else abs(values[0]) or 1.0
+    low, high = values.min() - margin, values.max() + margin
+    chart = Chart(
+        x_range=(times.min(), times.max()),
+        y_range=(low, high),
+        curves=shapes,
+        x_text=partial(_date_text if is_dated else _value_text, span=np.ptp(times)),
+        y_text=partial(_value_text, span=high - low),
+        size=(chart_width(console) + 10, CHART_HEIGHT + 1),
+    )
     console.print(f"\n{title}", style="bold")
-    console.print(Text.from_ansi("\n".join([*chart, axis])), no_wrap=True)
+    console.print(chart)
+
+
+def _as_numbers(times: np.ndarray) -> np.ndarray:
+    """Dates become milliseconds."""
+    return (times.astype("M8[ms]") if times.dtype.kind == "M" else times).astype(np.float64)
+
+
+def _date_text(milliseconds: float, span: float) -> str:
+    """The date, down to the largest unit of which the span holds several."""
+    unit: Any = next((name for name, size in _DATE_UNITS.items() if span >= 4 * size), "ms")
+    moment = np.datetime64(round(milliseconds), "ms")
+    return str(np.datetime_as_string(moment, unit)).replace("T", " ")
+
+
+def _value_text(value: float, span: float) -> str:
+    """The value, with enough decimals to show about a hundredth of the span."""
+    if span < 1e-6 or abs(value) >= 1e12:
+        return f"{value:.6g}"
+    return f"{value:z,.{max(2 - math.ceil(math.log10(span)), 0)}f}"
 
 
 def stacked_axes(figure: Figure, n_charts: int) -> list[Axes]:

@@ -22,13 +22,21 @@ def test_every_built_in_nature_passes(name):
 
 
 @pytest.mark.parametrize("name", catalog.PREDICTORS)
-def test_every_built_in_predictor_passes(name):
-    assert check_player(lambda: catalog.make_players(name, "kernel", **SEATED)[0]) is None
+@pytest.mark.parametrize("quantile", [None, 0.9])
+def test_every_built_in_predictor_passes(name, quantile):
+    def make():
+        return catalog.make_players(name, "kernel", **SEATED)[0]
+
+    assert check_player(make, quantile=quantile) is None
 
 
 @pytest.mark.parametrize("name", catalog.SCEPTICS)
-def test_every_built_in_sceptic_passes(name):
-    assert check_player(lambda: catalog.make_players("mean", name, **SEATED)[1]) is None
+@pytest.mark.parametrize("quantile", [None, 0.9])
+def test_every_built_in_sceptic_passes(name, quantile):
+    def make():
+        return catalog.make_players("mean", name, **SEATED)[1]
+
+    assert check_player(make, quantile=quantile) is None
 
 
 @each(KERNELS)

@@ -11,7 +11,7 @@ from river import linear_model
 from streamcp.data import Examples
 from streamcp.experiments import tournament
 from streamcp.experiments.parallel import run_tasks
-from streamcp.game import DefensivePredictor, Game, KernelSceptic, SyntheticNature
+from streamcp.game import ConstantSceptic, DefensivePredictor, Game, KernelSceptic, SyntheticNature
 from streamcp.kernels import Linear
 
 TABLE = Examples.from_rows([({"a": n % 7}, n % 5) for n in range(30)], (0, 4))
@@ -186,3 +186,35 @@ def test_a_notebook_gets_a_short_repr_and_frames(library):
     assert repr(result) == "<Tournament of 12 pairings: 24 games, 6 failed>"
     assert list(result.to_frame(library)["loss"]) == [row.loss for row in result.standings()]
     assert list(result.to_frame(library, games=True)["seed"]) == [0, 1] * 12
+
+
+def test_calibration_error_and_regret_worked_out_on_paper():
+    table = Examples.from_rows([({"a": 0}, y) for y in (0.5, 0.5, -0.5, -0.5)], (-1, 1))
+    result = tournament({"t": table}, ["constant", "last"], ["constant"], keep_order=True)
+    # The last label forecasts 0, 0.5, 0.5 and -0.5. Its bins' residuals sum to 0.5, -1 and 0.
+    assert [(row.loss, row.regret, row.calibration_error) for row in result.standings()] == [
+        (0.25, 0, 0),
+        (0.3125, 0.0625, 0.375),
+    ]
+
+
+def test_a_quantile_is_judged_by_the_pinball_loss_and_its_ties_count_in_its_favour():
+    table = Examples.from_rows([({"a": 0}, y) for y in (0, 0, 0, 0.5)], (-1, 1))
+    for quantile, loss, error in ((0.5, 0.0625, 0), (0.875, 0.109375, 0.125)):
+        result = tournament({"t": table}, ["constant"], ["kernel+kelly"], quantile=quantile)
+        (row,) = result.standings()
+        assert (row.loss, row.calibration_error, row.brier) == (loss, error, None)
+
+
+def test_regret_is_against_the_best_that_finished_with_the_same_seed():
+    games = [game for game in everyone().outcomes if game.pairing[::2] == ("drift", "kelly")]
+    ours, alone, quitter, failed = games
+    assert (alone.regret, failed.regret) == (0, None)
+    assert sorted([ours.regret, quitter.regret]) == [0, abs(quitter.loss - ours.loss)]
+
+
+def test_oakes_adversary_defeats_every_predictor_in_bins():
+    predictors = ["k29", "constant", "mean", "last"]
+    idle = {"idle": partial(ConstantSceptic, 0)}
+    result = tournament(["adversary"], predictors, idle, n_rounds=100, n_seeds=1)
+    assert min(row.calibration_error for row in result.standings()) >= 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from streamcp.kernels import Custom, Fourier, Gaussian, Linear, Poly, Polynomial
+from streamcp.kernels import Custom, Fourier, Gaussian, Laplace, Linear, Poly, Polynomial
 
 
 def laplace(x, other):
@@ -60,6 +60,8 @@ FORMULAS = {
     ),
     Custom(laplace, on="x") + Linear(on="y"): lambda x, y, u, v: laplace(x, u) + y * v,
     Custom(brownian, on="y"): lambda x, y, u, v: brownian(y, v),
+    Laplace(0.8): lambda x, y, u, v: math.exp(-(np.abs(x - u).sum() + abs(y - v)) / 0.8),
+    Laplace(on="x"): lambda x, y, u, v: laplace(x, u),
     Custom(cauchy): lambda x, y, u, v: cauchy((x, y), (u, v)),
     1 + 0.5 * Linear(): lambda x, y, u, v: 1 + 0.5 * (x @ u + y * v),
     Poly(1, 1) * Linear(): lambda x, y, u, v: (x @ u + y * v + 2) * (x @ u + y * v),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +10,13 @@ from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter, validators
+from cyclopts import Group, Parameter
 
-from streamcp.terminal.console import print_json, stdout, warn
+from streamcp.terminal.console import print_json, warn
 from streamcp.terminal.options import NO_TABLE, Count, File, Flag, Seed, TableOptions
 from streamcp.terminal.outputs import Plot, check_output
-from streamcp.terminal.players import HUMAN, NATURE_GROUP, PREDICTOR_GROUP, SCEPTIC_GROUP
+from streamcp.terminal.players import HUMAN, NATURE_GROUP, PREDICTOR_GROUP, SCEPTIC_GROUP, Level
+from streamcp.terminal.view import has_screen
 
 if TYPE_CHECKING:
     from streamcp.data.cells import Cells
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from streamcp.terminal.play.view.seats import Person
 
 HUMAN_ROUNDS = 20
+HUMAN_ROUNDS_WITH_INTERVALS = 60  # A new model's first 20 intervals or so are the whole range.
 
 _EXPLANATION = """\
 In each round Nature shows an object, Predictor forecasts its label, Sceptic stakes on the error,
@@ -35,6 +36,9 @@ Sceptic cannot get rich.
 A forecast is honest if it is the label's expected value, given all that Sceptic has seen. No
 Sceptic can then expect to gain, so one who gets rich without credit, as `kelly` may, has evidence
 against the forecasts.
+
+With `--quantile`, the forecast is of that quantile of the label, and Sceptic bets on whether the
+label will be above it.
 """
 _GAME = Parameter(group=Group("The game", help=_EXPLANATION, sort_key=0))
 
@@ -48,13 +52,16 @@ class GameOptions:
         nature: A name from above, `module:Class`, or `human` to take the seat. By default FILE, or
             else the cohort.
         predictor: A name from above, `module:Class`, or `human` to take the seat.
-        sceptic: A name from above, `module:Class`, or `human` to take the seat.
+        sceptic: A name from above, `module:Class`, or `human` to take the seat. Names add up, as
+            in `kernel+kelly`.
+        quantile: Forecast this quantile of the label, such as 0.9, instead of its mean.
         kernel: Such as `Linear`, `Poly(3, 1)` or `Gaussian(2) + 0.5 * Linear`, or `module:name`.
         n_train: Rounds before the snapshot, h. By default 60% of a table, or 500; 20 for a person.
         n_calibration: Calibration examples, m. By default half of the other rows, or 100.
         n_test: Test examples. By default the rest of a table, or 100.
-        level: The share of labels that the prediction sets should hold.
-        score: `stake` is |S(y)|, `change` is |S(y) - S(ŷ)|, and `residual` is |y - ŷ|.
+        level: The share of labels that the prediction sets, or Predictor's intervals, should hold.
+        score: `stake` is |S(y)|, `change` is |S(y) - S(ŷ)|, and `residual` is |y - ŷ|. `above`
+            and `below` give sets with one end. By default `stake`, or one of those for a quantile.
         keep_order: Play a table in its own order, instead of shuffled by the seed.
         shrink: Divide a table's standardised features by the root of their number.
         seed: Decides the shuffle, and the moves of a random player.
@@ -63,12 +70,13 @@ class GameOptions:
     nature: Annotated[str | None, Parameter(group=NATURE_GROUP)] = None
     predictor: Annotated[str, Parameter(group=PREDICTOR_GROUP)] = "defensive"
     sceptic: Annotated[str, Parameter(group=SCEPTIC_GROUP)] = "kernel"
+    quantile: Annotated[Level | None, _GAME] = None
     kernel: Annotated[str, _GAME] = "Poly(1, 3)"
     n_train: Annotated[Count | None, _GAME] = None
     n_calibration: Annotated[Count | None, _GAME] = None
     n_test: Annotated[Count | None, _GAME] = None
-    level: Annotated[float, _GAME, Parameter(validator=validators.Number(gt=0, lt=1))] = 0.9
-    score: Annotated[Literal["stake", "change", "residual"], _GAME] = "stake"
+    level: Annotated[Level, _GAME] = 0.9
+    score: Annotated[Literal["stake", "change", "residual", "above", "below"] | None, _GAME] = None
     keep_order: Annotated[Flag, _GAME] = False
     shrink: Annotated[bool, _GAME, Parameter(negative="--no-shrink")] = True
     seed: Annotated[Seed, _GAME] = 0
@@ -105,11 +113,10 @@ def play(
     from streamcp import files
     from streamcp.experiments.tally import Tally
     from streamcp.terminal.play import figure, summary
-    from streamcp.terminal.play.view.scene import Scene
+    from streamcp.terminal.play.view.scene import GameScene
     from streamcp.terminal.play.view.seats import Person
-    from streamcp.terminal.play.view.timeline import SceneTimeline
 
-    live = not json and _has_screen()
+    live = not json and has_screen()
     if replay and (file or record or game != DEFAULT_GAME or table != NO_TABLE):
         raise ValueError(
             "--replay shows a game as it was played, so it takes only --json and --plot"
@@ -130,15 +137,14 @@ def play(
             events, rows = performance, performance.rows
         if record:
             events = files.record(record, setup, events)
+        scene = GameScene.opening(setup, rows)
         if live:
-            from streamcp.terminal.play.view.viewer import watch
+            from streamcp.terminal.play.view.watching import watch
 
-            watch(timeline := SceneTimeline(setup, events, rows), person, transcript)
-            scene = timeline.latest
+            scene = watch(scene, events, person, transcript)
         elif image:
-            scene = reduce(Scene.after, events, Scene.opening(setup))
+            scene = reduce(GameScene.after, events, scene)
         else:  # Only the totals are wanted, and the rest of a scene costs half as much as a round.
-            scene = Scene.opening(setup)
             scene = scene._replace(tally=reduce(Tally.after, events, scene.tally))
 
     tally = scene.tally
@@ -153,11 +159,6 @@ def play(
     summary.warn_of_weak_sets(setup, tally)
     if cut_short:
         warn(f"{replay} is cut short: this is the game up to the cut")
-
-
-def _has_screen() -> bool:
-    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-    return on_terminal and not stdout.is_dumb_terminal and stdout.encoding.startswith("utf")
 
 
 def _stage(
@@ -175,9 +176,12 @@ def _stage(
         ).require_unused()  # A river data set or a person may have bounds.
     kernel, nature = make_kernel(game.kernel), game.nature or "cohort"
     bounds = Bounds(*table.bounds) if table.bounds else None
-    # A person would have to type every calibration label, so that is left out unless asked for.
+    # A person would have to type every calibration label, and a person's forecasts cannot be
+    # frozen for prediction sets. So those games have no snapshot unless it is asked for.
     is_typed = nature == HUMAN
-    only_plays = is_typed and not (game.n_calibration or game.n_test)
+    only_plays = HUMAN in (nature, game.predictor) and not (game.n_calibration or game.n_test)
+    is_adaptive = game.predictor.lower() == "adaptive"
+    n_typed = HUMAN_ROUNDS_WITH_INTERVALS if is_typed and is_adaptive else HUMAN_ROUNDS
 
     def seated(choice: str) -> tuple[str, Choice]:
         return choice, (lambda: person) if choice == HUMAN else choice
@@ -191,11 +195,12 @@ def _stage(
         seated(game.predictor),
         seated(game.sceptic),
         kernel=kernel,
-        n_train=game.n_train or (HUMAN_ROUNDS if game.seats_a_person else None),
+        n_train=game.n_train or (n_typed if game.seats_a_person else None),
         n_calibration=game.n_calibration or (HUMAN_ROUNDS if is_typed and not only_plays else None),
         n_test=0 if only_plays else game.n_test or (HUMAN_ROUNDS if is_typed else None),
         confidence_level=game.level,
         score=game.score,
+        quantile=game.quantile,
         target=table.target or "y",
         bounds=None if is_typed else bounds,
         stages=table.stage_names,

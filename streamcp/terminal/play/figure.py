@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING
 from streamcp._text import printable
 from streamcp.terminal.curves import line_style, scale_capital
 from streamcp.terminal.play.verdict import headline
-from streamcp.terminal.play.view.scene import Scene
+from streamcp.terminal.play.view.scene import GameScene
 from streamcp.terminal.reliability import draw_calibration
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def draw(figure: Figure, scene: Scene) -> None:
+def draw(figure: Figure, scene: GameScene) -> None:
     setup, tally = scene.setup, scene.tally
     figure.set_size_inches(9, 4.2)
     capital, *others = figure.subplots(1, 1 + tally.reliability.is_binary, squeeze=False).flat
-    capital.plot(*scene.capitals.points())
+    capital.plot(*scene.traces.capital.points(), label="together")
+    for name, trace in zip(setup.parts, scene.traces.capitals, strict=True):
+        capital.plot(*trace.points(), label=printable(name), linewidth=0.9)
+    if setup.parts:
+        capital.legend(frameon=False)
     capital.set(xlabel="round", ylabel="Sceptic's capital")
     capital.set_title(headline(setup, tally.verdict) if tally.verdict else "")
     scale_capital(capital, setup.capital)

@@ -11,7 +11,7 @@ from streamcp.experiments.tally import Tally
 from streamcp.terminal import figures
 from streamcp.terminal.console import stdout, warn
 from streamcp.terminal.play.verdict import headline, meaning
-from streamcp.terminal.reliability import LEGEND, CalibrationPlot, curve_document
+from streamcp.terminal.reliability import LEGEND, calibration_chart, curve_document
 
 
 def as_document(setup: Setup, tally: Tally, *, cut_short: bool) -> dict[str, Any]:
@@ -21,6 +21,14 @@ def as_document(setup: Setup, tally: Tally, *, cut_short: bool) -> dict[str, Any
     def scaled(size: float | None) -> float | None:
         return None if size is None else size * bounds.half_width
 
+    error, baseline_error = _errors(setup, tally)
+    intervals = {
+        "coverage": tally.intervals.coverage,
+        "width": scaled(tally.intervals.mean_width),
+        "n_below": tally.intervals.n_below,
+        "n_above": tally.intervals.n_above,
+        "debts": tally.debts and dict(zip(("below", "above"), tally.debts, strict=True)),
+    }
     return {
         "nature": setup.nature,
         "predictor": setup.predictor,
@@ -58,11 +66,29 @@ def as_document(setup: Setup, tally: Tally, *, cut_short: bool) -> dict[str, Any
             "winner": verdict.winner,
             "finding": verdict.finding,
             "p_value": verdict.p_value,
-            "text": " ".join([headline(setup, verdict), *meaning(setup, verdict)]),
+            "text": " ".join([headline(setup, verdict), *meaning(setup, tally)]),
         },
         "brier": reliability.brier,
         "calibration_curve": curve_document(reliability),
+        "quantile": setup.quantile,
+        "share_above": tally.accuracy.share_above,
+        "pinball_loss": scaled(error) if setup.quantile else None,
+        "baseline_error": scaled(baseline_error),
+        "capitals": [
+            {"sceptic": name, "capital": capital}
+            for name, capital in zip(setup.parts, tally.capitals, strict=True)
+        ]
+        or None,
+        "intervals": intervals if setup.has_intervals else None,
     }
+
+
+def _errors(setup: Setup, tally: Tally) -> tuple[float, float] | tuple[None, None]:
+    """Predictor's error during play and the baseline's, on the scale of [-1, 1]."""
+    if not tally.n_rounds:
+        return None, None
+    error = figures.error_of(tally.accuracy.loss.mean, setup.quantile)
+    return error, figures.error_of(tally.accuracy.baseline_loss.mean, setup.quantile)
 
 
 def print_summary(setup: Setup, tally: Tally) -> None:
@@ -74,11 +100,11 @@ def print_summary(setup: Setup, tally: Tally) -> None:
     if tally.reliability.is_binary:
         high = figures.named_label(max(tally.reliability.values or ()), setup.bounds, setup.stages)
         title = f"Calibration: how often the label was {high}, by forecast probability"
-        plot = CalibrationPlot(tally.reliability, (46, 12))
+        plot = calibration_chart(tally.reliability, (46, 12))
         stdout.print("", Text(title, "bold"), plot, Text(LEGEND, "dim"), sep="\n")
     if tally.verdict:
         stdout.print(Text(f"\nVerdict: {headline(setup, tally.verdict)}", "bold"))
-        stdout.print(*meaning(setup, tally.verdict), sep="\n")
+        stdout.print(*meaning(setup, tally), sep="\n")
 
 
 def warn_of_weak_sets(setup: Setup, tally: Tally) -> None:
@@ -102,6 +128,7 @@ def _facts(setup: Setup, tally: Tally) -> dict[str, str]:
         "Nature": f"{setup.nature}, {setup.target} from {bounds}",
         "Stages": figures.stage_key(setup.stages, bounds),
         "Predictor": setup.predictor,
+        "Forecast": f"the label's {figures.claim(setup.quantile)}" if setup.quantile else "",
         "Sceptic": setup.sceptic,
         "Kernel": setup.kernel,
         "Features": "" if setup.shrink is None else figures.scaling(setup.shrink),
@@ -109,8 +136,9 @@ def _facts(setup: Setup, tally: Tally) -> dict[str, str]:
         f"{tally.n_tested} tested",
         "Capital": f"{figures.amount(tally.capital)}, from {figures.amount(setup.capital)}",
     }
-    if (error := tally.root_mean_square_error) is not None:
-        facts["Error"] = f"{figures.distance(error, bounds)}, root mean square during play"
+    each = zip(setup.parts, map(figures.amount, tally.capitals), strict=True)
+    facts["Capitals"] = ", ".join(map(" ".join, each))
+    facts |= _accuracy_facts(setup, tally)
     if (brier := tally.reliability.brier) is not None:
         constant = tally.reliability.constant_brier
         facts["Brier"] = (
@@ -126,9 +154,34 @@ def _facts(setup: Setup, tally: Tally) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
+def _accuracy_facts(setup: Setup, tally: Tally) -> dict[str, str]:
+    error, baseline_error = _errors(setup, tally)
+    if error is None or baseline_error is None:
+        return {}
+    bounds, accuracy, record = setup.bounds, tally.accuracy, tally.intervals
+    ours, theirs = (figures.amount(each * bounds.half_width) for each in (error, baseline_error))
+    measure = "pinball loss" if setup.quantile else "root mean square"
+    baseline = figures.baseline_name(setup.quantile)
+    facts = {"Error": f"{ours}, {measure} during play; the {baseline} has {theirs}"}
+    if setup.quantile:
+        ties = f" and {accuracy.n_tied / tally.n_rounds:.1%} tied" * (accuracy.n_tied > 0)
+        promised = figures.percent(1 - setup.quantile)
+        facts["Above"] = f"{accuracy.share_above:.1%} of the labels{ties}; {promised} is promised"
+    if record.mean_width is not None:
+        facts["Intervals"] = (
+            f"{record.coverage:.1%} covered at a level of {figures.percent(setup.confidence_level)}"
+            f", with a mean width of {figures.distance(record.mean_width, bounds)}"
+        )
+        facts["Misses"] = f"{record.n_below} below and {record.n_above} above"
+    if tally.debts is not None:
+        facts["Debts"] = "{:z.2f} below and {:z.2f} above".format(*tally.debts)
+    return facts
+
+
 def _examples(setup: Setup, tally: Tally) -> Table:
     table = Table(box=None, pad_edge=False)
-    for name in ("Snapshot's forecast", "Prediction set", "Label", "p-value", "Covered"):
+    whose = "Frozen forecast" if setup.freezes_predictor else "Snapshot's forecast"
+    for name in (whose, "Prediction set", "Label", "p-value", "Covered"):
         table.add_column(name, justify="right", overflow="fold")
     for test in tally.examples:
         table.add_row(

@@ -21,7 +21,7 @@ from streamcp.terminal.options import (
     split_lists,
 )
 from streamcp.terminal.outputs import Plot, check_output
-from streamcp.terminal.players import NATURE_GROUP, PREDICTOR_GROUP, SCEPTIC_GROUP
+from streamcp.terminal.players import NATURE_GROUP, PREDICTOR_GROUP, SCEPTIC_GROUP, Level
 
 if TYPE_CHECKING:
     from streamcp.data import Examples
@@ -34,6 +34,7 @@ def tournament(
     nature: Annotated[Names, Parameter(group=NATURE_GROUP)] = (),
     predictor: Annotated[Names, Parameter(group=PREDICTOR_GROUP)] = (),
     sceptic: Annotated[Names, Parameter(group=SCEPTIC_GROUP)] = (),
+    quantile: Level | None = None,
     kernel: str = "Poly(1, 3)",
     n_rounds: Count = 500,
     n_seeds: Count = 5,
@@ -52,8 +53,11 @@ def tournament(
         file: A table to play as a Nature, or `-` for standard input.
         nature: Names from above or `module:Class`, with commas between. By default FILE, or else
             linear, abrupt and adversary.
-        predictor: Names from above or `module:Class`. By default defensive, mean and last.
-        sceptic: Names from above or `module:Class`. By default kernel and kelly.
+        predictor: Names from above or `module:Class`. By default defensive, mean and last, with
+            quantile in the place of mean if there is a `--quantile`.
+        sceptic: Names from above or `module:Class`. By default kernel and kelly. Names add up, as
+            in `kernel+kelly`.
+        quantile: Forecast this quantile of the label, such as 0.9, instead of its mean.
         kernel: For the players that use one, such as `Linear` or `Gaussian(2)`, or `module:name`.
         n_rounds: The length of a game, unless Nature runs out first.
         n_seeds: How many games each pairing plays.
@@ -76,12 +80,13 @@ def tournament(
     with progress_bar("Playing") as progress:
         result = experiments.tournament(
             natures,
-            split_lists(predictor) or ["defensive", "mean", "last"],
+            split_lists(predictor) or ["defensive", "quantile" if quantile else "mean", "last"],
             split_lists(sceptic) or ["kernel", "kelly"],
             n_rounds=n_rounds,
             n_seeds=n_seeds,
             seed=seed,
             kernel=make_kernel(kernel),
+            quantile=quantile,
             keep_order=keep_order,
             shrink=shrink,
             jobs=parallel.jobs,

@@ -28,7 +28,7 @@ from streamcp.game import (
     StarSceptic,
     StepSceptic,
 )
-from streamcp.kernels import Fourier, Gaussian, Linear, Poly, Polynomial
+from streamcp.kernels import Fourier, Gaussian, Laplace, Linear, Poly, Polynomial
 from streamcp.online import (
     AdaptiveConformalRegressor,
     ConformalForecaster,
@@ -48,8 +48,8 @@ ROWS = [
 OPEN_IDS = [None, 7, "row", (1, dt.date(2024, 2, 29))]
 
 
-def snapshot(sceptic):
-    game = Game(ReplayNature(X, Y), DefensivePredictor(), sceptic)
+def snapshot(sceptic, quantile=None):
+    game = Game(ReplayNature(X, Y), DefensivePredictor(), sceptic, quantile=quantile)
     game.play(20)
     return game.snapshot()
 
@@ -173,6 +173,7 @@ SPECIMENS = {
     "star": lambda: snapshot(StarSceptic(Linear() + 2 * Gaussian(on="x") * Polynomial(2, on="y"))),
     "newton": lambda: snapshot(NewtonSceptic(Linear() + Fourier(on="x", n_features=4))),
     "step": lambda: snapshot(StepSceptic(ramp=0.1)),
+    "sum": lambda: snapshot(KernelSceptic(Linear()) + StarSceptic(Laplace(on="x")), quantile=0.8),
     "conformal": lambda: InductiveConformal(SPECIMENS["snapshot"](), X[20:50], Y[20:50]),
     "alarm": alarm,
     "gaussian": lambda: with_rounds_open(defensive(KernelSceptic(Gaussian()))),

@@ -237,3 +237,40 @@ def test_a_transcript_cut_short_replays_up_to_the_cut(run):
     status, out, err = run("--replay", "game.jsonl", "--json")
     assert (status, json.loads(out)["n_train"], json.loads(out)["cut_short"]) == (0, 7, True)
     assert "cut short" in err
+
+
+def test_a_quantile_is_played_summed_up_and_replayed(run, summary):
+    game = "--nature", "linear", "--quantile", "0.8"
+    result = summary(*game, "--record", "game.jsonl")
+    assert (result["quantile"], result["score"]) == (0.8, "above")
+    assert result["share_above"] == pytest.approx(0.2, abs=0.02)
+    assert result["pinball_loss"] < 0.6 * result["baseline_error"]
+    assert all(test["intervals"][0][0] == -1 for test in result["examples"])
+    assert result == summary("--replay", "game.jsonl")
+    _, out, _ = run(*game, "--predictor", "mean", "--sceptic", "kelly")
+    assert "each forecast were its label's 0.8 quantile" in " ".join(out.split())
+
+
+def test_sceptics_add_up_and_the_defensive_predictor_answers_those_that_announce(run, summary):
+    result = summary(*MARKS, "--sceptic", "newton + constant", "--plot", "game.svg")
+    newton, constant = result["capitals"]
+    assert (newton["sceptic"], constant["sceptic"]) == ("newton", "constant")
+    assert newton["capital"] <= 0.5 + 1e-9
+    assert newton["capital"] + constant["capital"] == pytest.approx(result["capital"])
+    assert result["rmse"] == summary(*MARKS, "--sceptic", "newton")["rmse"]
+    assert "Capitals   newton " in run(*MARKS, "--sceptic", "newton+constant")[1]
+
+
+def test_the_adaptive_models_intervals_are_summed_up_in_the_users_units(summary):
+    result = summary(*MARKS, "--predictor", "adaptive", "--record", "game.jsonl")
+    lines = map(json.loads, Path("game.jsonl").read_text().splitlines()[1:])
+    moves = [line for line in lines if line["event"] in ("forecast", "label")]
+    ends = np.array([(move["interval"]["lower"], move["interval"]["upper"]) for move in moves[::2]])
+    labels = np.array([move["label"] for move in moves[1::2]])
+    assert len(labels) == 100
+    assert result["intervals"]["coverage"] == np.mean(
+        (ends[:, 0] <= labels) & (labels <= ends[:, 1])
+    )
+    assert result["intervals"]["width"] == pytest.approx(10 * np.diff(ends).mean())
+    assert result == summary("--replay", "game.jsonl")
+    assert summary(*MARKS)["intervals"] is None

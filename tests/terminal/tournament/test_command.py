@@ -38,7 +38,7 @@ def test_json_and_csv_hold_the_librarys_standings(run, standings):
 
 def test_the_table_gives_each_loss_with_its_spread(run, standings):
     _, out, _ = run(*PAIRINGS)
-    assert all(f"{row.loss:.4f}  ± {row.loss_sd:.4f}" in out for row in standings)
+    assert all(f"{row.loss:.4f} ± {row.loss_sd:.4f}" in " ".join(out.split()) for row in standings)
 
 
 def test_the_table_gives_kellys_median_and_growth_and_not_its_mean(run):
@@ -115,3 +115,17 @@ def test_a_mistake_gets_one_plain_message(run, arguments, message):
     status, out, err = run(*arguments)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert message in err
+
+
+def test_the_table_gives_regret_and_calibration_error(run, standings):
+    cells = [line.split() for line in run(*PAIRINGS)[1].splitlines()[2:4]]
+    assert [row[7:9] for row in cells] == [
+        [f"{row.regret:.4f}", f"{row.calibration_error:.3f}"] for row in standings
+    ]
+
+
+def test_a_quantile_has_its_own_baseline_and_loss(run):
+    result = json.loads(run("--nature", "linear", "--quantile", "0.9", "--json")[1])
+    assert result["quantile"] == 0.9
+    assert {row["predictor"] for row in result["standings"]} == {"defensive", "quantile", "last"}
+    assert "pinball loss of the 0.9 quantile" in run(*PAIRINGS, "--quantile", "0.9")[1]

@@ -1,7 +1,9 @@
-"""The upgrade of the components of games."""
+"""Every snapshot of version 3 is of a game of the mean."""
 
 from streamcp.files.saved.schema import Tagged
 
 
 def upgrade_games(component: Tagged) -> Tagged:
-    return component
+    if component.tag != "snapshot":
+        return component
+    return Tagged(component.tag, component.fields | {"quantile": None})

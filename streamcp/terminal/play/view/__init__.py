@@ -1,1 +1,1 @@
-"""The live view: events fold into scenes, a scene is drawn as a screen, and keys pick the scene."""
+"""What the live view shows of a game: its scenes, panels and sentences, and a person's seat."""

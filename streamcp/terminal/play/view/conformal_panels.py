@@ -1,29 +1,32 @@
 """The panels after the snapshot: scores piling up, then p-values, sets and coverage."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.panel import Panel
 from rich.text import Text
 
+from streamcp.conformal.scores import find_score
 from streamcp.data import Bounds
 from streamcp.experiments import Calibrated, Tested
+from streamcp.terminal.canvas import Bars, Curve, Mark, Rule, position
+from streamcp.terminal.chart import GUTTER, Chart
 from streamcp.terminal.figures import (
     SCORE_FORMULAS,
     amount,
     distance,
+    error_of,
     label,
     label_set,
     named_label,
-    percent,
 )
-from streamcp.terminal.play.view.chart import Chart, Curve, Mark, Rule, axis, position
-from streamcp.terminal.play.view.frames import framed, with_log
-from streamcp.terminal.play.view.histogram import Histogram
-from streamcp.terminal.play.view.palette import (
+from streamcp.terminal.play.view.course_panels import coverage_chart
+from streamcp.terminal.play.view.game_panels import curve_panel
+from streamcp.terminal.play.view.scene import GameScene
+from streamcp.terminal.play.view.strips import label_mark, range_axis, set_strip
+from streamcp.terminal.view.frames import Fitted, Line, Lines, framed, with_log
+from streamcp.terminal.view.palette import (
     CONFORMAL,
     LABEL_MARK,
     MISS,
@@ -34,24 +37,25 @@ from streamcp.terminal.play.view.palette import (
     SCEPTIC,
     SNAPSHOT_MARK,
 )
-from streamcp.terminal.play.view.scene import Scene
+
+_LEAST_PILE = 12  # So that the first scores are seen to pile up, instead of filling the height.
 
 
-def snapshot_panel(scene: Scene) -> Panel:
+def snapshot_panel(scene: GameScene) -> Panel:
     setup, tally = scene.setup, scene.tally
-    error = distance(tally.root_mean_square_error or 0.0, setup.bounds)
+    error = distance(error_of(tally.accuracy.loss.mean, setup.quantile), setup.bounds)
     lines = [
         _fact("Capital", f"{amount(tally.capital)}, from {amount(setup.capital)}", SCEPTIC),
-        _fact("RMS error", error, PREDICTOR),
+        _fact("Pinball" if setup.quantile else "RMS error", error, PREDICTOR),
         _fact("Winner", tally.verdict.winner.title() if tally.verdict else "", "none"),
-        Text(),
+        [],
         _fact("Calibrate", f"on {setup.n_calibration} new examples", CONFORMAL),
         _fact("Test", f"on {setup.n_test} more", CONFORMAL),
     ]
-    return framed(f"Snapshot after round {tally.n_rounds}", Group(*lines))
+    return framed(f"Snapshot after round {tally.n_rounds}", Lines(lines))
 
 
-def calibration_panel(scene: Scene, event: Calibrated, height: int) -> Panel:
+def calibration_panel(scene: GameScene, event: Calibrated) -> Panel:
     bounds = scene.setup.bounds
     formula = SCORE_FORMULAS.get(scene.setup.score, "α")
     lines = [
@@ -65,23 +69,33 @@ def calibration_panel(scene: Scene, event: Calibrated, height: int) -> Panel:
         for each in scene.recent[1:]
         if isinstance(each, Calibrated)
     )
-    content = with_log(lines, ("forecast", "label", "score"), rows, height)
+    content = with_log(lines, ("forecast", "label", "score"), rows)
     return framed(f"Calibration example {scene.tally.n_calibrated}", content)
 
 
-def scores_panel(scene: Scene, event: Calibrated) -> Panel:
-    pile = Histogram(scene.scores.kept, event.score, event.threshold)
+def frozen_panel(scene: GameScene, event: Calibrated) -> Panel:
+    """The snapshot's betting function or, if that is not what scores a label, the score itself."""
+    setup, moves = scene.setup, (event.forecast, event.label, scene)
+    is_by_stake = setup.quantile is None and not setup.freezes_predictor
+    if is_by_stake or setup.score not in SCORE_FORMULAS:
+        return curve_panel("Frozen betting function S(y)", event.betting, *moves)
+    score = partial(find_score(setup.score), event.betting)
+    return curve_panel(f"Score of each label, {SCORE_FORMULAS[setup.score]}", score, *moves)
+
+
+def scores_panel(scene: GameScene, event: Calibrated) -> Panel:
+    pile = Fitted(partial(_pile, scene.scores.kept, event))
     return framed("Calibration scores", pile, f"┊ threshold {_threshold(event)}")
 
 
-def example_panel(scene: Scene, event: Tested, height: int) -> Panel:
+def example_panel(scene: GameScene, event: Tested) -> Panel:
     bounds = scene.setup.bounds
-    verdict = Text("covered", NATURE) if event.covered else Text("missed", f"bold {MISS}")
+    verdict = ("covered", NATURE) if event.covered else ("missed", f"bold {MISS}")
     lines = [
         _forecast(event.forecast, bounds),
         _fact("Set", label_set(event.intervals, bounds), CONFORMAL),
         _fact("Label", named_label(event.label, bounds, scene.setup.stages), NATURE),
-        _fact("Result", "", CONFORMAL) + verdict,
+        [*_fact("Result", "", CONFORMAL), verdict],
         _fact("Mean size", distance(scene.tally.mean_size or 0.0, bounds), CONFORMAL),
     ]
     rows = (
@@ -89,19 +103,19 @@ def example_panel(scene: Scene, event: Tested, height: int) -> Panel:
         for each in scene.recent[1:]
         if isinstance(each, Tested)
     )
-    content = with_log(lines, ("set", "label", "p-value"), rows, height)
+    content = with_log(lines, ("set", "label", "p-value"), rows)
     return framed(f"Test example {scene.tally.n_tested}", content)
 
 
-def p_value_panel(scene: Scene, event: Tested) -> Panel:
+def p_value_panel(scene: GameScene, event: Tested) -> Panel:
     """The paper's Figure 1: the set is where the curve is above the significance level."""
     significance = 1 - scene.setup.confidence_level
     labels = np.linspace(-1, 1, len(event.p_values))
-    mark, colour = _label_mark(event)
+    mark, colour = label_mark(event.covered)
     chart = Chart(
         x_range=(-1, 1),
         y_range=(0, 1),
-        curve=Curve(labels, event.p_values, PREDICTOR),
+        curves=[Curve(labels, event.p_values, PREDICTOR)],
         rules=[
             Rule(significance, "╌"),
             *(Rule(significance, "━", CONFORMAL, span) for span in event.intervals),
@@ -113,66 +127,58 @@ def p_value_panel(scene: Scene, event: Tested) -> Panel:
     return framed("p-value of each label", chart, legend)
 
 
-def coverage_panel(scene: Scene) -> Panel:
-    tally, level = scene.tally, scene.setup.confidence_level
-    lowest = min(*scene.coverages.kept, scene.coverages.last, 2 * level - 1)
-    chart = Chart(
-        x_range=(0, max(tally.n_tested, 20)),
-        y_range=(max(lowest, 0.0), 1),
-        curve=Curve(*scene.coverages.points(start=1), NATURE),
-        rules=[Rule(level, "╌")],
-        x_text="{:.0f}".format,
-        y_text=lambda share: percent(round(share, 3)),
-    )
+def coverage_panel(scene: GameScene) -> Panel:
+    tally = scene.tally
+    chart = coverage_chart(scene.coverages, scene.setup.confidence_level)
     now = Text.assemble(
         f"{tally.n_covered} of {tally.n_tested}: ", (f"{tally.coverage:.1%}", f"bold {NATURE}")
     )
     return framed("Running coverage", chart, now)
 
 
-def sets_panel(scene: Scene) -> Panel:
+def sets_panel(scene: GameScene) -> Panel:
     tests = [event for event in scene.recent if isinstance(event, Tested)]
     legend = Text.assemble(
         (f"{SNAPSHOT_MARK} snapshot  ", PREDICTOR),
         (f"{LABEL_MARK} label  ", NATURE),
         (f"{MISS_MARK} miss", MISS),
     )
-    return framed("Latest sets", _Strips(tests, scene.setup.bounds), legend)
+    return framed("Latest sets", Fitted(partial(_strips, tests, scene.setup.bounds)), legend)
 
 
-@dataclass(frozen=True)
-class _Strips:
+def _pile(scores: tuple[float, ...], event: Calibrated, width: int, height: int) -> Chart:
+    """A histogram of the scores, with the newest and the threshold among them."""
+    n_bins = max((width - GUTTER - 1) // (1 + width // 50), 1)
+    largest = max([*scores, event.score]) or 1.0
+    bin_of = partial(position, low=0, high=largest, n_cells=n_bins)
+    counts = np.bincount([bin_of(score) for score in scores], minlength=n_bins)
+    styles = [CONFORMAL if k <= bin_of(event.threshold) else QUIET for k in range(n_bins)]
+    styles[bin_of(event.score)] = NATURE
+    top = max(int(counts.max()), _LEAST_PILE)
+    return Chart(
+        x_range=(0, largest),
+        y_range=(0, top),
+        bars=Bars(counts, styles),
+        marks=[Mark(event.threshold, top, "┊", "default")],
+    )
+
+
+def _strips(tests: list[Tested], bounds: Bounds, width: int, height: int) -> Lines:
     """A line for each test example: its set, forecast and label along the range."""
-
-    tests: list[Tested]
-    bounds: Bounds
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        width, height = options.max_width, (options.height or 8) - 1
-        column = partial(position, low=-1, high=1, n_cells=width)
-        for test in self.tests[:height]:
-            cells = [("·", QUIET)] * width
-            for low, high in test.intervals:
-                for j in range(column(low), column(high) + 1):
-                    cells[j] = ("━", CONFORMAL)
-            cells[column(test.forecast)] = (SNAPSHOT_MARK, PREDICTOR)
-            cells[column(test.label)] = _label_mark(test)
-            yield Text.assemble(*cells, no_wrap=True)
-        yield from [""] * (height - len(self.tests))
-        yield Text(axis((-1, 1), width, partial(label, bounds=self.bounds)), QUIET)
+    lines: list[Line] = [[]] * (height - 1)
+    for n, test in enumerate(tests[: height - 1]):
+        marks = [(test.forecast, SNAPSHOT_MARK, PREDICTOR), (test.label, *label_mark(test.covered))]
+        lines[n] = set_strip(test.intervals, marks, width)
+    return Lines([*lines, range_axis(bounds, width)])
 
 
-def _label_mark(test: Tested) -> tuple[str, str]:
-    return (LABEL_MARK, NATURE) if test.covered else (MISS_MARK, f"bold {MISS}")
+def _forecast(forecast: float, bounds: Bounds) -> Line:
+    source = f" {SNAPSHOT_MARK} snapshot", PREDICTOR
+    return [*_fact("Forecast", label(forecast, bounds), PREDICTOR), source]
 
 
-def _forecast(forecast: float, bounds: Bounds) -> Text:
-    source = Text(f" {SNAPSHOT_MARK} snapshot", PREDICTOR)
-    return _fact("Forecast", label(forecast, bounds), PREDICTOR) + source
-
-
-def _fact(name: str, value: str, colour: str) -> Text:
-    return Text.assemble((f"{name:11}", colour), (value, "bold"))
+def _fact(name: str, value: str, colour: str) -> Line:
+    return [(f"{name:11}", colour), (value, "bold")]
 
 
 def _threshold(event: Calibrated) -> str:

@@ -1,13 +1,12 @@
-"""The panels of the rounds of play: the moves, the bet, the capital and the weights."""
+"""The panels of the rounds of play: the moves, the bet and the weights."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from rich.cells import set_cell_size
 from rich.panel import Panel
-from rich.progress_bar import ProgressBar
-from rich.table import Column, Table
 from rich.text import Text
 
 from streamcp._text import printable
@@ -22,12 +21,14 @@ from streamcp.game import (
     StakeMove,
 )
 from streamcp.game.betting import GRID
-from streamcp.game.players import gain
+from streamcp.game.players import gain_at
+from streamcp.terminal.canvas import Curve, Mark, Rule
+from streamcp.terminal.chart import Chart
 from streamcp.terminal.figures import amount, label, named_label
-from streamcp.terminal.play.view.chart import Chart, Curve, Mark, Rule
-from streamcp.terminal.play.view.frames import framed, note, with_log
 from streamcp.terminal.play.view.objects import features
-from streamcp.terminal.play.view.palette import (
+from streamcp.terminal.play.view.scene import GameScene
+from streamcp.terminal.view.frames import Fitted, Line, Lines, bar, cut, framed, note, with_log
+from streamcp.terminal.view.palette import (
     FORECAST_MARK,
     LABEL_MARK,
     NATURE,
@@ -36,7 +37,6 @@ from streamcp.terminal.play.view.palette import (
     SCEPTIC,
     SNAPSHOT_MARK,
 )
-from streamcp.terminal.play.view.scene import Scene
 
 # Each move of Protocol 1: who makes it, in which colour, and what is awaited.
 _MOVES: dict[type[Event], tuple[str, str, str]] = {
@@ -45,27 +45,26 @@ _MOVES: dict[type[Event], tuple[str, str, str]] = {
     ForecastMove: ("Predictor", PREDICTOR, "to forecast"),
     StakeMove: ("Sceptic", SCEPTIC, "to stake"),
     LabelMove: ("Nature", NATURE, "to reveal the label"),
-    Settlement: ("Capital", "none", "to be settled"),
+    Settlement: ("Capital", "default", "to be settled"),
 }
 
 
-def moves_panel(scene: Scene, height: int) -> Panel:
+def moves_panel(scene: GameScene) -> Panel:
     setup, bounds = scene.setup, scene.setup.bounds
     order = [move for move in _MOVES if setup.announces or move is not Announcement]
     made = type(scene.event) if scene.event else None
     n_made = order.index(made) + 1 if made in order else 0
 
-    lines = []
+    lines: list[Line] = []
     for i, move in enumerate(order):
         player, colour, awaited = _MOVES[move]
         if i < n_made:
             deed = (_deed(move, scene), "bold" if move is made else "none")
-            lines.append(Text.assemble(("✓ ", QUIET), (f"{player:11}", colour), deed))
+            lines.append([("✓ ", QUIET), (f"{player:11}", colour), deed])
         elif i == n_made:
-            lines.append(Text.assemble("▶ ", (f"{player:11}", f"bold {colour}"), awaited))
+            lines.append([("▶ ", "none"), (f"{player:11}", f"bold {colour}"), (awaited, "none")])
         else:
-            lines.append(Text(f"  {player:11}{awaited}", QUIET))
-    ended = (event.round for event in scene.recent if isinstance(event, Settlement))
+            lines.append([(f"  {player:11}{awaited}", QUIET)])
     rows = (
         (
             str(round.number),
@@ -74,16 +73,16 @@ def moves_panel(scene: Scene, height: int) -> Panel:
             label(round.label, bounds),
             amount(round.gain, signed=True),
         )
-        for round in ended
+        for round in scene.ended_rounds
     )
-    content = with_log(lines, ("round", "forecast", "stake", "label", "gain"), rows, height)
+    content = with_log(lines, ("round", "forecast", "stake", "label", "gain"), rows)
     player, colour, _ = _MOVES[order[n_made % len(order)]]
     is_last = scene.tally.n_rounds >= setup.n_train
     turn = Text.assemble("next: ", ("settlement" if player == "Capital" else player, colour))
     return framed(f"Round {max(scene.round.number, 1)}", content, "" if is_last else turn)
 
 
-def _deed(move: type[Event], scene: Scene) -> str:
+def _deed(move: type[Event], scene: GameScene) -> str:
     round, bounds = scene.round, scene.setup.bounds
     if move is ObjectMove:
         n = len(features(scene))
@@ -100,13 +99,14 @@ def _deed(move: type[Event], scene: Scene) -> str:
     return f"{change} {amount(scene.tally.capital)}"
 
 
-def bet_panel(scene: Scene) -> Panel:
+def bet_panel(scene: GameScene) -> Panel:
     """S if Sceptic announces it, or else what its stake pays for each label."""
     round = scene.round
     if scene.setup.announces:
         moves = round.betting, round.forecast, round.label
-        return curve_panel("Betting function S(y)", *moves, scene, is_of_label=False)
-    pays = None if np.isnan(round.stake) else partial(gain, round.stake, round.forecast)
+        title = "Sum of the bets, S(y)" if scene.setup.parts else "Betting function S(y)"
+        return curve_panel(title, *moves, scene, is_of_label=False)
+    pays = None if np.isnan(round.stake) else np.vectorize(partial(gain_at, round))
     return curve_panel("Sceptic's gain, by label", pays, round.forecast, round.label, scene)
 
 
@@ -115,7 +115,7 @@ def curve_panel(
     function: Callable[[Any], Any] | None,
     forecast: float,
     truth: float,
-    scene: Scene,
+    scene: GameScene,
     *,
     is_of_label: bool = True,
 ) -> Panel:
@@ -133,11 +133,13 @@ def curve_panel(
     ):
         if not np.isnan(y):
             is_on_curve = is_of_label or name != "label"
-            marks.append(Mark(y, function(y) if function and is_on_curve else 0.0, mark, colour))
+            marks.append(
+                Mark(y, float(function(y)) if function and is_on_curve else 0.0, mark, colour)
+            )
             legend.append(Text(f"{mark} {name} {label(y, bounds)}", colour))
     chart = Chart(
         x_range=(-1, 1),
-        curve=Curve(GRID, function(GRID), SCEPTIC) if function else None,
+        curves=[Curve(GRID, function(GRID), SCEPTIC)] if function else [],
         rules=[Rule(0.0)],
         marks=marks,
         x_text=partial(label, bounds=bounds),
@@ -145,54 +147,49 @@ def curve_panel(
     return framed(title, chart, Text("  ").join(legend))
 
 
-def capital_panel(scene: Scene) -> Panel:
-    rounds, capitals = scene.capitals.points()
-    # A capital that compounds would show only its last rounds on a linear scale.
-    compounds = max(capitals) > 1e4 * min(capitals) > 0
-    heights = np.log10(capitals) if compounds else np.array(capitals)
-    chart = Chart(
-        x_range=(0, max(scene.tally.n_rounds, 20)),
-        curve=Curve(rounds, heights, SCEPTIC),
-        rules=[Rule(heights[0], "╌")],
-        x_text="{:.0f}".format,
-        y_text=lambda height: amount(10**height if compounds else height),
-    )
-    now = Text.assemble("now ", (amount(scene.tally.capital), f"bold {SCEPTIC}"))
-    if scene.tally.capital < 0:
-        now.append(", a debt")
-    return framed(f"Sceptic's capital, {'log scale' if compounds else 'by round'}", chart, now)
-
-
-def weights_panel(scene: Scene, height: int) -> Panel:
+def weights_panel(scene: GameScene) -> Panel:
+    title = "The model's weights" if scene.setup.has_intervals else "Largest weights"
     settlement = scene.settlement
     if settlement is None:
-        return framed("Largest weights", note("None until the first round has ended."))
-    weights, update = settlement.weights, settlement.update
-    if weights is None or update is None:
-        return framed("Largest weights", note("No Sceptic here keeps explicit weights."))
+        return framed(title, note("None until the first round has ended."))
+    if settlement.weights is None:
+        return framed(title, note("No Sceptic here keeps explicit weights."))
+    when = "frozen after" if scene.is_frozen else "▲▼ in"
+    table = Fitted(partial(_weights_table, scene, settlement))
+    return framed(title, table, f"{when} round {settlement.number}")
 
+
+def _weights_table(scene: GameScene, settlement: Settlement, width: int, height: int) -> Lines:
+    weights, update = settlement.weights, settlement.update
+    assert weights is not None
+    assert update is not None
     names = _weight_names(scene.setup) if len(scene.setup.weights) == len(weights) else ()
-    largest = np.argsort(-np.abs(weights), kind="stable")[: max(height, 0)]
     longest = float(np.abs(weights).max(initial=0)) or 1.0
-    table = Table.grid(
-        Column(ratio=3, no_wrap=True),
-        Column(ratio=2),
-        Column(justify="right", min_width=6, no_wrap=True),
-        Column(justify="right", min_width=7, no_wrap=True),
-        padding=(0, 1),
-        expand=True,
-    )
-    for j in largest.tolist():
+    largest = np.argsort(-np.abs(weights), kind="stable")[:height].tolist()
+    is_plain = 0.5 <= longest < 100
+    sizes = [
+        f"{weights[j]:+z.2f}" if is_plain else amount(weights[j], signed=True) for j in largest
+    ]
+    changes = ["" if scene.is_frozen else _change(update[j]) for j in largest]
+    size_width = 1 + max(map(len, sizes), default=0)
+    change_width = 0 if scene.is_frozen else 1 + max([6, *map(len, changes)])
+    room = max(width - size_width - change_width, 1)
+    bar_width = room * 2 // 5 if room >= 20 else 0
+    name_width = room - bar_width
+    change_style = "bold" if scene.event is settlement else QUIET
+    lines = []
+    for j, size, change in zip(largest, sizes, changes, strict=True):
+        name = cut(printable(names[j]) if names else f"w{j + 1}", name_width - (bar_width > 0))
         colour = SCEPTIC if weights[j] > 0 else "bright_blue"
-        change = "" if scene.is_frozen else _change(update[j])
-        table.add_row(
-            Text(printable(names[j]) if names else f"w{j + 1}"),
-            ProgressBar(longest, abs(weights[j]), complete_style=colour, finished_style=colour),
-            f"{weights[j]:+z.2f}" if 0.5 <= longest < 100 else amount(weights[j], signed=True),
-            Text(change, "bold" if scene.event is settlement else QUIET),
+        lines.append(
+            [
+                (set_cell_size(name, name_width), "none"),
+                *bar(abs(weights[j]) / longest, bar_width, colour),
+                (size.rjust(size_width), "none"),
+                (change.rjust(change_width), change_style),
+            ]
         )
-    when = "frozen after" if scene.is_frozen else "▲▼ change in"
-    return framed("Largest weights", table, f"{when} round {settlement.number}")
+    return Lines(lines)
 
 
 def _weight_names(setup: Setup) -> tuple[str, ...]:

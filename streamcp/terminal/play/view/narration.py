@@ -4,18 +4,40 @@ import math
 
 from streamcp.experiments import Calibrated, SnapshotTaken, Tested
 from streamcp.experiments.protocol import bets_past_the_end, is_root
-from streamcp.game import Announcement, ForecastMove, LabelMove, ObjectMove, Settlement, StakeMove
-from streamcp.terminal.figures import amount, distance, label, named_label, percent
+from streamcp.game import (
+    Announcement,
+    ForecastMove,
+    LabelMove,
+    ObjectMove,
+    Round,
+    Settlement,
+    StakeMove,
+)
+from streamcp.terminal.figures import amount, claim, distance, label, named_label, percent
 from streamcp.terminal.play.verdict import WHY_DEBT
-from streamcp.terminal.play.view.palette import SNAPSHOT_MARK
-from streamcp.terminal.play.view.scene import Scene
+from streamcp.terminal.play.view.interval_narration import narrate_interval
+from streamcp.terminal.play.view.scene import GameScene
+from streamcp.terminal.view.palette import SNAPSHOT_MARK
 
 
-def narrate(scene: Scene) -> str:
+def narrate(scene: GameScene) -> str:
     setup, round = scene.setup, scene.round
+    if setup.has_intervals and (sentence := narrate_interval(scene)):
+        return sentence
     match scene.event:
         case ObjectMove():
             return "Nature shows the features of a new example, and keeps its label hidden."
+        case Announcement() if setup.parts:
+            return (
+                "Each Sceptic commits to a stake for every forecast y, and S(y) is their sum. A "
+                "Predictor who answers S keeps their total from rising, but not each one's capital."
+            )
+        case Announcement() if setup.quantile:
+            return (
+                "Sceptic commits to a stake S(y) for every forecast y. It buys S tickets at "
+                f"{1 - setup.quantile:.6g} each, or sells if S is below 0. A ticket pays 1 if the "
+                "label is above the forecast."
+            )
         case Announcement():
             return (
                 "Sceptic commits to a stake S(y) for every forecast y. Where S is above 0 it bets "
@@ -33,6 +55,8 @@ def narrate(scene: Scene) -> str:
             )
         case LabelMove():
             shown = f"Nature reveals the label, {_truth(scene, round.label)}"
+            if setup.quantile:
+                return f"{shown}: {_ticket(round, setup.quantile)}"
             if round.residual == 0:
                 return f"{shown}: the forecast was exact."
             side = "low" if round.residual > 0 else "high"
@@ -40,6 +64,11 @@ def narrate(scene: Scene) -> str:
             return f"{shown}: the forecast was {error} too {side}."
         case Settlement():
             return _settlement(scene.event)
+        case SnapshotTaken() if setup.freezes_predictor:
+            return (
+                "The game is frozen, and Predictor learns no more. From here a label is as strange "
+                f"as it is far from Predictor's forecast {SNAPSHOT_MARK}."
+            )
         case SnapshotTaken():
             return (
                 "The game is frozen. From here the snapshot's S says how strange a label is, and "
@@ -49,13 +78,14 @@ def narrate(scene: Scene) -> str:
             return _calibration(scene, scene.event)
         case Tested():
             return _test(scene, scene.event)
+    subject = f"Predictor forecasts the label's {claim(setup.quantile)}. " * bool(setup.quantile)
     return (
-        "A forecast is good if a Sceptic who bets against it cannot get rich. "
+        f"{subject}A forecast is good if a Sceptic who bets against it cannot get rich. "
         "Press space for the first move, or p to let the game run."
     )
 
 
-def _forecast(scene: Scene) -> str:
+def _forecast(scene: GameScene) -> str:
     betting, forecast = scene.round.betting, scene.round.forecast
     said = f"Predictor forecasts {label(forecast, scene.setup.bounds)}"
     if betting is None:
@@ -68,28 +98,46 @@ def _forecast(scene: Scene) -> str:
     return f"{said}, where S is not 0. That leaves Sceptic a bet that it can win."
 
 
+def _ticket(round: Round, quantile: float) -> str:
+    if round.label == round.forecast:
+        return "it equals the forecast, and a tie counts against the stake."
+    if round.label > round.forecast:
+        return f"it is above the forecast, as {percent(1 - quantile)} should be. A ticket pays 1."
+    return f"it is below the forecast, as {percent(quantile)} should be. A ticket pays nothing."
+
+
 def _settlement(event: Settlement) -> str:
     round = event.round
-    before, stake, y, forecast = (
-        f"({amount(number)})" if amount(number)[0] == "-" and n else amount(number)
-        for n, number in enumerate(
-            [event.capital - round.gain, round.stake, round.label, round.forecast]
-        )
-    )
-    rule = (
-        f"Cₙ = Cₙ₋₁ + sₙ(yₙ - ŷₙ) = {before} + {stake} × ({y} - {forecast}) = "
-        f"{amount(event.capital)}, on labels scaled to ±1."
-    )
+    before = amount(event.capital - round.gain)
+    capital = amount(event.capital)
+    stake = _factor(round.stake)
+    if round.quantile:
+        price = f"{1 - round.quantile:.6g}"
+        sums = f"{before} + {stake} × {_factor(round.residual)} = {capital}"
+        rule = f"Cₙ = Cₙ₋₁ + sₙ(1{{yₙ > ŷₙ}} - {price}) = {sums}."
+    else:
+        error = f"{_factor(round.label)} - {_factor(round.forecast)}"
+        sums = f"{before} + {stake} × ({error}) = {capital}"
+        rule = f"Cₙ = Cₙ₋₁ + sₙ(yₙ - ŷₙ) = {sums}, on labels scaled to ±1."
+    if round.stakes:
+        gains = (amount(each * round.residual, signed=True) for each in round.stakes)
+        return f"{rule} The Sceptics' gains are, in their order, {', '.join(gains)}."
     if event.capital < 0:
         return f"{rule} {WHY_DEBT}"
     learning = "" if event.weights is None else " The weights take in the error, for the next S."
     if amount(round.gain) == "0":
         return f"{rule} Sceptic gains nothing.{learning}"
     verb = "gains" if round.gain > 0 else "loses"
-    return f"{rule} Sceptic {verb} {amount(abs(round.gain))}: its stake times the error.{learning}"
+    reason = "a ticket's profit" if round.quantile else "the error"
+    return f"{rule} Sceptic {verb} {amount(abs(round.gain))}: its stake times {reason}.{learning}"
 
 
-def _calibration(scene: Scene, event: Calibrated) -> str:
+def _factor(number: float) -> str:
+    text = amount(number)
+    return f"({text})" if text.startswith("-") else text
+
+
+def _calibration(scene: GameScene, event: Calibrated) -> str:
     setup = scene.setup
     level = percent(setup.confidence_level)
     scored = f"The true label, {_truth(scene, event.label)}, scores {amount(event.score)}."
@@ -101,7 +149,7 @@ def _calibration(scene: Scene, event: Calibrated) -> str:
     )
 
 
-def _test(scene: Scene, event: Tested) -> str:
+def _test(scene: GameScene, event: Tested) -> str:
     setup = scene.setup
     return (
         f"The set holds each label whose p-value is above {1 - setup.confidence_level:.4g}. The "
@@ -110,5 +158,5 @@ def _test(scene: Scene, event: Tested) -> str:
     )
 
 
-def _truth(scene: Scene, value: float) -> str:
+def _truth(scene: GameScene, value: float) -> str:
     return named_label(value, scene.setup.bounds, scene.setup.stages)

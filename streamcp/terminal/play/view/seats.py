@@ -1,48 +1,34 @@
 """A person in the seat of Nature, Predictor or Sceptic."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
 
 import numpy as np
 
 from streamcp.data import Bounds
 from streamcp.experiments import Setup
 from streamcp.experiments.protocol import bets_past_the_end, is_root
-from streamcp.game import Round
-from streamcp.game.betting import GRID, BettingFunction
+from streamcp.game import IssuedInterval, Round
+from streamcp.game.betting import GRID
 from streamcp.game.players import gain_range, safe_stake
-from streamcp.terminal.figures import amount, label, stage_key
+from streamcp.terminal.figures import amount, claim, label, label_set, stage_key
+from streamcp.terminal.play.view.interval_narration import why_so_wide
+from streamcp.terminal.view.question import ADVICE_KEY, Question
 
-MAX_STAKE, ADVICE_KEY = 1e6, "?"
-
-
-class Question(NamedTuple):
-    """What a person is asked. `default` is the answer if nothing is typed.
-
-    `advice` takes the place of the hint if it is asked for.
-    """
-
-    text: str
-    allowed: Bounds
-    hint: str = ""
-    default: float | None = None
-    advice: str = ""
-
-
-class Desk(Protocol):
-    """Where a person is asked."""
-
-    @property
-    def setup(self) -> Setup: ...
-
-    def ask(self, question: Question) -> float:
-        """A number within the allowed range, however many tries it takes."""
+MAX_STAKE = 1e6
+_CALM_SLOPE, _CALM_NOISE = 0.2, 0.1
 
 
 class Person:
-    """Plays whatever is typed at the desk, which the view provides when it opens."""
+    """Plays whatever is typed.
 
-    desk: Desk
+    Attributes:
+        setup, ask: the game's, and what asks for a number. They are given when the view opens.
+    """
+
+    setup: Setup
+    ask: Callable[[Question], float]
     width = 1
+    can_be_frozen = False
 
     def __init__(self, seed: int = 0) -> None:
         self._generator = np.random.default_rng(seed)
@@ -50,21 +36,23 @@ class Person:
     def next_object(self) -> list[float]:
         drawn = round(self._generator.uniform(-1, 1), 2)
         hint = f"It is the clue that Predictor gets. Enter alone plays a random one, {drawn:z.2f}."
-        return [self.desk.ask(Question("Your object x, from -1 to 1:", Bounds(-1, 1), hint, drawn))]
+        return [self.ask(Question("Your object x, from -1 to 1:", Bounds(-1, 1), hint, drawn))]
 
     def forecast(self, round: Round) -> float:
-        setup = self.desk.setup
+        setup = self.setup
         hint = f"Press {ADVICE_KEY} for a hint. {stage_key(setup.stages, setup.bounds)}"
-        return self._ask_label("forecast", hint, _defence(round.betting, setup.bounds))
+        return self._ask_label("forecast", hint, _defence(round, setup.bounds))
 
     def stake(self, round: Round) -> float:
         question = "Your stake (above 0 bets on a higher label, below 0 on a lower one):"
         safe = safe_stake(round)
         hint = f"Up to about {amount(safe)} either way risks no debt." if safe > 0 else ""
-        return self.desk.ask(Question(question, Bounds(-MAX_STAKE, MAX_STAKE), hint))
+        return self.ask(Question(question, Bounds(-MAX_STAKE, MAX_STAKE), hint))
 
     def label(self, round: Round) -> float:
-        forecast = label(round.forecast, self.desk.setup.bounds)
+        if round.interval is not None:
+            return self._label_against(round.interval, round.x.item())
+        forecast = label(round.forecast, self.setup.bounds)
         side, (_, best) = "above" if round.stake > 0 else "below", gain_range(round)
         outlook = (
             "No label pays Sceptic."
@@ -73,18 +61,30 @@ class Person:
         )
         return self._ask_label("label", f"The forecast is {forecast}. {outlook}")
 
+    def _label_against(self, interval: IssuedInterval, x: float) -> float:
+        """Enter alone plays a calm label, since a new model's intervals cannot be missed."""
+        bounds = self.setup.bounds
+        calm = bounds.from_unit(self._generator.normal(_CALM_SLOPE * x, _CALM_NOISE))
+        if interval[:2] == (-1, 1):
+            outlook = why_so_wide(interval, bounds) or "The interval is the whole range."
+        else:
+            outlook = f"A label outside {label_set([interval[:2]], bounds)} is a miss."
+        hint = f"{outlook} Enter alone plays {label(bounds.to_unit(calm), bounds)}."
+        return bounds.to_unit(self.ask(Question(f"Your label, from {bounds}:", bounds, hint, calm)))
+
     def _ask_label(self, what: str, hint: str, advice: str = "") -> float:
-        bounds = self.desk.setup.bounds
+        bounds = self.setup.bounds
         question = Question(f"Your {what}, from {bounds}:", bounds, hint, advice=advice)
-        return bounds.to_unit(self.desk.ask(question))
+        return bounds.to_unit(self.ask(question))
 
 
-def _defence(betting: BettingFunction | None, bounds: Bounds) -> str:
+def _defence(round: Round, bounds: Bounds) -> str:
     """What the defensive Predictor would forecast, and why."""
+    betting = round.betting
     if betting is None:
         return (
             "This Sceptic announces no S, and sees your forecast before it stakes. Only the "
-            "label's expected value leaves it no gain to expect."
+            f"label's {claim(round.quantile)} leaves it no gain to expect."
         )
     answer = betting.answer()
     place = f"{bounds.from_unit(answer):z.6g}"

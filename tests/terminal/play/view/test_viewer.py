@@ -1,9 +1,12 @@
 import io
-from functools import reduce
+import pickle
+from functools import partial, reduce
+from typing import NamedTuple
 
 import pytest
 from prompt_toolkit.input import create_pipe_input
 from rich.console import Console
+from rich.text import Text
 
 from streamcp.data import Bounds, Examples
 from streamcp.experiments import SnapshotTaken
@@ -11,11 +14,15 @@ from streamcp.experiments.staging import stage
 from streamcp.files import Transcript, record
 from streamcp.game import ForecastMove, ObjectMove, Settlement, StepSceptic
 from streamcp.kernels import Linear
-from streamcp.terminal.play.view.keyboard import Keyboard
+from streamcp.terminal.play.view.pages import game_page
+from streamcp.terminal.play.view.scene import GameScene
 from streamcp.terminal.play.view.seats import Person
-from streamcp.terminal.play.view.timeline import SceneTimeline
-from streamcp.terminal.play.view.viewer import Viewer
 from streamcp.terminal.trace import MAX_POINTS, Trace
+from streamcp.terminal.view.frames import framed
+from streamcp.terminal.view.keyboard import Keyboard
+from streamcp.terminal.view.page import Page, Phase, Tile
+from streamcp.terminal.view.timeline import SceneTimeline
+from streamcp.terminal.view.viewer import Viewer
 
 MARKS = Examples.from_rows((({"hours": n % 7}, 15) for n in range(30)), Bounds(0, 20))
 LEFT, RIGHT = "\x1b[D", "\x1b[C"
@@ -42,16 +49,25 @@ class Typist(Keyboard):
         return super().poll()
 
 
-def watch(script, game=None, person=None, transcript=None, **options):
-    timeline, screen = SceneTimeline(*(game or staged()), **options), io.StringIO()
+def show(script, timeline, describe, person=None):
+    screen = io.StringIO()
     console = Console(file=screen, force_terminal=True, color_system=None, width=80, height=24)
     with create_pipe_input() as pipe:
         keyboard = Typist(pipe, screen, [("", script)] if isinstance(script, str) else script)
-        viewer = Viewer(timeline, keyboard, console, transcript)
+        viewer = Viewer(timeline, describe, keyboard, console)
         if person:
-            person.desk = viewer
+            person.setup, person.ask = timeline.scene.setup, viewer.ask
         viewer.run()
     return timeline
+
+
+def watch(script, game=None, person=None, transcript=None, **options):
+    def describe(scene, is_over):
+        return game_page(scene, is_over, cut_short=bool(transcript and transcript.cut_short))
+
+    setup, events = game or staged()
+    opening = GameScene.opening(setup, getattr(events, "rows", ()))
+    return show(script, SceneTimeline(opening, events, **options), describe, person)
 
 
 @pytest.mark.parametrize(
@@ -165,3 +181,64 @@ def test_a_long_series_keeps_a_bounded_and_even_sample():
     positions, values = reduce(Trace.then, range(5000), Trace()).points()
     assert positions == values == [*range(0, 5000, 16), 4999]
     assert len(values) <= MAX_POINTS
+
+
+def test_a_scene_does_not_grow_with_the_game():
+    players = ("linear", "linear"), ("p", "adaptive"), ("s", "kernel+constant")
+    setup, events = stage(*players, kernel=Linear(), quantile=0.9, n_train=2000)
+    timeline = SceneTimeline(GameScene.opening(setup), events, max_scenes=20)
+    sizes = []
+    for n_rounds in (500, 2000):
+        while timeline.latest.tally.n_rounds < n_rounds:
+            timeline.forward()
+        sizes.append(len(pickle.dumps(timeline.latest)))
+    assert sizes[1] < 1.02 * sizes[0]
+    assert sum(timeline.back() for _ in range(50)) == 19
+
+
+def test_a_person_who_plays_nature_cannot_break_the_adaptive_models_coverage():
+    person = Person()
+    players = ("human", lambda: person), ("p", "adaptive"), ("s", "kernel")
+    game = stage(*players, kernel=Linear(), n_train=90, n_test=0)
+    script = [
+        ("", "e" + "\r\r" * 40 + "\r"),
+        ("A label outside", "1\r" + "\r1\r" * 49),
+        ("No Nature can", "q"),
+    ]
+    record = watch(script, game, person).latest.tally.intervals
+    assert record.n_rounds == 90
+    assert 1 <= record.n_above <= 0.05 * 90 + 15
+
+
+class Count(NamedTuple):
+    """A scene that knows nothing of games."""
+
+    total: int = 0
+
+    def after(self, event):
+        return Count(self.total + event)
+
+    @property
+    def ends_round(self):
+        return self.total % 5 == 0
+
+    @property
+    def is_landmark(self):
+        return self.total == 12
+
+
+def count_page(scene, is_over):
+    tiles = [Tile(partial(framed, f"{name} {scene.total}", ""), 60) for name in "ABC"]
+    return Page(
+        heading=lambda width: Text("Counting"),
+        phases=[Phase("Count", scene.total, 20)],
+        sentence="Done." if is_over else "Going on.",
+        main=tiles[:1],
+        others=tiles[1:],
+        landmark="dozen",
+    )
+
+
+def test_another_kind_of_scene_gets_the_same_keys():
+    script = [("s dozen", "rr "), ("B 11", "v"), ("C 11", "e"), ("Done.", "sbq")]
+    assert show(script, SceneTimeline(Count(), iter([1] * 20)), count_page).scene == Count(11)

@@ -3,9 +3,9 @@
 from rich.text import Text
 
 from streamcp._text import printable
-from streamcp.terminal.play.view.keyboard import ENTER, ERASE
-from streamcp.terminal.play.view.palette import CONFORMAL, MISS, QUIET
-from streamcp.terminal.play.view.seats import ADVICE_KEY, Question
+from streamcp.terminal.view.keyboard import ENTER, ERASE
+from streamcp.terminal.view.palette import CONFORMAL, MISS, QUIET
+from streamcp.terminal.view.question import ADVICE_KEY, Question
 
 
 class Prompt:
