@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from streamcp.data.bounds import LabelRange
     from streamcp.files.sources.columns import Columns
     from streamcp.files.sources.layout import TableLayout
-    from streamcp.files.sources.table import Table
+    from streamcp.files.sources.text_table import TextTable
 
 
 def refuse_option(_: type, path: Path | None) -> None:
@@ -69,11 +69,15 @@ class TableOptions:
             `forecast`, `predict` and `audit`, they may be `-inf` or `inf`.
         stages: For a label that is text, its values in order. They count as 0, 1, 2 and so on.
         drop: Columns to leave out. Repeat the option, or separate names by commas.
+        features: The only columns to use as features. By default, all that are not dropped; for
+            `audit`, none.
+        count: Each row counts as 1, as in a log of sales, so there is no `--target`.
         text: Columns to read as categories, whatever they hold.
         missing: More spellings of a missing value, such as -200.
         out_of_bounds: What to do with a label outside the bounds. By default it is an error.
         no_header: The first line is data. Columns are then called 1, 2, 3 and so on.
-        skip_lines: Lines that are no data, such as a row of units, as in `3,4` or `2-5`.
+        skip_lines: Lines that are no data, such as a row of units, as in `3,4`, `2-5` or,
+            to the end, `90-`.
         footnotes: Read past a mark that follows a number, as in `31.2 b`.
         sheet: The sheet of a workbook, by name or by position from 1.
         separator: One character, `tab`, `space`, or `tabs` for a run of them. By default it is
@@ -88,6 +92,8 @@ class TableOptions:
     bounds: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None
     stages: _Values = ()
     drop: Names = ()
+    features: Names = ()
+    count: Flag = False
     text: Names = ()
     missing: _Values = ()
     out_of_bounds: Literal["error", "clip", "skip"] | None = None
@@ -105,13 +111,8 @@ class TableOptions:
         """The stages. If the option was repeated, commas belong to the names."""
         return split_lists(self.stages, lambda _: len(self.stages) > 1)
 
-    @contextmanager
-    def open(self, path: Path) -> Iterator[tuple[Table, Columns]]:
-        """The table, to go through record by record, and the reader of its records."""
-        from streamcp.files.sources.formats import open_table
-
-        with open_table(path, self.layout()) as table:
-            yield table, self.columns(table)
+    def feature_names(self, table: TextTable) -> list[str]:
+        return list(dict.fromkeys(map(table.expect, split_names(self.features, table.names))))
 
     def layout(self, known: Sequence[str] = (), skipped: Sequence[str] = ()) -> TableLayout:
         from streamcp.files.sources.layout import TableLayout
@@ -120,11 +121,13 @@ class TableOptions:
         if self.target is None:
             raise ValueError("name the label's column with --target")
         self.label_range()
-        settings = not self.no_header, self.encoding, self.separator, self.sheet
         codes = None if self.time_format == "auto" else self.time_format
         return TableLayout(
             self.target,
-            *settings,
+            not self.no_header,
+            self.encoding,
+            self.separator,
+            self.sheet,
             split_lists(self.skip_lines),
             list(skipped),
             known,
@@ -135,6 +138,11 @@ class TableOptions:
         """For a run that reads no times."""
         if self.time_format not in (None, "auto"):
             raise ValueError("--time-format describes the columns of --time, but none is named")
+
+    def require_no_count(self) -> None:
+        """For a run that adds up no rows."""
+        if self.count:
+            raise ValueError("--count is for forecasting a log: name the label with --target")
 
     def label_range(self) -> LabelRange:
         from streamcp.data.bounds import LabelRange
@@ -149,15 +157,15 @@ class TableOptions:
             raise ValueError("give the label's range with --bounds LO HI, or its --stages")
         return LabelRange(*(self.bounds or (0, len(stages) - 1)))
 
-    def columns(self, table: Table) -> Columns:
+    def columns(self, table: TextTable) -> Columns:
         from streamcp.files.sources.columns import Columns
         from streamcp.files.sources.numerals import parse_numeral
 
         return Columns(
             table,
             self.label_range(),
-            drop=split_names(self.drop, table),
-            text=split_names(self.text, table),
+            drop=split_names(self.drop, table.names),
+            text=split_names(self.text, table.names),
             missing=split_lists(self.missing, parse_numeral),
             decimal=self.decimal,
             footnotes=self.footnotes,
@@ -167,9 +175,14 @@ class TableOptions:
     def read(self, path: Path) -> Examples:
         """The table's labelled rows, with a warning if it has others."""
         from streamcp.files.sources.examples import read_examples
+        from streamcp.files.sources.formats import open_table
 
+        self.require_no_count()
         self.require_no_time_format()
-        with self.open(path) as (table, columns):
+        with open_table(path, self.layout()) as table:
+            columns = self.columns(table)
+            if self.features:
+                columns.keep_only([table.target, *self.feature_names(table)], table)
             examples, n_left_out = read_examples(table, columns, self.out_of_bounds or "error")
         if n_left_out:
             total = n_left_out + len(examples)
@@ -215,9 +228,9 @@ def split_lists(
     return items
 
 
-def split_names(values: Iterable[str], table: Table) -> list[str]:
+def split_names(values: Iterable[str], columns: Iterable[str]) -> list[str]:
     """`split_lists` for names of columns, which may have commas of their own."""
     from streamcp.files.sources.cells import fold
 
-    names = set(map(fold, table.names))
+    names = set(map(fold, columns))
     return split_lists(values, lambda value: fold(value) in names)

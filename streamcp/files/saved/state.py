@@ -1,7 +1,7 @@
 """Where a job has got to: the model, its ledger, the labels it awaits, and how rows are read."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -10,8 +10,7 @@ from streamcp.data.times import Duration
 from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.files.saved.models import Document, document_bytes, read_document
 from streamcp.files.saved.replacing import replace_file
-from streamcp.files.sources.columns import Columns
-from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.files.sources.form import TableForm
 from streamcp.job.intake import Intake
 from streamcp.job.ledger import Ledger
 from streamcp.job.replay import Period
@@ -27,16 +26,10 @@ MAX_SHARE_OF_TIME = 0.03
 
 @dataclass
 class State:
-    """A model that a program saved has no columns, until `predict` has read a table for it.
-
-    Attributes:
-        reading: the options for the table that `columns` does not hold.
-    """
+    """A model that a program saved has no columns, until `predict` has read a table for it."""
 
     intake: Intake
-    key_columns: KeyColumns
-    columns: Columns | None = None
-    reading: dict[str, Any] = field(default_factory=dict)
+    form: TableForm
 
     @property
     def ledger(self) -> Ledger:
@@ -56,17 +49,17 @@ class State:
     def new(
         cls,
         model: "BatchRegressor",
-        key_columns: KeyColumns,
+        form: TableForm,
         every: Duration | None = None,
         delay: Duration | int | None = None,
         ledger: Ledger | None = None,
     ) -> "State":
-        ledger = ledger or Ledger.new(model, has_ids=bool(key_columns.id_columns))
+        ledger = ledger or Ledger.new(model, has_ids=bool(form.id_columns))
         if ledger.book.is_timed:
             schedule = Schedule(every, delay if isinstance(delay, Duration) else Duration())
         else:
             schedule = Schedule.in_rows(1, delay if isinstance(delay, int) else 0)
-        return cls(Intake(ledger, schedule), key_columns)
+        return cls(Intake(ledger, schedule), form)
 
 
 def read_any_state(path: Path) -> State | HorizonState:
@@ -101,9 +94,7 @@ def write_state(state: State, path: Path) -> None:
             "waiting": list(replay.waiting),
             "now": replay.now,
         },
-        "key_columns": state.key_columns,
-        "columns": state.columns,
-        "reading": state.reading,
+        "form": state.form,
     }
     replace_file(path, document_bytes(document))
 
@@ -140,12 +131,9 @@ def _state(document: Document) -> Any:
         return model
     if "replay" not in document:
         time, series = cast(tuple[Any, Any], model.roles[:2])
-        return State.new(model, KeyColumns(() if time is None else (time,), series))
+        form = TableForm(() if time is None else (time,), () if series is None else (series,))
+        return State.new(model, form)
     replay, ledger = Fields(document["replay"]), fields.get("ledger", Ledger).kept_for(model)
     schedule = Schedule(replay["every"] and Duration(*replay["every"]), Duration(*replay["delay"]))
     intake = Intake(ledger, schedule, replay.each("waiting", Period), replay.get("now", float))
-    key_columns, columns = (
-        fields.get("key_columns", KeyColumns),
-        fields.optional("columns", Columns),
-    )
-    return State(intake, key_columns, columns, fields.get("reading", dict))
+    return State(intake, fields.get("form", TableForm))

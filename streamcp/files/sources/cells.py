@@ -36,6 +36,12 @@ class StoredTime(str):
     __slots__ = ()
 
 
+class Unreadable(str):
+    """A cell that holds no value, but a list or the like. Its text says why it cannot be read."""
+
+    __slots__ = ()
+
+
 def cell_of(value: Any) -> str:
     """The cell for a value of JSON, a workbook or Parquet."""
     match value:
@@ -54,7 +60,7 @@ def cell_of(value: Any) -> str:
         case dt.timedelta():
             return StoredDuration(cell_of(value.total_seconds()))
     kind = "JSON object" if isinstance(value, dict) else type(value).__name__
-    raise ValueError(f"a cell holds a number, text or a time, not a {kind}")
+    return Unreadable(f"a cell holds a number, text or a time, not a {kind}")
 
 
 def tidy(text: str) -> str:

@@ -1,12 +1,14 @@
 """What is known of a file before it is read: the user's options, and the names to look for."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 from streamcp.data.encoder import MAX_COLUMNS
 from streamcp.files.sources.cells import fold
+from streamcp.files.sources.lines import Passage
 from streamcp.files.sources.time_format import TimeFormat
 
 MAX_TITLE_LINES = 50
@@ -21,7 +23,7 @@ class TableLayout:
     Attributes:
         target: the label's column, by name or by position.
         known: the columns of an earlier table. If there are any, this one may lack the label.
-        skip_lines: the numbers of lines to leave out, such as `3` or `2-4`.
+        skip_lines: the numbers of lines to leave out, such as `3`, `2-4` or `90-`.
         skipped: the text of the first lines that were left out. They are left out of a later
             table too, wherever they stand near its top.
     """
@@ -49,11 +51,19 @@ class TableLayout:
             self.skipped.append(text)
         return True
 
-    def without_skipped(self, lines: Iterator[str]) -> Iterator[str]:
-        """The lines, with the skipped ones made blank so that the others keep their numbers."""
+    def without_skipped(self, passage: Passage) -> Passage:
+        """The passage, with its skipped lines made blank so that the others keep their numbers."""
         if not (self._ranges or self.skipped):
-            return lines
-        return ("\n" if self.skips(n, line) else line for n, line in enumerate(lines, start=1))
+            return passage
+        start = passage.line
+        stop = start + passage.text.count("\n")
+        is_hit = any(lines.start < stop and start < lines.stop for lines in self._ranges)
+        if not is_hit and start > MAX_TITLE_LINES:
+            return passage
+        numbered = enumerate(passage.lines(), start)
+        return Passage(
+            start, "".join("\n" if self.skips(n, line) else line for n, line in numbered)
+        )
 
     def fit_as_header(self, cells: Iterable[str]) -> tuple[int, int] | None:
         """How many of the names a line has, and how wide it is; None if it has none."""
@@ -83,7 +93,9 @@ def filled_width(cells: Sequence[str]) -> int:
 
 
 def _line_range(text: str) -> range:
-    match = re.fullmatch(r"([1-9]\d*)(?: *- *([1-9]\d*))?", text.strip())
-    if not match or int(match[2] or match[1]) < int(match[1]):
-        raise ValueError(f"--skip-lines takes line numbers from 1, as in 3,4 or 2-5, not {text!r}")
-    return range(int(match[1]), int(match[2] or match[1]) + 1)
+    match = re.fullmatch(r"([1-9]\d*)( *- *([1-9]\d*)?)?", text.strip())
+    if match:
+        last = int(match[3] or sys.maxsize) if match[2] else int(match[1])
+        if lines := range(int(match[1]), last + 1):
+            return lines
+    raise ValueError(f"--skip-lines takes line numbers from 1, as in 3,4, 2-5 or 90-, not {text!r}")

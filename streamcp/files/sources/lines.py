@@ -1,68 +1,112 @@
-"""Bytes as checked lines of text."""
+"""Bytes as passages of text, each with the whole lines that have arrived."""
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
-from typing import BinaryIO
-
-import charset_normalizer
+from typing import BinaryIO, NamedTuple, cast
 
 MAX_LINE_LENGTH = 1_000_000
 # A spreadsheet may write out all its 1,048,576 rows, though most are empty.
-MAX_BLANK_LINES, MAX_BLANK_CHARACTERS = 1_100_000, 100_000_000
+MAX_BLANK_LINES = 1_100_000
+MAX_BLANK_CHARACTERS = 100_000_000
 SAMPLE_BYTES = 1 << 18
-# These are in order of preference, because the last one fits nearly any bytes.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+PASSAGE_BYTES = 990_000
 
-_BLANK = re.compile(r'[\s,;|"\ufeff-]*+')
-_UNDECODED = "\udcff"  # Stands for a bad byte until its line is reached. No decoder yields it.
-codecs.register_error("streamcp.mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
+_BLANKS = ' \t\n,;|"-'
 
 
-def read_lines(binary: BinaryIO, encoding: str | None) -> Iterator[str]:
-    """Each line as soon as it arrives. A file's start tells its encoding, and a pipe is UTF-8."""
-    encoding = encoding or (_recognise(binary) if binary.seekable() else "utf-8")
+class Passage(NamedTuple):
+    """Lines that each end in a line feed, and the number of the first."""
+
+    line: int
+    text: str
+
+    def lines(self) -> list[str]:
+        return io.StringIO(self.text).readlines()
+
+
+def read_passages(binary: BinaryIO, encoding: str | None) -> Iterator[Passage]:
+    """A file's start tells its encoding, and is its first passage. A pipe is UTF-8."""
+    encoding = encoding or (_encoding_of(binary) if binary.seekable() else "utf-8")
     try:
-        text = io.TextIOWrapper(binary, encoding, errors="streamcp.mark")
+        " ".encode(encoding)
     except LookupError:
         raise ValueError(f"there is no text encoding called {encoding!r}") from None
-    return _checked_lines(text, encoding)
+    return _with_few_blanks(_passages(_decoded(binary, encoding), encoding))
 
 
-def _recognise(binary: BinaryIO) -> str:
+def _encoding_of(binary: BinaryIO) -> str:
+    from bs4.dammit import UnicodeDammit
+
     sample = binary.read(SAMPLE_BYTES)
     binary.seek(0)
     if len(sample) == SAMPLE_BYTES:
         end = max(sample.rfind(b"\n"), sample.rfind(b"\r"))
         # The sample is cut at the end of a line, and to an even length for the sake of UTF-16.
         sample = sample[: end + end % 2] if end > 0 else sample
-    matches = charset_normalizer.from_bytes(
-        sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
-    )
-    # The library's own ranking is made for prose, and takes a table's UTF-8 `€` for Windows-1252.
-    fitting = (match.encoding for match in matches)
-    return min(fitting, key=ENCODINGS.index, default="utf_8").replace("_", "-")
+    return UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding or "utf-8"
 
 
-def _checked_lines(text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
-    last_filled = n_blank_characters = 0
-    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 2), ""), start=1):
-        if len(line) > MAX_LINE_LENGTH + 1:
-            raise ValueError(f"line {number} is over the limit of {MAX_LINE_LENGTH:,} characters")
-        if _UNDECODED in line or (number == 1 and "\0" in line):
+def _decoded(binary: BinaryIO, encoding: str) -> Iterator[str]:
+    """The text, piece by piece. That before a bad byte is given too, so that its line is known."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+    read = binary.read if binary.seekable() else cast(io.BufferedReader, binary).read1
+    content = read(SAMPLE_BYTES)
+    while content:
+        state = decoder.getstate()
+        try:
+            yield decoder.decode(content)
+        except UnicodeDecodeError as error:
+            decoder.setstate(state)
+            yield decoder.decode(content[: error.start - len(error.object)])
+            raise
+        content = read(PASSAGE_BYTES)
+    yield decoder.decode(b"", final=True)
+
+
+def _passages(pieces: Iterator[str], encoding: str) -> Iterator[Passage]:
+    line = 1
+    rest = ""
+    try:
+        for piece in pieces:
+            rest += piece
+            if line == 1 and "\0" in rest.partition("\n")[0]:
+                raise UnicodeError
+            # No passage is longer than a line may be, so that none can hide such a line.
+            while end := rest.rfind("\n", 0, MAX_LINE_LENGTH + 1) + 1:
+                yield _passage(line, rest[:end])
+                line += rest.count("\n", 0, end)
+                rest = rest[end:]
+            if len(rest) > MAX_LINE_LENGTH:
+                raise ValueError(f"line {line} is over the limit of {MAX_LINE_LENGTH:,} characters")
+    except UnicodeError:
+        raise ValueError(
+            f"line {line} has a byte that is not text in {encoding}: "
+            "name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le"
+        ) from None
+    if rest:
+        yield _passage(line, rest + "\n")
+
+
+def _passage(line: int, text: str) -> Passage:
+    """Files that were joined may each start with a byte-order mark."""
+    return Passage(line, text.removeprefix("\ufeff").replace("\n\ufeff", "\n"))
+
+
+def _with_few_blanks(passages: Iterator[Passage]) -> Iterator[Passage]:
+    first_blank = 1
+    n_lines = n_characters = 0
+    for passage in passages:
+        blanks = passage.text
+        if filled := blanks.rstrip(_BLANKS):
+            blanks = blanks[len(filled) :].partition("\n")[2]
+            first_blank = passage.line + filled.count("\n") + 1
+            n_lines = n_characters = 0
+        n_lines += blanks.count("\n")
+        n_characters += len(blanks)
+        yield passage
+        if n_lines > MAX_BLANK_LINES or n_characters > MAX_BLANK_CHARACTERS:
             raise ValueError(
-                f"line {number} has a byte that is not text in {encoding}: "
-                "name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le"
-            )
-        if not _BLANK.fullmatch(line):
-            last_filled, n_blank_characters = number, 0
-        elif (
-            number - last_filled > MAX_BLANK_LINES
-            or (n_blank_characters := n_blank_characters + len(line)) > MAX_BLANK_CHARACTERS
-        ):
-            raise ValueError(
-                f"the blank lines from line {last_filled + 1} on are over the limit of "
+                f"the blank lines from line {first_blank} on are over the limit of "
                 f"{MAX_BLANK_LINES:,} lines or {MAX_BLANK_CHARACTERS:,} characters"
             )
-        yield line.removeprefix("\ufeff")

@@ -1,6 +1,5 @@
 """Numbers as people write them: decimal commas, grouped thousands, percent and currency signs."""
 
-import math
 import re
 from typing import NamedTuple
 
@@ -26,19 +25,10 @@ class Numeral(NamedTuple):
     mark: str = ""
     as_thousands: float | None = None
 
-
-def parse_plain(text: str, mark: str) -> float | None:
-    """The quick way for most cells: a finite number with no sign of doubt, or else None.
-
-    `mark` is the decimal mark, or "" while that is unknown.
-    """
-    if "_" in text or (mark != "." and "." in text):
-        return None
-    try:
-        value = float(text.replace(",", ".") if mark == "," else text)
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None
+    @property
+    def proven_mark(self) -> str:
+        """The decimal mark, if the number can be read in only one way."""
+        return self.mark if self.as_thousands is None else ""
 
 
 def parse_numeral(text: str) -> Numeral | None:

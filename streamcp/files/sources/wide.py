@@ -4,32 +4,33 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
-from itertools import islice
 from typing import Self
 
+import numpy as np
+
+from streamcp.files.sources.block import TextBlock, TextColumn, Vocabulary
 from streamcp.files.sources.moments import read_moment, why_unread
-from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.text_table import TextTable
 
 MAX_COLUMNS = 50_000
-SAMPLE_CELLS = 50_000
 # What the long table calls its columns, unless the user or a state has names for them.
 SERIES, TIME, LABEL = "series", "time", "value"
 
 
-class _Cell(Record):
-    """The record for one cell of a wide table. A fault in it is named by the cell's own column."""
+class _MeltedBlock(TextBlock):
+    """Its last two columns are made of a wide table's others, by which a fault in them is named."""
 
-    column: str
-    made: tuple[str, str]
-
-    def fault(self, name: str, cause: object) -> ValueError:
-        if name == self.made[1]:
+    def fault(self, row: int, name: str, cause: object) -> ValueError:
+        *_, across, target = self.columns
+        if name == target:
             cause = f"{cause}. Name a column that has no labels with --time, --series or --drop"
-        return super().fault(self.column if name in self.made else name, cause)
+        if name in (across, target):
+            name = self.columns[across].at(row)
+        return super().fault(row, name, cause)
 
 
-class MeltedTable(Table):
-    """Has a record for each cell, with the keys of its row, its column's name and the label.
+class MeltedTable(TextTable):
+    """Has a row for each cell, with the keys of its row, its column's name and the label.
 
     The table has a column for each series if it has the time's columns, and one for each time if
     it has the series'. With neither, it is the second kind if its names are dates.
@@ -42,7 +43,7 @@ class MeltedTable(Table):
 
     def __init__(
         self,
-        wide: Table,
+        wide: TextTable,
         target: str,
         time: Sequence[str],
         series: Sequence[str],
@@ -51,6 +52,10 @@ class MeltedTable(Table):
         vars(self).update(vars(wide))
         self._wide, self.target, self.dropped = wide, target, list(dropped)
         self.is_open_ended, self.has_header = False, True
+        self.twins = {}
+        for twin, first in wide.twins.items():
+            if twin not in dropped and first not in dropped:
+                raise wide.twin_fault(twin)
         self._keys_of_rows, self.has_series_across = self._orientation(time, series)
         keys = self._keys_of_rows
         name, *more = (series or [SERIES]) if self.has_series_across else (time or [TIME])
@@ -64,11 +69,11 @@ class MeltedTable(Table):
         self.names = [*keys, name, target]
         if not self.has_series_across:
             self._check_times()
-        self.sample = list(islice(self._melted(iter(wide.sample)), SAMPLE_CELLS))
+        self.sample = self._melted(wide.sample)
         self.reopen = self._reopened if wide.reopen else None
 
-    def __iter__(self) -> Iterator[Record]:
-        return self._melted(iter(self._wide))
+    def __iter__(self) -> Iterator[TextBlock]:
+        return map(self._melted, self._wide)
 
     def _orientation(self, time: Sequence[str], series: Sequence[str]) -> tuple[list[str], bool]:
         """The columns that name a row, and whether each of the others is a series."""
@@ -110,21 +115,13 @@ class MeltedTable(Table):
                     "Name any other column with --series or --drop"
                 )
 
-    def _melted(self, records: Iterator[Record]) -> Iterator[Record]:
-        others: list[str] = []
-        width = 0
-        for record in records:
-            if width != len(self._wide.names):  # JSON lines may bring further columns.
-                others, width = self._others(self._keys_of_rows), len(self._wide.names)
-            *keys, name, target = self.names
-            own = (record.cells.get(key, "") for key in self._keys_of_rows)
-            row, made = dict(zip(keys, own, strict=True)), (name, target)
-            for column in others:
-                cell = _Cell(
-                    record.line, row | {name: column, target: record.cells.get(column, "")}
-                )
-                cell.column, cell.made = column, made
-                yield cell
+    def _melted(self, block: TextBlock) -> TextBlock:
+        others = self._others(self._keys_of_rows)  # JSON lines may bring further columns.
+        rows = np.repeat(np.arange(len(block)), len(others))
+        columns = [block.column(key)[rows] for key in self._keys_of_rows]
+        columns.append(TextColumn(Vocabulary(others), np.tile(np.arange(len(others)), len(block))))
+        columns.append(_interleaved([block.column(name) for name in others]))
+        return _MeltedBlock(block.lines[rows], dict(zip(self.names, columns, strict=True)))
 
     @contextmanager
     def _reopened(self) -> Iterator[Self]:
@@ -132,3 +129,13 @@ class MeltedTable(Table):
         again = copy(self)
         with self._wide.reopen() as again._wide:
             yield again
+
+
+def _interleaved(columns: list[TextColumn]) -> TextColumn:
+    """The cells of these columns, row by row."""
+    if not columns:
+        return TextColumn.of([])
+    first, *others = (column.vocabulary for column in columns)
+    starts = np.cumsum([0, *(len(column.vocabulary) for column in columns[:-1])])
+    codes = np.column_stack([column.codes for column in columns]) + starts
+    return TextColumn(first.followed_by(others), codes.ravel())

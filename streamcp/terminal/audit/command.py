@@ -38,8 +38,9 @@ def audit(
 
     if loss and not claims.against:
         raise ValueError("--loss is for a comparison: name the rival's column with --against")
-    if claims.features and claims.all_features:
+    if table.features and claims.all_features:
         raise ValueError("give either --features or --all-features")
+    table.require_no_count()
     image = Plot(plot, file) if plot else None
     hearing = hear(file, table, claims, timing, loss, level)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from streamcp.files.sources.cells import fold
-from streamcp.files.sources.table import Record
+from streamcp.terminal.audit.records import Record
 
 _NAMES = "model", "model id", "model name", "forecaster", "method"
 N_COMPARED = 1000  # Labels.

@@ -17,15 +17,17 @@ from streamcp.audit.inputs import read_lag
 from streamcp.audit.wording import count, p_text
 from streamcp.data.times import DAY
 from streamcp.files.sources.formats import open_table
-from streamcp.files.sources.table import Record, Table
-from streamcp.files.sources.unnamed_dates import DateWatch, possible_times, refuse_newest_first_in
+from streamcp.files.sources.text_table import TextTable
+from streamcp.files.sources.unnamed_dates import refuse_newest_first
 from streamcp.files.spool import open_spool
 from streamcp.terminal.audit.course import AuditCourse, pinball_levels
+from streamcp.terminal.audit.dates import DateWatch, possible_times
 from streamcp.terminal.audit.forecasters import ForecasterWatch
 from streamcp.terminal.audit.interval_level import IntervalLevel
 from streamcp.terminal.audit.options import ClaimOptions, TimingOptions
 from streamcp.terminal.audit.ordering import Docket, side_by_side
 from streamcp.terminal.audit.reading import AuditedRow, Reader, without_infinite_ends
+from streamcp.terminal.audit.records import records_of
 from streamcp.terminal.audit.roles import (
     LABELS,
     AuditedColumns,
@@ -112,9 +114,11 @@ def hear(
     with ExitStack() as stack:
         table = _open(stack, file, options)
         respell_our_columns(table)
-        progress, records = stack.enter_context(progress_bar("Lines")), iter(table)
-        if (first := next(records, None)) is None:
+        progress = stack.enter_context(progress_bar("Lines"))
+        blocks = iter(table)
+        if (block := next(blocks, None)) is None:
             raise ValueError("the table has no rows")
+        first = next(records_of(block[:1]))
         roles = choose_roles(table, first, options, claims, when)
         if not roles.timing.time:
             options.require_no_time_format()
@@ -123,11 +127,11 @@ def hear(
                 "give the label's range with --bounds LO HI, or its --stages. Only a --quantile "
                 "or an --interval needs none"
             )
-        table.sample = [without_infinite_ends(record, roles)[0] for record in table.sample]
+        table.sample = without_infinite_ends(table.sample, roles)
         columns = options.columns(table)
         undated = [] if roles.timing.time else possible_times(first, roles.unused, roles.features)
         if is_from_job(table):  # It has forecast the rows as they stood, whatever their dates.
-            refuse_newest_first_in(table.sample, undated)
+            refuse_newest_first(table.sample, undated)
             undated = []
         dates = DateWatch(undated, lag)
         unnamed = roles.unused + roles.features * claims.all_features
@@ -136,8 +140,7 @@ def hear(
         reader = Reader(table, columns, roles, options.out_of_bounds or "error", when.date_order)
         lacks_level = roles.has_interval and claims.interval is None
         watchers = [forecasters.see, dates.see, *[intervals.see] * lacks_level]
-        records = reader.new_records(chain([first], records))
-        rows = _read(reader, records, watchers, progress)
+        rows = _with_progress(reader, reader.rows(chain([block], blocks), watchers), progress)
 
         rounds: Iterable[list[AuditedRow]] = ([row] for row in rows)
         horizons, lags, assumptions = (
@@ -177,7 +180,7 @@ def hear(
     return hearing
 
 
-def _open(stack: ExitStack, file: Path, options: TableOptions) -> Table:
+def _open(stack: ExitStack, file: Path, options: TableOptions) -> TextTable:
     if options.target is not None:
         return stack.enter_context(open_table(file, options.layout()))
     table = stack.enter_context(open_table(file, replace(options, target=LABELS[0]).layout(LABELS)))
@@ -188,18 +191,13 @@ def _open(stack: ExitStack, file: Path, options: TableOptions) -> Table:
     return table
 
 
-def _read(
-    reader: Reader,
-    records: Iterable[Record],
-    watchers: Iterable[Callable[[Record], None]],
-    progress: Callable[[int, None], None],
+def _with_progress(
+    reader: Reader, rows: Iterable[AuditedRow], progress: Callable[[int, None], None]
 ) -> Iterator[AuditedRow]:
-    for n, record in enumerate(records):
-        for watch in watchers:
-            watch(record)
+    for n, row in enumerate(rows):
         if n % 1024 == 0:
-            progress(record.line, None)
-        yield reader.read(record)
+            progress(reader.line, None)
+        yield row
 
 
 def _times_in_a_day(times: list[float]) -> int:

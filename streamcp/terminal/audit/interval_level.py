@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from streamcp.files.sources.table import Record
+from streamcp.terminal.audit.records import Record
 
 USUAL_LEVEL = 0.9
 _CANDIDATES = sorted((n / 1000 for n in range(999, 0, -1)), key=lambda level: len(str(level)))

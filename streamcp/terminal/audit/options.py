@@ -29,10 +29,9 @@ class ClaimOptions:
         interval: The share of labels that an interval should hold. It needs no bounds either.
         quantile_column: For a table with a row for each quantile, the column of the levels. By
             default `quantile`, `quantile_level` or `output_type_id`.
-        features: Columns that were known when each forecast was made, for the Sceptics to use.
-            Repeat the option, or separate names by commas.
-        all_features: Use every other column. Any that was measured with the label or after it
-            would convict honest forecasts, so --drop those.
+        all_features: Let the Sceptics use every other column, and not only those of --features.
+            Any that was measured with the label or after it would convict honest forecasts, so
+            --drop those.
         against: A rival's columns, to compare the forecasts with.
     """
 
@@ -40,7 +39,6 @@ class ClaimOptions:
     quantile: Names = ()
     interval: float | None = None
     quantile_column: str | None = None
-    features: Names = ()
     all_features: Flag = False
     against: Names = ()
 

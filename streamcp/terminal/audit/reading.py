@@ -1,18 +1,26 @@
 """A table's records as the rows of an audit."""
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from streamcp.audit.horizons import Lead
 from streamcp.data.cells import Row
+from streamcp.files.sources.block import TextBlock, TextColumn, Vocabulary
 from streamcp.files.sources.cells import fold, tidy
 from streamcp.files.sources.columns import Columns, OutOfBounds
+from streamcp.files.sources.columns.passes import drafts
+from streamcp.files.sources.form import TimeForm
 from streamcp.files.sources.moments import DateOrder
 from streamcp.files.sources.numerals import parse_numeral
-from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.text_table import TextTable
+from streamcp.files.sources.time_reader import TimeReader
+from streamcp.terminal.audit.records import Record, records_of
 from streamcp.terminal.audit.roles import AuditedColumns, id_columns, is_from_job, named
-from streamcp.terminal.audit.times import Moment, TimeReader, instant_of
+from streamcp.terminal.audit.times import Moment, instant_of, moment_in
 from streamcp.terminal.console import warn
 
 BLOCK = 4096
@@ -43,7 +51,7 @@ class Reader:
 
     def __init__(
         self,
-        table: Table,
+        table: TextTable,
         columns: Columns,
         roles: AuditedColumns,
         out_of_bounds: OutOfBounds,
@@ -53,34 +61,56 @@ class Reader:
         self._out_of_bounds = out_of_bounds
         # Only the needed columns are read, so that a fault in another one does not stop the audit.
         said = *roles.forecasts, *roles.rivals, roles.level_column
-        columns.keep_only({roles.label, *said, *roles.features})
-        self._times = TimeReader(roles.timing.time, date_order)
+        columns.keep_only({roles.label, *said, *roles.features}, table)
+        form = TimeForm(roles.timing.time, date_order=date_order)
+        self._times = TimeReader(form, table, years_are_steps=True)
         self._origins: TimeReader | None = None
         self._unseen = dict.fromkeys(roles.features)
+        self._rounds: set[int] = set()
         self._n_outside = self._n_without_level = self.line = 0
 
-    def new_records(self, records: Iterable[Record]) -> Iterator[Record]:
+    def rows(
+        self, blocks: Iterable[TextBlock], watchers: Iterable[Callable[[Record], None]]
+    ) -> Iterator[AuditedRow]:
+        """Each watcher sees each row's text before it is read."""
+        written: deque[TextBlock] = deque()
+
+        def finite() -> Iterator[TextBlock]:
+            for block in filter(len, map(self._new_rows, blocks)):
+                written.append(block)
+                yield without_infinite_ends(block, self._roles)
+
+        for draft in drafts(self._table, self._columns, self._out_of_bounds, blocks=finite()):
+            values = self._columns.accept(draft)
+            self._n_outside += int(values.is_outside.sum())
+            for record, found in zip(records_of(written.popleft()), values.rows(), strict=False):
+                for watch in watchers:
+                    watch(record)
+                yield self._read(record, *found)
+
+    def _new_rows(self, block: TextBlock) -> TextBlock:
         """Each round of `learn` once, and none of what a hub has besides its quantiles."""
         names = self._table.names
-        is_learned = is_from_job(self._table) and "status" in names
-        naming, seen = [*id_columns(self._table), "forecast"], set[int]()
-        kind = named(names, ["output_type", "type"]) if self._roles.level_column else None
-        for record in records:
-            if is_learned:
-                status, round = record.cells["status"], hash(tuple(map(record.cells.get, naming)))
-                if status == "changed" or (status in _SEEN_BEFORE and round in seen):
-                    continue
-                seen.add(round)
-            if kind is None or fold(record.cells[kind]) not in _OTHER_OUTPUTS:
-                yield record
+        if is_from_job(self._table) and "status" in names:
+            naming = [*id_columns(self._table), "forecast"]
+            block = block[np.array([self._is_new(r, naming) for r in records_of(block)], np.bool_)]
+        if self._roles.level_column and (kind := named(names, ["output_type", "type"])):
+            kinds, _, codes = block.column(kind).distinct()
+            block = block[np.array([fold(k) not in _OTHER_OUTPUTS for k in kinds], np.bool_)[codes]]
+        return block
 
-    def read(self, record: Record) -> AuditedRow:
+    def _is_new(self, record: Record, naming: list[str]) -> bool:
+        status = record.cell("status")
+        round = hash(tuple(map(record.cell, naming)))
+        if status == "changed" or (status in _SEEN_BEFORE and round in self._rounds):
+            return False
+        self._rounds.add(round)
+        return True
+
+    def _read(self, record: Record, values: dict[str, Any], label: float | None) -> AuditedRow:
         roles, self.line = self._roles, record.line
-        finite, ends = without_infinite_ends(record, roles)
-        reading = self._columns.read(finite, self._out_of_bounds)
-        self._columns.accept(reading)
-        row: Row = reading.row | ends
-        self._n_outside += reading.out_of_bounds
+        cells = ((name, record.cell(name)) for name in _unbounded(roles))
+        row: Row = values | {name: float(cell) for name, cell in cells if _is_infinite(cell)}
         self._unseen = {name: None for name in self._unseen if name not in row}
         forecasts, rivals = (
             [self._forecast(row, name) for name in names]
@@ -89,10 +119,10 @@ class Reader:
         if roles.has_interval and forecasts[-2] > forecasts[-1]:
             lower, upper = roles.forecasts[-2:]
             raise ValueError(f"line {self.line}: {lower!r} is above {upper!r}")
-        features = {name: reading.row[name] for name in roles.features if name in reading.row}
-        found = AuditedRow(forecasts, rivals, reading.label, features)
+        features = {name: values[name] for name in roles.features if name in values}
+        found = AuditedRow(forecasts, rivals, label, features)
         if roles.timing.time:
-            time = self._times.read(record, self._table)
+            time = moment_in(record, self._times)
             found = found._replace(time=time, lead=self._lead(record, instant_of(time)))
         if roles.level_column:
             others = tuple(record.cells.get(name, "") for name in roles.unused)
@@ -151,8 +181,11 @@ class Reader:
         _, origin_name, horizon_name, is_issue = self._roles.timing
         origin, horizon = None, None
         if origin_name and tidy(record.cells.get(origin_name, "")):
-            self._origins = self._origins or self._times.beside(origin_name)
-            origin = instant_of(self._origins.read(record, self._table))
+            if self._origins is None:  # They are written like the times.
+                form = TimeForm((origin_name,))
+                form.learn_from(self._times.form)
+                self._origins = TimeReader(form, self._table, years_are_steps=True)
+            origin = instant_of(moment_in(record, self._origins))
             if origin >= time and not (is_issue or is_from_job(self._table)):
                 raise ValueError(
                     f"line {self.line}, column {origin_name!r}: the origin is not before the time"
@@ -173,9 +206,20 @@ class Reader:
         return Lead(time, origin, horizon)
 
 
-def without_infinite_ends(record: Record, roles: AuditedColumns) -> tuple[Record, dict[str, float]]:
-    """The record with those cells blank, and their values. An unbounded model starts so."""
-    names = () if roles.is_mean else (*roles.forecasts, *roles.rivals)
-    cells = ((name, record.cells.get(name, "").strip().lower()) for name in names)
-    ends = {name: float(text) for name, text in cells if text in _INFINITIES}
-    return record._replace(cells=record.cells | dict.fromkeys(ends, "")) if ends else record, ends
+def without_infinite_ends(block: TextBlock, roles: AuditedColumns) -> TextBlock:
+    """The block with those cells blank. An unbounded model starts so."""
+    columns = dict(block.columns)
+    for name in _unbounded(roles):
+        texts, _, codes = block.column(name).distinct()
+        finite = ["" if _is_infinite(text) else text for text in texts]
+        columns[name] = TextColumn(Vocabulary(finite), codes)
+    return TextBlock(block.lines, columns)
+
+
+def _unbounded(roles: AuditedColumns) -> tuple[str, ...]:
+    """The columns whose forecasts may be infinite."""
+    return () if roles.is_mean else (*roles.forecasts, *roles.rivals)
+
+
+def _is_infinite(cell: str) -> bool:
+    return cell.strip().lower() in _INFINITIES

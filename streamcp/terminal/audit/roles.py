@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from streamcp.audit.claims import level_named
 from streamcp.files.sources.cells import fold
-from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.text_table import TextTable
 from streamcp.terminal.audit.options import ClaimOptions, TimingOptions
-from streamcp.terminal.audit.times import TimeReader, holds_dates
+from streamcp.terminal.audit.records import Record
+from streamcp.terminal.audit.times import holds_dates
 from streamcp.terminal.console import warn
 from streamcp.terminal.job.options import as_level
 from streamcp.terminal.options import TableOptions, split_lists, split_names
@@ -69,7 +70,7 @@ class AuditedColumns(NamedTuple):
         return _listed(self.rivals)
 
 
-def respell_our_columns(table: Table) -> None:
+def respell_our_columns(table: TextTable) -> None:
     """Our own output is known by its names, whose case a spreadsheet or a database may change."""
     folded = set(map(fold, table.names))
     if {"forecast", "lower", "upper"} <= folded and folded & {"covered", "baseline"}:
@@ -78,23 +79,23 @@ def respell_our_columns(table: Table) -> None:
         table.rename({name: ours for ours in lacking if (name := named(table.names, [ours]))})
 
 
-def is_from_job(table: Table) -> bool:
+def is_from_job(table: TextTable) -> bool:
     """Whether it is the output of `predict` or `learn`."""
     return {"covered", "lower", "upper"} <= set(table.names)
 
 
-def is_from_validation(table: Table) -> bool:
+def is_from_validation(table: TextTable) -> bool:
     return {"origin", "horizon", "forecast", "lower", "upper"} <= set(table.names[1:])
 
 
-def id_columns(table: Table) -> list[str]:
+def id_columns(table: TextTable) -> list[str]:
     """Those of `predict` and `learn` follow their own. By default they are the series and time."""
     names, ends = table.names, ("status", "origin", "horizon", "confidence_level")
     later = names[names.index("alarm") + 1 :] if is_from_job(table) and "alarm" in names else []
     return list(takewhile(lambda name: name not in ends and not level_named(name), later))
 
 
-def placing_columns(table: Table) -> list[str]:
+def placing_columns(table: TextTable) -> list[str]:
     """In our own output, those that say which label a row is about."""
     if is_from_validation(table):
         return table.names[: table.names.index("origin")]
@@ -108,14 +109,19 @@ def named(names: Iterable[str], wanted: Sequence[str]) -> str | None:
 
 
 def choose_roles(
-    table: Table, first: Record, options: TableOptions, claims: ClaimOptions, when: TimingOptions
+    table: TextTable,
+    first: Record,
+    options: TableOptions,
+    claims: ClaimOptions,
+    when: TimingOptions,
 ) -> AuditedColumns:
     """A column is a feature only if the user says so: a table cannot show when it became known."""
 
     def find(names: Sequence[str]) -> list[str]:
-        return [table.find(name) for name in split_names(names, table)]
+        return [table.find(name) for name in split_names(names, table.names)]
 
-    label, dropped = table.target, find(options.drop)
+    label = table.target
+    dropped = table.all_called(split_names(options.drop, table.names))
     kept = [name for name in table.names if name not in dropped]
     own, rivals = find(claims.forecast), find(claims.against)
     levels = tuple(as_level(text, "--quantile") for text in split_lists(claims.quantile))
@@ -148,7 +154,7 @@ def choose_roles(
     usable = [name for name in kept if name not in (*leaks, *own, *placing, "confidence_level")]
     # In a long table, a rival's quantile belongs to one level and not to the whole forecast.
     usable = [name for name in usable if not (level_column and name in rivals)]
-    chosen = usable if claims.all_features else list(dict.fromkeys(find(claims.features)))
+    chosen = usable if claims.all_features else list(dict.fromkeys(find(options.features)))
     for name in (*own, *rivals, *chosen, *filter(None, placing)):
         if name in leaks:
             raise ValueError(f"{name!r} was not known before the label, so it cannot be used")
@@ -161,7 +167,7 @@ def choose_roles(
 
 
 def _level_column(
-    table: Table, kept: list[str], own: list[str], claims: ClaimOptions
+    table: TextTable, kept: list[str], own: list[str], claims: ClaimOptions
 ) -> str | None:
     if claims.quantile_column is None:
         is_long = claims.interval is None and named(own or kept, _VALUES) and not is_from_job(table)
@@ -171,7 +177,7 @@ def _level_column(
     return table.find(claims.quantile_column)
 
 
-def _usual_columns(table: Table, levels: Sequence[float], has_interval: bool) -> list[str]:
+def _usual_columns(table: TextTable, levels: Sequence[float], has_interval: bool) -> list[str]:
     by_level = {level_named(fold(name)): name for name in table.names}
     is_ours = is_from_job(table) or is_from_validation(table)
     # Our own `forecast` is never another quantile than the median.
@@ -184,7 +190,7 @@ def _usual_columns(table: Table, levels: Sequence[float], has_interval: bool) ->
 
 
 def _all_claims(
-    table: Table, kept: list[str], options: TableOptions, timing: Timing, has_rival: bool
+    table: TextTable, kept: list[str], options: TableOptions, timing: Timing, has_rival: bool
 ) -> tuple[list[str], tuple[float, ...], bool]:
     """The columns, the levels and whether there is an interval, when no option names any."""
     point = named(table.names, ["forecast"])
@@ -206,9 +212,9 @@ def _levels_by_name(own: list[str]) -> tuple[float, ...]:
 
 
 def _timing(
-    table: Table, first: Record, kept: list[str], when: TimingOptions, *, is_long: bool
+    table: TextTable, first: Record, kept: list[str], when: TimingOptions, *, is_long: bool
 ) -> Timing:
-    time = tuple(table.find(name) for name in split_names(when.time, table))
+    time = tuple(table.find(name) for name in split_names(when.time, table.names))
     time = time or _usual_time(table, first, kept, is_long)
     if not time:
         if when.origin or when.horizon or is_long:
@@ -224,7 +230,7 @@ def _timing(
     return Timing(time, issue, horizon, issue is not None)
 
 
-def _usual_time(table: Table, first: Record, kept: list[str], is_long: bool) -> tuple[str, ...]:
+def _usual_time(table: TextTable, first: Record, kept: list[str], is_long: bool) -> tuple[str, ...]:
     names = table.names
     if is_from_validation(table):
         time = names[names.index("origin") - 1]
@@ -234,7 +240,7 @@ def _usual_time(table: Table, first: Record, kept: list[str], is_long: bool) -> 
     id = [name for name in id_columns(table) if name in kept]
     for start in range(len(id)):
         for columns in (tuple(id[start:]), (id[start],)):
-            if holds_dates(TimeReader(columns), first, table):
+            if holds_dates(columns, first, table):
                 return columns
     found = named(kept, _TIMES) if is_long else None
     return (found,) if found else ()

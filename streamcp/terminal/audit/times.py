@@ -6,30 +6,20 @@ import re
 
 from streamcp.data.times import read_time
 from streamcp.files.sources.cells import looks_like_date, tidy
-from streamcp.files.sources.long_tables import SeriesLayout
-from streamcp.files.sources.moments import DateOrder
-from streamcp.files.sources.table import Record, Table
+from streamcp.files.sources.form import TimeForm
+from streamcp.files.sources.text_table import TextTable
+from streamcp.files.sources.time_reader import TimeReader
+from streamcp.terminal.audit.records import Record
 
 Moment = dt.datetime | int
 
 
-class TimeReader:
-    """Reads dates, or whole numbers of steps if the first time is one."""
-
-    def __init__(self, names: tuple[str, ...], date_order: DateOrder | None = None) -> None:
-        self.columns = SeriesLayout(names, date_order=date_order)
-
-    def text(self, record: Record) -> str:
-        return " ".join(tidy(record.cells.get(name, "")) for name in self.columns.time)
-
-    def read(self, record: Record, table: Table) -> Moment:
-        return self.columns.time_of(record, table)
-
-    def beside(self, name: str) -> "TimeReader":
-        """A reader of another column, whose times are written like these."""
-        other = TimeReader((name,))
-        other.columns.learn_form(self.columns)
-        return other
+def moment_in(record: Record, reader: TimeReader) -> Moment:
+    names = reader.form.time
+    try:
+        return reader.time_of(tuple(map(record.cell, names)))
+    except ValueError as error:
+        raise record.fault(names[0], error) from None
 
 
 def instant_of(moment: Moment) -> float:
@@ -37,15 +27,13 @@ def instant_of(moment: Moment) -> float:
     return wall if math.isnan(offset) else wall - offset
 
 
-def holds_dates(reader: TimeReader, record: Record, table: Table) -> bool:
+def holds_dates(names: tuple[str, ...], record: Record, table: TextTable) -> bool:
     """Whether the row has a date there. A lone number does not count, since it may be anything."""
-    text, reopen = reader.text(record), table.reopen
+    text = " ".join(tidy(record.cell(name)) for name in names)
     if re.fullmatch(r"[-+\d.,]*", text) and not re.fullmatch(r"\d{4}-\d\d", text):
         return looks_like_date(text)
     try:
-        reader.read(record, table)
+        moment_in(record, TimeReader(TimeForm(names), table, years_are_steps=True))
     except ValueError:
-        return looks_like_date(text) and len(reader.columns.time) == 1
-    finally:
-        table.reopen = reopen  # The reader that follows may have to search the file too.
+        return looks_like_date(text) and len(names) == 1
     return True

@@ -79,7 +79,7 @@ def forecast(
     with hold(read_horizon_state, state, wait, file, future) as saved:
         now, history = read_history(file, table, series, saved)
         run, model = Run(now.model), now.model
-        if state and not now.layout.time:
+        if state and not now.form.time:
             raise ValueError("--state needs --time, to know which rows it has learned")
         if validate:
             outlook, columns = validated(
@@ -92,7 +92,7 @@ def forecast(
             outlook = run.forecast(ahead, total_over, by, opens=not what_if)
             columns = outlook.placed_columns(levels)
         if image:  # It comes first, so that a closed pipe does not lose it.
-            target = "" if now.layout.is_wide or not now.columns else now.columns.target
+            target = "" if now.form.is_wide else now.form.target or ""
             pictures.draw(image.figure, outlook, target)
             image.save()
         stated = {"confidence_level": model.confidence_level} if validate else {}

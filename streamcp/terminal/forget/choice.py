@@ -9,7 +9,7 @@ import numpy as np
 from streamcp._numerics.arrays import Floats
 from streamcp.data.roles import nearest_name
 from streamcp.data.times import DAY, read_time
-from streamcp.files.sources.time_columns import TimeColumns
+from streamcp.files.sources.form import TimeForm
 from streamcp.job.horizons.report import series_name
 from streamcp.job.report import UNNAMED
 from streamcp.terminal.options import split_lists
@@ -28,7 +28,7 @@ def chosen_series(names: Sequence[str], keys: list[Hashable]) -> list[Hashable]:
 
 
 def spans_of(
-    at: Sequence[str], since: str | None, until: str | None, layout: TimeColumns
+    at: Sequence[str], since: str | None, until: str | None, layout: TimeForm
 ) -> Floats | None:
     """The first and the last moment of each stretch, or None for all time."""
     if not (at or since or until):
@@ -42,7 +42,7 @@ def spans_of(
     return np.array(spans)
 
 
-def _span(text: str, layout: TimeColumns) -> tuple[float, float]:
+def _span(text: str, layout: TimeForm) -> tuple[float, float]:
     if layout.is_dated is False and re.fullmatch(r"-?\d+", text):
         return DAY * int(text), DAY * int(text)
     start, offset = read_time(text)

@@ -40,8 +40,7 @@ def forget(
         assert saved is not None
         model = saved.model
         keeper = saved.model.batches if isinstance(saved, State) else saved.model.job
-        layout = saved.key_columns if isinstance(saved, State) else saved.layout
-        spans = spans_of(split_lists(at), since, until, layout)
+        spans = spans_of(split_lists(at), since, until, saved.form)
         keys, n_open = chosen_series(series, keeper.known_series()), model.n_open
         n_labels = keeper.forget_between(keys, spans)
         if not (n_labels or n_open - model.n_open):

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from streamcp.data.holidays import UNNAMED
+from streamcp.data.times import as_datetime
 from streamcp.files.sources.cells import tidy
+from streamcp.files.sources.faults import Faults
+from streamcp.files.sources.form import TimeForm
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.moments import DateOrder
-from streamcp.files.sources.time_columns import TimeColumns
+from streamcp.files.sources.time_reader import TimeReader
 from streamcp.forecasting import Pretrained
 from streamcp.online.arguments import saved_holidays
 from streamcp.terminal.options import TableOptions, split_lists
@@ -53,15 +56,18 @@ def _dates(path: Path, date_order: DateOrder | None) -> dict[Any, str]:
     """From a table with a header, whose first column has the dates, and any second their names."""
     try:
         with open_table(path, TableOptions(target="1", bounds=(0, 1)).layout()) as table:
-            (date, name, *_), times = (
-                [*table.names, ""],
-                TimeColumns((table.names[0],), date_order=date_order),
-            )
+            date, name, *_ = [*table.names, ""]
             if date[:1].isdigit():
                 raise ValueError("it needs a header, such as date,name")
-            return {
-                times.moment_of(row, table): tidy(row.cells.get(name, "")) or UNNAMED
-                for row in table
-            }
+            times = TimeReader(TimeForm((date,), date_order=date_order, is_dated=True), table)
+            dates = {}
+            for block in table:
+                faults = Faults(block)
+                walls = times.read(block, faults)[:, 0].tolist()
+                if faults.first:
+                    raise faults.first
+                for wall, text in zip(walls, block.column(name).tolist(), strict=True):
+                    dates[as_datetime(wall)] = tidy(text) or UNNAMED
+            return dates
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

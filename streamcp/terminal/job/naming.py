@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamcp.data.times import Duration
-from streamcp.files.sources.table import Table
+from streamcp.files.sources.reader import TableReader
+from streamcp.files.sources.text_table import TextTable
 from streamcp.terminal.options import split_names
 
 
-def find_all(values: Sequence[str], table: Table) -> tuple[str, ...] | None:
-    return tuple(dict.fromkeys(map(table.find, split_names(values, table)))) or None
+def find_all(values: Sequence[str], table: TextTable | TableReader) -> tuple[str, ...] | None:
+    return tuple(dict.fromkeys(map(table.find, split_names(values, table.names)))) or None
 
 
 def spelled(name: str, value: Any) -> str:

@@ -22,26 +22,6 @@ def _check_delay(_: type, delay: str | None) -> None:
         raise ValueError(f"Must be a whole number of rows up to {MAX_DELAY:,}, or such as 2d.")
 
 
-@Parameter(name="*", group=Group("Which row is which (a state remembers these)", sort_key=4))
-@dataclass(frozen=True, kw_only=True)
-class KeyOptions:
-    """The columns that place a row.
-
-    Args:
-        time: The column with the moment that a row is about, or a date's and an hour's.
-        series: The column that says whose row it is, such as a farm's name.
-        id: The columns that name a row. With `--time`, by default the series and the time.
-        date_order: For dates such as 01/02/2030, where no other date shows which is the day.
-        wide: Each column is a series, beside those of `--time`, or a time, beside `--series`.
-    """
-
-    time: Names = ()
-    series: str | None = None
-    id: Names = ()
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    wide: Flag = False
-
-
 @Parameter(name="*", group=Group("The model (a state remembers these)", sort_key=5))
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
@@ -107,7 +87,8 @@ class OutputOptions:
         return list(dict.fromkeys(levels))
 
 
-NO_KEYS, DEFAULT_MODEL, PLAIN_OUTPUT = KeyOptions(), ModelOptions(), OutputOptions()
+DEFAULT_MODEL = ModelOptions()
+PLAIN_OUTPUT = OutputOptions()
 
 
 def as_level(text: str, option: str) -> float:

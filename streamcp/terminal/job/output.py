@@ -7,8 +7,8 @@ import numpy as np
 from streamcp.data.times import DAY, as_datetime
 from streamcp.files.results import JsonLinesWriter, ResultWriter, Value
 from streamcp.files.sources.cells import fold
-from streamcp.files.sources.table import Record, Table
-from streamcp.files.sources.time_columns import TimeColumns
+from streamcp.files.sources.form import TimeForm
+from streamcp.files.sources.reader import TableReader
 from streamcp.job.entries import Reply
 from streamcp.terminal.job.feed import Feed
 from streamcp.terminal.job.options import OutputOptions
@@ -23,35 +23,29 @@ class Output:
     """The kept columns, ours, the id's and the quantiles, in that order. It writes the header."""
 
     def __init__(self, options: OutputOptions, feed: Feed, *, with_status: bool = False) -> None:
-        table, id, self._level = (
-            feed.table,
-            feed.key_columns.id_columns,
-            feed.state.model.confidence_level,
-        )
+        table, form = feed.reader, feed.reader.form
+        id, self._level = form.id_columns, feed.state.model.confidence_level
         self.levels, self._with_status = options.levels, with_status
         kept = [table.find(name) for name in split_lists(options.keep, table.names.__contains__)]
-        self._copied, self._n_kept = [*kept, *(n for n in id if n not in kept)], len(kept)
+        self.copied, self._n_kept = [*kept, *(n for n in id if n not in kept)], len(kept)
         later = [*column_names(np.array(self.levels))[3:], *["status"] * with_status]
         later += ["origin"] * options.origins
-        if options.origins and not feed.key_columns.time:
+        if options.origins and not form.time:
             raise ValueError("--origins needs --time")
-        self._times = feed.key_columns if options.origins else None
+        self._times = form if options.origins else None
         titles = [
             f"input {name}" if name.casefold() in (*OUR_COLUMNS, *later) else name
-            for name in self._copied
+            for name in self.copied
         ]
         names = [*titles[: len(kept)], *OUR_COLUMNS, *titles[len(kept) :], *later]
         self._writer = (JsonLinesWriter if options.json else ResultWriter)(WholeLines(), names)
 
-    def turn_to(self, table: Table) -> None:
+    def turn_to(self, table: TableReader) -> None:
         """A further table may spell the kept columns otherwise, or lack them."""
         spelled = {fold(name): name for name in table.names}
-        self._copied = [
-            name if name in table.names else spelled.get(fold(name), name) for name in self._copied
+        self.copied = [
+            name if name in table.names else spelled.get(fold(name), name) for name in self.copied
         ]
-
-    def copied(self, record: Record) -> list[Value]:
-        return [record.cells.get(name) for name in self._copied]
 
     def line(self, copied: list[Value], reply: Reply) -> list[Value]:
         label, (_, status, issued, alarm) = reply.entry.label, reply
@@ -69,7 +63,7 @@ class Output:
         self._writer.write(line)
 
 
-def _origin(reply: Reply, times: TimeColumns) -> Value:
+def _origin(reply: Reply, times: TimeForm) -> Value:
     """In the zone of the row's time, if that has one."""
     record, time = reply.issued and reply.issued.record, reply.entry.row.get(times.time[0])
     if record is None or not math.isfinite(origin := record["time"] - record["horizon"]):

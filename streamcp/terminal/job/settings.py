@@ -5,15 +5,14 @@ from typing import Any
 from streamcp.data.times import Duration
 from streamcp.files.saved.state import State
 from streamcp.files.sources.cells import fold
-from streamcp.files.sources.columns import Columns
-from streamcp.files.sources.key_columns import KeyColumns
-from streamcp.files.sources.table import Table
+from streamcp.files.sources.reader import TableReader
 from streamcp.job.schedule import Schedule
 from streamcp.online import AdaptiveConformalRegressor, InductiveConformalRegressor
 from streamcp.online.batches import BatchRegressor
+from streamcp.terminal.job.key_options import KeyOptions
 from streamcp.terminal.job.knowledge import as_arguments, knowledge_of, read_knowledge
 from streamcp.terminal.job.naming import find_all, spelled
-from streamcp.terminal.job.options import KeyOptions, ModelOptions, as_level
+from streamcp.terminal.job.options import ModelOptions, as_level
 from streamcp.terminal.options import split_lists
 
 OPEN_ROUNDS_WITH_IDS, OPEN_ROUNDS_WITHOUT = 200_000, 20_000
@@ -21,82 +20,58 @@ OPEN_ROUNDS_WITH_IDS, OPEN_ROUNDS_WITHOUT = 200_000, 20_000
 Settings = dict[str, Any]
 
 
-def read_settings(wanted: ModelOptions, names: KeyOptions, table: Table) -> Settings:
+def read_settings(wanted: ModelOptions, names: KeyOptions, table: TableReader) -> Settings:
     """The options that were given, with their columns found and their durations read."""
     settings: Settings = vars(wanted) | {
-        "time": find_all(names.time, table),
-        "series": names.series and table.find(names.series),
-        "id": find_all(names.id, table),
         "group": wanted.group and table.find(wanted.group),
         "forecast": [f for value in wanted.forecast for f in _forecasts(value, table)] or None,
         "every": Schedule.of(wanted.every, None).every,
         "delay": _delay(wanted.delay),
         **read_knowledge(wanted.holidays, wanted.pretrained, names.date_order),
     }
-    if len(settings["time"] or ()) > 4:
-        raise ValueError("--time takes a time, a date and an hour, or year, month, day and hour")
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def new_state(settings: Settings, columns: Columns, saved: State | None) -> State:
+def new_state(settings: Settings, reader: TableReader, saved: State | None) -> State:
     """`saved` is a model from a program, which leaves the ids and the schedule to be chosen."""
-    key_columns = KeyColumns(
-        settings.get("time", ()), settings.get("series"), settings.get("id", ())
-    )
-    if saved:
-        key_columns.time, key_columns.series = saved.key_columns.time, saved.key_columns.series
-        key_columns.id = saved.key_columns.id or key_columns.id
+    form = reader.form
     every, delay = settings.get("every"), settings.get("delay")
-    if not key_columns.time and (every or isinstance(delay, Duration)):
+    if not form.time and (every or isinstance(delay, Duration)):
         option = f"--every {every}" if every else f"--delay {delay}"
         raise ValueError(f"{option} needs --time: without it, --delay counts rows")
-    if key_columns.time and delay and not isinstance(delay, Duration):
+    if form.time and delay and not isinstance(delay, Duration):
         raise ValueError(f"with --time, --delay needs a unit, as in {delay}d or {delay}h")
-    model = saved.model if saved else _new_model(settings, key_columns, columns)
-    features = [model.group_by, *model.roles.forecasts]
-    for name in features:
-        kind = columns.columns[name].kind if name in columns.columns else None
-        if kind in ("label", "dropped") or name in key_columns.time:
-            option = "--group" if name == model.group_by else "--forecast"
-            raise ValueError(
-                f"{option} needs a feature, but {name!r} is the label, a time or dropped"
-            )
-    key_columns.claim(columns, features)
-    return State.new(
-        model, key_columns, every, delay, saved.ledger if saved and saved.reading else None
-    )
+    model = saved.model if saved else _new_model(settings, reader)
+    ledger = saved.ledger if saved and saved.form.options else None
+    return State.new(model, form, every, delay, ledger)
 
 
-def check_agreement(settings: Settings, state: State, columns: Columns) -> None:
-    model, key_columns, (every, delay) = state.model, state.key_columns, state.timing
+def check_agreement(settings: Settings, state: State) -> None:
+    model, form, (every, delay) = state.model, state.form, state.timing
     forest = getattr(model, "forest", False)
     held: Settings = {
-        "time": key_columns.time or None,
-        "series": key_columns.series,
-        "id": key_columns.id_columns or None,
         "every": every,
         "delay": delay if delay != Duration() else 0,
         "level": model.confidence_level,
         "forecast": getattr(model, "forecasts", None),
-        "forest": bool(key_columns.time) if forest is None else forest,
+        "forest": bool(form.time) if forest is None else forest,
         "group": model.group_by,
         "method": "inductive" if hasattr(model, "n_train") else "adaptive",
         **knowledge_of(model),
     }
     for name, value in settings.items():
         before = held[name] if name in held else getattr(model, name, None)
-        if value != before and not (name == "id" and set(value) == set(before or ())):
+        if value != before:
             raise ValueError(
                 f"{spelled(name, value)} contradicts the state, which has {spelled(name, before)}"
             )
-    if tuple(columns.bounds) != tuple(model.bounds):
-        low, high = model.bounds
-        raise ValueError(f"--bounds contradicts the state, which has --bounds {low:g} {high:g}")
     if isinstance(delay, int) and delay + 2 > model.max_open_rounds:
         raise ValueError(f"the saved model can keep only {model.max_open_rounds} rounds open")
 
 
-def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) -> BatchRegressor:
+def _new_model(settings: Settings, reader: TableReader) -> BatchRegressor:
+    form = reader.form
+    settings = settings | {"time": form.time, "series": next(iter(form.series), None)}
     is_inductive, delay = settings.get("method") == "inductive", settings.get("delay")
     foreign = (
         ("time", "series", "forecast", "forest", "holidays", "pretrained")
@@ -107,15 +82,15 @@ def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) ->
         if settings.get(name):
             other = "adaptive" if is_inductive else "inductive"
             raise ValueError(f"--{name.replace('_', '-')} goes with --method {other}")
-    if settings.get("holidays") and not key_columns.time:
+    if settings.get("holidays") and not form.time:
         raise ValueError("--holidays needs --time")
-    if settings.get("pretrained") and not key_columns.time and key_columns.series is None:
+    if settings.get("pretrained") and not form.time and not form.series:
         raise ValueError("--pretrained needs --time or --series")
-    n_open = OPEN_ROUNDS_WITH_IDS if key_columns.id_columns else OPEN_ROUNDS_WITHOUT
+    n_open = OPEN_ROUNDS_WITH_IDS if form.id_columns else OPEN_ROUNDS_WITHOUT
     arguments: dict[str, Any] = {
         "confidence_level": settings.get("level"),
         "group_by": settings.get("group"),
-        "time": next(iter(key_columns.time), None),
+        "time": next(iter(form.time), None),
         "forecasts": settings.get("forecast"),
         "forest": None if is_inductive else settings.get("forest"),
         "max_open_rounds": n_open + (delay if isinstance(delay, int) else 0),
@@ -123,10 +98,10 @@ def _new_model(settings: Settings, key_columns: KeyColumns, columns: Columns) ->
     } | {name: settings.get(name) for name in ("series", "seed", "n_train", "n_calibration")}
     kind = InductiveConformalRegressor if is_inductive else AdaptiveConformalRegressor
     given = {name: value for name, value in arguments.items() if value is not None}
-    return kind((columns.bounds.low, columns.bounds.high), **given)
+    return kind(reader.bounds, **given)
 
 
-def _forecasts(value: str, table: Table) -> list[Any]:
+def _forecasts(value: str, table: TableReader) -> list[Any]:
     """Columns that are each an expert or, if they have levels, that together make one."""
     if "=" not in value or fold(value) in map(fold, table.names):
         return list(find_all([value], table) or ())

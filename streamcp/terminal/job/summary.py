@@ -1,7 +1,7 @@
 """The totals of a run, put into words."""
 
 from streamcp.data.times import DAY, as_datetime
-from streamcp.files.sources.time_columns import TimeColumns
+from streamcp.files.sources.form import TimeForm
 from streamcp.job.entries import Reply, Status
 from streamcp.job.report import series_name
 from streamcp.job.totals import Totals
@@ -40,7 +40,7 @@ def scores(totals: Totals, *, by_group: bool = True) -> Facts:
     ]
 
 
-def alarms(totals: Totals, times: TimeColumns) -> str:
+def alarms(totals: Totals, times: TimeForm) -> str:
     """Those that rang in this run, the latest first, with their series and times."""
     ledger, rang = totals.ledger, totals.alarms()
     places = [
@@ -84,7 +84,7 @@ def warn_of_labels(totals: Totals) -> None:
             warn(f"{n:,} {cause}: {listed(places, n)}" + ". --revise replaces them" * is_curable)
 
 
-def _when(at: float, times: TimeColumns) -> str:
+def _when(at: float, times: TimeForm) -> str:
     if not times.time:
         return f"at its row {at:.0f}"
     if times.is_dated is False:

@@ -5,10 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from streamcp.terminal.job.key_options import NO_KEYS, KeyOptions
 from streamcp.terminal.job.options import (
-    NO_KEYS,
     PLAIN_OUTPUT,
-    KeyOptions,
     OutputOptions,
     Seconds,
 )

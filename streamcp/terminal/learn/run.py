@@ -14,7 +14,8 @@ from streamcp.job.totals import Totals
 from streamcp.terminal.console import print_facts, stderr
 from streamcp.terminal.job import summary
 from streamcp.terminal.job.feed import open_feed
-from streamcp.terminal.job.options import DEFAULT_MODEL, KeyOptions, OutputOptions
+from streamcp.terminal.job.key_options import KeyOptions
+from streamcp.terminal.job.options import DEFAULT_MODEL, OutputOptions
 from streamcp.terminal.job.output import Output
 from streamcp.terminal.job.unusual import write_summary
 from streamcp.terminal.options import TableOptions
@@ -63,17 +64,13 @@ class Run:
                     self._state, self._totals = feed.state, Totals(feed.state.ledger)
                     feed.state.intake.allow_revising(self._revise)
                 output = self._output or Output(self._options, feed, with_status=True)
-                self._output, feed.table.source.on_quiet = output, self._catch_up
-                output.turn_to(feed.table)
-                for record in self._stop.until_signalled(feed.table):
-                    entry, reading = feed.read(record)
-                    feed.accept(reading)
+                self._output, feed.reader.on_quiet = output, self._catch_up
+                output.turn_to(feed.reader)
+                for line, copied, entry in self._stop.until_signalled(feed.rows(output.copied)):
                     if entry.label is None:
                         self._n_empty += 1
                         continue
-                    if entry.id is not None:  # Its other cells may tell duplicates apart.
-                        entry = entry._replace(dropped=tuple(record.cells.items()))
-                    place, copied = f"{prefix}line {record.line}", output.copied(record)
+                    place = f"{prefix}line {line}"
                     self._gathered.append(_Label(self._n_files, place, copied, entry))
                     if len(self._gathered) == MAX_GATHERED:
                         self._catch_up()
@@ -101,9 +98,7 @@ class Run:
             ("Labels", labels),
             *summary.scores(totals, by_group=self._state.model.group_by is None),
         ]
-        facts += [("Alarms", summary.alarms(totals, self._state.key_columns))] * bool(
-            totals.n_learned
-        )
+        facts += [("Alarms", summary.alarms(totals, self._state.form))] * bool(totals.n_learned)
         saved = f"{self._path}, after {self._state.model.n_labels:,} labels in all"
         print_facts(stderr, [*facts, *summary.rounds(totals), ("State", saved)])
         summary.warn_of_labels(totals)

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
+from streamcp.terminal.job.key_options import NO_KEYS, KeyOptions
 from streamcp.terminal.job.options import (
     DEFAULT_MODEL,
-    NO_KEYS,
     PLAIN_OUTPUT,
-    KeyOptions,
     ModelOptions,
     OutputOptions,
     Seconds,

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -13,7 +14,6 @@ import numpy as np
 
 from streamcp.files.results import Value
 from streamcp.files.saved.state import Saver
-from streamcp.files.sources.table import Record
 from streamcp.files.spool import open_spool
 from streamcp.job.duplicates import Duplicates
 from streamcp.job.entries import Entry, Reply
@@ -44,13 +44,13 @@ class Run:
         self.summary = Summary(feed)
         self._feed, self._output, self._path, self._stop = feed, output, path, stop
         self._intake, self._saver = feed.state.intake, Saver(feed.state, path)
-        self._duplicates = None if feed.key_columns.id else Duplicates(feed.state.ledger)
+        self._duplicates = None if feed.state.form.id else Duplicates(feed.state.ledger)
         self._start, self._period = -math.inf, list[_Row]()
         self._last_line = 0  # Of those that were written.
         self._is_ahead = False  # Whether the state has rows that were not written.
 
     def go(self) -> None:
-        intake, source = self._intake, self._feed.table.source
+        intake, source = self._intake, self._feed.reader
         source.on_quiet = self._catch_up
         try:
             with _progress() as progress:
@@ -77,24 +77,19 @@ class Run:
             )
 
     def _row_by_row(self, progress: Progress) -> None:
-        feed, source = self._feed, self._feed.table.source
         recent_rows = self._intake.ledger.recent_rows
-        for record in self._stop.until_signalled(feed.table):
-            entry, reading = feed.read(record)
-            row = _Row(record.line, self._output.copied(record), entry)
-            self._intake.take_row(entry, self._output.levels, lambda reply: self._write(row, reply))  # noqa: B023
-            feed.accept(reading)
+        for row in self._rows():
+            self._intake.take_row(row.entry, self._output.levels, partial(self._write, row))
             self._saver.note_change(may_save=not recent_rows.opening.is_in_doubt)
             if self.summary.totals.n_rows % 64 == 1:
-                progress(*(source.kilobytes if source.is_stored else (record.line, None)))
+                progress(*self._feed.reader.progress)
         if not self._stop.number:
             recent_rows.end_table()
 
     def _as_they_come(self, progress: Progress) -> None:
         """A period ends at the first row of another, or when the pipe goes quiet."""
         latest = -math.inf  # The start of the latest period that brought new labels.
-        for record in self._stop.until_signalled(self._feed.table):
-            row = self._read(record)
+        for row in self._rows():
             if (start := self._intake.start_of(row.entry)) != self._start:
                 if not self._last_line and self._period:
                     self._intake.replay.schedule.check_units(np.array([self._start, start]))
@@ -113,7 +108,7 @@ class Run:
                     )
                 latest = start
             self._period.append(row)
-            progress(record.line, None)
+            progress(row.line, None)
         if not self._stop.number:
             self._end_period()
 
@@ -125,8 +120,7 @@ class Run:
                 set[float](),
                 set[float](),
             )
-            for position, record in enumerate(self._stop.until_signalled(self._feed.table)):
-                row = self._read(record)
+            for position, row in enumerate(self._rows()):
                 wall, offset = time_of(row.entry.row)
                 rows.add(
                     position,
@@ -165,10 +159,8 @@ class Run:
                 if not self._is_ahead:
                     self._saver.note_change()
 
-    def _read(self, record: Record) -> _Row:
-        entry, reading = self._feed.read(record)
-        self._feed.accept(reading)
-        return _Row(record.line, self._output.copied(record), entry)
+    def _rows(self) -> Iterator[_Row]:
+        return map(_Row._make, self._stop.until_signalled(self._feed.rows(self._output.copied)))
 
     def _begin(self, start: float) -> None:
         self._start = start

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamcp._text import printable
+from streamcp.data.bounds import LabelRange
 from streamcp.job.entries import Reply
 from streamcp.job.totals import Totals
 from streamcp.terminal.console import print_facts, stderr, warn
@@ -41,7 +42,7 @@ _KINDS = {
 class Summary:
     def __init__(self, feed: Feed) -> None:
         self.totals = Totals(feed.state.ledger)
-        self._feed, self._state = feed, feed.state
+        self._reader, self._state = feed.reader, feed.state
         self._latest: deque[Reply] = deque(maxlen=N_DRAWN)
         self._alarms: deque[int] = deque(maxlen=N_DRAWN)
         self._alarm_lines: list[str] = []
@@ -66,12 +67,12 @@ class Summary:
         summary.warn_of_labels(totals)
         if (
             not (model.n_labels or totals.n_labelled)
-            and self._feed.columns.target not in self._feed.table.names
+            and self._reader.target not in self._reader.names
         ):
-            warn(f"no row has had the label's column, {self._feed.columns.target!r}")
+            warn(f"no row has had the label's column, {self._reader.target!r}")
         if totals.n_learned and not (totals.accounts.overall.n_labels or model.batches.panel):
             warn("the model is not calibrated yet, so every interval was the whole range")
-        if model.group_by and self._feed.columns.kinds().get(str(model.group_by)) == "date":
+        if model.group_by and self._reader.kinds().get(str(model.group_by)) == "date":
             warn(f"{model.group_by!r} was read as dates: to group by it, name it with --text too")
 
     def draw(self, figure: Figure) -> None:
@@ -80,7 +81,7 @@ class Summary:
         self._draw_coverage(figure.add_subplot(3, 1, 3))
 
     def _results(self) -> Facts:
-        totals, feed = self.totals, self._feed
+        totals, feed = self.totals, self._reader
         rows = f"{totals.n_rows:,}, of which {totals.n_labelled:,} had a label"
         if feed.n_out_of_bounds:
             done = "clipped" if feed.out_of_bounds == "clip" else "skipped"
@@ -90,15 +91,15 @@ class Summary:
         if not (scores := summary.scores(totals)):
             return [("Rows", rows)]
         alarms = f"{self._n_alarms:,}, at line {listed(self._alarm_lines, self._n_alarms)}"
-        if feed.key_columns.time or feed.key_columns.series is not None or not self._n_alarms:
-            alarms = summary.alarms(totals, feed.key_columns)
+        if feed.form.time or feed.form.series or not self._n_alarms:
+            alarms = summary.alarms(totals, feed.form)
         return [("Rows", rows), *scores, ("Alarms", alarms)]
 
     def _columns(self) -> Facts:
         names = defaultdict(list)
-        for name, kind in self._feed.columns.kinds().items():
+        for name, kind in self._reader.kinds().items():
             names[kind].append(name)
-        names["label"][0] += f", from {self._feed.columns.bounds}"
+        names["label"][0] += f", from {LabelRange(*self._reader.bounds)}"
         return [
             (title, listed(names[kind][:N_NAMES], len(names[kind])))
             for kind, title in _KINDS.items()
@@ -124,7 +125,7 @@ class Summary:
             axes.plot(rows, labels, style, markersize=4, label=name)
         whose = "" if series is None else f" of {printable(series)}"
         axes.set_title(f"The last {len(shown)} rows{whose}", loc="left")
-        axes.set_ylabel(printable(self._feed.columns.target))
+        axes.set_ylabel(printable(self._reader.target))
         axes.legend(ncols=4, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
 
     def _draw_coverage(self, axes: Axes) -> None:

@@ -26,7 +26,7 @@ def report(
 
     image = Plot(plot, state) if plot else None
     if isinstance(saved := read_any_state(state), State):
-        in_steps = saved.key_columns.is_dated is False
+        in_steps = saved.form.is_dated is False
         findings = findings_of.report(saved.ledger, in_steps=in_steps)
     elif image:
         raise ValueError("for the state of `forecast`, that command's --plot draws the fans")
@@ -37,7 +37,7 @@ def report(
             known = ", ".join(list(findings["series"])[:20])
             raise ValueError(f"the state has no series {unknown[0]!r}: it has {known}")
         findings["series"] = {name: findings["series"][name] for name in wanted}
-    target = saved.columns.target if saved.columns else "label"
+    target = saved.form.target or "label"
     courses = {}
     if isinstance(saved, State) and (image or not json):
         drawn = list(findings["series"])[:MAX_CHARTS]

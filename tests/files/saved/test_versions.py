@@ -124,7 +124,7 @@ def test_so_is_that_of_a_commands_state(name, write, tmp_path):
 @pytest.mark.parametrize("name", ["predict", "forecast"])
 def test_a_commands_state_of_version_3_opens_with_its_columns(name):
     state = read_any_state(HERE / "models-v3" / f"{name}.state")
-    assert state.columns.target == "mark"
+    assert state.form.target == "mark"
 
 
 def test_every_component_is_where_its_tag_says_and_in_a_specimen(tmp_path):

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from streamcp.files.sources.formats import open_table
-from streamcp.files.sources.layout import TableLayout
+from tests.files.sources.reading import cells
 
 pytestmark = pytest.mark.filterwarnings("error::DeprecationWarning")
 
@@ -17,11 +16,6 @@ BEGIN_SHEET, END_SHEET, BEGIN_DATA, END_DATA, DIMENSIONS = 129, 130, 145, 146, 1
 BEGIN_BOOK, END_BOOK, BEGIN_SHEETS, END_SHEETS, SHEET = 131, 132, 143, 144, 156
 MERGE, BEGIN_MERGES, END_MERGES = 176, 177, 178
 DIVISION_BY_ZERO = b"\x07"
-
-
-def cells(path):
-    with open_table(path, TableLayout("y")) as table:
-        return [list(record.cells.values()) for record in table]
 
 
 def record(kind, content=b""):

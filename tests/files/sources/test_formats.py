@@ -12,6 +12,7 @@ from streamcp.data import Bounds
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.layout import TableLayout
+from tests.files.sources.reading import rows_of
 
 NAMES = ["day", "town", "rate", "mark"]
 VALUES = [
@@ -33,11 +34,7 @@ SPARSE = "".join(
 
 def read(path, target="mark", decimal=None, **layout):
     with open_table(path, TableLayout(target, **layout)) as table:
-        columns, rows = Columns(table, Bounds(0, 20), decimal=decimal), []
-        for record in table:
-            columns.accept(reading := columns.read(record))
-            rows.append((reading.row, reading.label))
-        return rows
+        return list(rows_of(table, Columns(table, Bounds(0, 20), decimal=decimal)))
 
 
 def save_workbook(path, **sheets):

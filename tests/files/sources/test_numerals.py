@@ -1,8 +1,12 @@
+import math
+
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamcp.files.sources.numerals import Numeral, parse_numeral, parse_plain
+from streamcp.files.sources.formats.arrow import ArrowVocabulary
+from streamcp.files.sources.numerals import Numeral, parse_numeral
 
 
 @pytest.mark.parametrize(
@@ -34,7 +38,8 @@ def test_no_number(text):
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=500)
-@given(st.text("0015.,-e_ ", max_size=6), st.sampled_from(["", ".", ","]))
-def test_the_quick_way_agrees_with_the_careful_one(text, mark):
-    if (value := parse_plain(text, mark)) is not None:
+@given(st.text("0015.,-e_ x", max_size=6), st.sampled_from(["", ".", ","]))
+def test_a_cast_agrees_with_the_rule(text, mark):
+    (value,) = ArrowVocabulary(pa.array([text])).plain_numbers(mark)
+    if not math.isnan(value):
         assert parse_numeral(text)[:2] in [(value, ""), (value, mark)]

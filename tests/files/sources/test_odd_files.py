@@ -14,9 +14,11 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.times import Duration
 from streamcp.files.sources import lines, source
 from streamcp.files.sources.columns import Columns
+from streamcp.files.sources.form import TimeForm
 from streamcp.files.sources.formats import open_table, survey
-from streamcp.files.sources.key_columns import KeyColumns
 from streamcp.files.sources.layout import TableLayout
+from streamcp.files.sources.time_reader import TimeReader
+from tests.files.sources.reading import cells, rows_of
 from tests.slow import slow
 
 SPACES = {
@@ -30,15 +32,10 @@ def path(tmp_path):
     return tmp_path / "table"
 
 
-def cells(path, **layout):
-    with open_table(path, TableLayout("y", **layout)) as table:
-        return [list(record.cells.values()) for record in table]
-
-
 def labels(path, missing=(), **layout):
     with open_table(path, TableLayout("y", **layout)) as table:
         columns = Columns(table, LabelRange(-float("inf"), float("inf")), missing=missing)
-        return [columns.read(record).label for record in table]
+        return [label for _, label in rows_of(table, columns)]
 
 
 def save_xlsx(path, rows, merged=(), **far):
@@ -110,8 +107,8 @@ def test_the_same_in_ods(path):
 def test_a_sheets_hours_lose_their_drift_but_keep_their_tenths(path, day, hour, moment):
     save_xlsx(path, [["day", "hour", "y"], [day, hour, 1]])
     with open_table(path, TableLayout("y")) as table:
-        (record,) = table
-        assert KeyColumns(("day", "hour")).moment_of(record, table) == pd.Timestamp(moment)
+        times = TimeReader(TimeForm(("day", "hour")), table)
+        assert times.time_of(tuple(cells(path)[0][:2])) == pd.Timestamp(moment)
 
 
 @pytest.mark.parametrize(
@@ -126,13 +123,13 @@ def test_a_period_in_parquet_is_its_start(path, freq):
 
 @slow
 def test_a_period_is_read_without_pandas(path):
-    pd.DataFrame({"t": [pd.Period("2030-01-01")]}).to_parquet(path)
+    pd.DataFrame({"t": [pd.Period("2030-01-01")], "y": 1}).to_parquet(path)
     program = (
-        "import sys; from streamcp.files.sources.formats import parquet;"
-        "print(*parquet.rows(open(sys.argv[1], 'rb'), ''), 'pandas' in sys.modules)"
+        "import sys, pathlib; from tests.files.sources.reading import cells;"
+        "print(cells(pathlib.Path(sys.argv[1])), 'pandas' in sys.modules)"
     )
     out = subprocess.check_output([sys.executable, "-c", program, path], text=True)
-    assert out == "(1, ['t']) (2, ['2030-01-01']) False\n"
+    assert out == "[['2030-01-01', '1']] False\n"
 
 
 def test_a_folder_of_parts_is_one_table(path):

@@ -12,9 +12,11 @@ import pytest
 from streamcp.data import Bounds
 from streamcp.files.sources.columns import Columns
 from streamcp.files.sources.examples import read_examples
+from streamcp.files.sources.faults import Faults
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.layout import TableLayout
 from streamcp.files.sources.lines import MAX_LINE_LENGTH, SAMPLE_BYTES
+from tests.files.sources.reading import rows_of
 
 CLEAN = "town,income,final mark\nZürich,1250.5,12.5\nGenève,980,7\nZürich,-3.25,20\n"
 ROWS = [
@@ -40,11 +42,8 @@ def save(tmp_path):
 def read(save):
     def read(content, target="final mark", *, out_of_bounds="error", layout=None, **options):
         with open_table(save(content), TableLayout(target, **layout or {})) as table:
-            columns, rows = Columns(table, Bounds(0, 20), **options), []
-            for record in table:
-                reading = columns.read(record, out_of_bounds)
-                columns.accept(reading)
-                rows.append((reading.row, reading.label))
+            columns = Columns(table, Bounds(0, 20), **options)
+            rows = list(rows_of(table, columns, out_of_bounds))
         read.kinds = columns.kinds()
         return rows
 
@@ -264,11 +263,11 @@ def test_stages_count_from_zero(read):
 def test_reading_changes_nothing_until_the_row_is_accepted(save):
     with open_table(save(CLEAN), TableLayout("final mark")) as table:
         columns = Columns(table, Bounds(0, 20))
-        for record in table:
-            before = pickle.dumps(columns)
-            reading = columns.read(record)
-            assert pickle.dumps(columns) == before
-            columns.accept(reading)
+        (block,) = table
+        before = pickle.dumps(columns)
+        draft = columns.check(block, "error", Faults(block))
+        assert pickle.dumps(columns) == before
+        columns.accept(draft)
         assert columns.kinds() == {"town": "text", "income": "number", "final mark": "label"}
 
 
@@ -280,11 +279,10 @@ def test_a_pipe_gives_each_row_as_it_arrives(monkeypatch):
         header, *lines = COMMAS.encode().splitlines(keepends=True)
         pipe.write(header)
         with open_table(Path("-"), TableLayout("final mark")) as table:
-            columns, records = Columns(table, Bounds(0, 20)), iter(table)
+            rows = rows_of(table, Columns(table, Bounds(0, 20)))
             for line, expected in zip(lines, ROWS, strict=True):
                 pipe.write(line)
-                columns.accept(reading := columns.read(next(records)))
-                assert (reading.row, reading.label) == expected
+                assert next(rows) == expected
 
 
 def test_examples_are_the_rows_with_a_label(save):

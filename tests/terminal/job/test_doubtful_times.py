@@ -116,5 +116,5 @@ def test_a_pipe_of_fiscal_years_needs_their_name(monkeypatch, capsys, name, stat
 
 def test_a_state_of_version_3_keeps_its_way_of_reading():
     state = read_any_state(Path(__file__).parents[2] / "files/saved/models-v3/forecast.state")
-    assert state.layout.first_year == 1969
-    assert state.layout.period == "month"
+    assert state.form.first_year == 1969
+    assert state.form.period == "month"

@@ -9,7 +9,7 @@ import pytest
 
 from streamcp.files import dumps, load, loads, save
 from streamcp.files.saved.state import State, write_state
-from streamcp.files.sources.key_columns import KeyColumns
+from streamcp.files.sources.form import TableForm
 from streamcp.job.ledger import Ledger
 from streamcp.online import AdaptiveConformalRegressor, backtest
 from streamcp.terminal import main
@@ -158,8 +158,8 @@ def test_a_bad_file_of_labels_changes_nothing(run):
 
 def test_past_its_memory_a_series_old_rows_are_left_alone(run):
     model = AdaptiveConformalRegressor((0, 1), time="at", series="farm", forest=False)
-    state = State.new(model, KeyColumns(("at",), "farm"), ledger=Ledger.new(model, True, 100))
-    state.reading = {"target": "power"}
+    state = State.new(model, TableForm(("at",), ("farm",)), ledger=Ledger.new(model, True, 100))
+    state.form.options = {"target": "power"}
     write_state(state, Path("s"))
     run("predict", HISTORY, DAILY)
     rows = run("predict", HISTORY)

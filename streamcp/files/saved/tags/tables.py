@@ -4,6 +4,5 @@ PLACES = {
     "column": "files.sources.columns.column:Column",
     "notation": "files.sources.columns.notation:Notation",
     "columns": "files.sources.columns.reader:Columns",
-    "series-layout": "files.sources.long_tables:SeriesLayout",
-    "key-columns": "files.sources.key_columns:KeyColumns",
+    "table-form": "files.sources.form:TableForm",
 }

@@ -13,7 +13,7 @@ from streamcp.files.saved.version_3.panel import upgrade_panel
 from streamcp.files.saved.version_3.pretrained import upgrade_pretrained
 from streamcp.files.saved.version_3.recent_rows import upgrade_recent_rows
 from streamcp.files.saved.version_3.streams import upgrade_streams
-from streamcp.files.saved.version_3.tables import upgrade_tables
+from streamcp.files.saved.version_3.tables import table_form
 
 # Each step has a file of its own. It gets every component, and returns it as version 4 has it.
 _STEPS: list[Callable[[Tagged], Tagged]] = [
@@ -22,12 +22,13 @@ _STEPS: list[Callable[[Tagged], Tagged]] = [
     upgrade_recent_rows,
     upgrade_games,
     upgrade_streams,
-    upgrade_tables,
 ]
 
 
 def upgrade(body: dict[str, Any]) -> dict[str, Any]:
     document = from_plain({"map": body}, _component)
+    if "reading" in document:
+        document["form"] = table_form(document)
     return {name: to_plain(value) for name, value in document.items()}
 
 

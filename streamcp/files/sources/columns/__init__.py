@@ -1,5 +1,6 @@
-"""From a record's text to a dict row and a label."""
+"""From a block's text to its features and labels."""
 
-from streamcp.files.sources.columns.reader import Columns, OutOfBounds, Reading
+from streamcp.files.sources.columns.labels import OutOfBounds
+from streamcp.files.sources.columns.reader import Columns, Draft, Values
 
-__all__ = ["Columns", "OutOfBounds", "Reading"]
+__all__ = ["Columns", "Draft", "OutOfBounds", "Values"]

@@ -7,11 +7,11 @@ from streamcp.data.roles import nearest_name
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.columns.column import Column
 from streamcp.files.sources.columns.reader import Columns
-from streamcp.files.sources.table import Table
+from streamcp.files.sources.text_table import TextTable
 
 
 def rename_like(
-    earlier: Columns, table: Table, *, by_position: bool, only: Collection[str] | None
+    earlier: Columns, table: TextTable, *, by_position: bool, only: Collection[str] | None
 ) -> None:
     """Give the table's columns the earlier one's names.
 
@@ -35,11 +35,16 @@ def rename_like(
 
 
 def carry_over(
-    earlier: Columns, columns: Columns, table: Table, only: Collection[str] | None = None
+    earlier: Columns,
+    columns: Columns,
+    table: TextTable,
+    only: Collection[str] | None = None,
+    drops_new: bool = False,
 ) -> None:
     """Go on from what was learned of an earlier table. An option that contradicts it is refused.
 
-    If `only` some columns are needed, the others are ignored.
+    If `only` some columns are needed, the others are ignored. With `drops_new`, so are those
+    that the earlier table lacked.
     """
     now = columns.columns
     if only is not None:
@@ -47,6 +52,8 @@ def carry_over(
             raise ValueError(f"the table lacks the column {lacking[0]!r}, which a label needs")
         now |= {name: Column("dropped") for name in table.names if name not in only}
     for position, (name, column) in enumerate(now.items(), start=1):
+        if name not in earlier.columns and drops_new:
+            column.kind = "dropped"
         if name not in earlier.columns and column.kind != "dropped" and name != str(position):
             raise ValueError(_unknown_column(name, earlier, now))
     carried = {
@@ -61,15 +68,13 @@ def carry_over(
     if notation.decimal and before.decimal and notation.decimal != before.decimal:
         raise ValueError(f"--decimal contradicts the state, whose mark is {before.decimal!r}")
     columns.columns = carried | {name: now[name] for name in now if name not in carried}
-    columns.newcomers = None if only is None else "dropped"
+    columns.newcomers = "dropped" if only is not None or drops_new else None
     columns.row_numbers = earlier.row_numbers
     notation.decimal = notation.decimal or before.decimal
     notation.footnotes |= before.footnotes
     notation.missing |= before.missing
-    # If the tables differ in this, another program wrote this one, and the earlier marks say
-    # nothing.
-    if ("," in notation.likely_marks) == ("," in before.likely_marks):
-        notation.marks |= before.marks
+    notation.marks = before.marks
+    notation.likely_marks = before.likely_marks
 
 
 def _unknown_column(name: str, earlier: Columns, present: Collection[str]) -> str:

@@ -1,7 +1,9 @@
 """What one column holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+import numpy as np
 
 from streamcp._fields import SavedAsArguments
 from streamcp.files.sources.cells import looks_like_date
@@ -9,8 +11,10 @@ from streamcp.files.sources.numerals import Numeral, without_footnote
 
 Kind = Literal["empty", "number", "text", "date", "label", "dropped", "time", "series", "key"]
 
-# Columns of these kinds are not features. The module `naming` reads the last three.
+# Columns of these kinds are not features. A `TableReader` reads the last three.
 UNREAD = "dropped", "time", "series", "key"
+# A column of one of these kinds is a feature, or may become one.
+FEATURES = "empty", "number", "text"
 MAX_SPELLINGS = 1000
 # This many rows are enough to tell a column of ids or of row numbers from a coincidence.
 MANY_ROWS = 20
@@ -42,44 +46,37 @@ class Column(SavedAsArguments):
     def never_repeats(self) -> bool:
         return MANY_ROWS <= min(self.n_values, MAX_SPELLINGS) == len(self.spellings)
 
-    def kind_with(self, text: str, numeral: Numeral | None) -> Kind:
-        if self.kind != "empty":
-            return self.kind
-        return "number" if numeral else "date" if looks_like_date(text) else "text"
+    def starting_with(self, text: str, numeral: Numeral | None, line: int) -> "Column":
+        """An empty column, as it is once it has had this value."""
+        kind: Kind = "number" if numeral else "date" if looks_like_date(text) else "text"
+        return replace(self, kind=kind, first_line=line, first_text=text[:60], spellings={})
 
     def spelling(self, text: str) -> str:
-        """The category, as it was first spelled."""
+        """The category as it was first spelled. A new one is remembered."""
+        if len(self.spellings) < MAX_SPELLINGS:
+            return self.spellings.setdefault(_category(text), text)
         return self.spellings.get(_category(text), text)
 
-    def note_spelling(self, text: str) -> None:
-        if len(self.spellings) < MAX_SPELLINGS:
-            self.spellings.setdefault(_category(text), text)
-
-    def note(self, text: str, numeral: Numeral | None, line: int) -> None:
-        if self.kind == "empty":
-            self.kind = self.kind_with(text, numeral)
-            self.first_line, self.first_text = line, text[:60]
-        if self.kind in ("text", "date"):
-            self.n_values += 1
-            self.n_numbers += numeral is not None
-        if self.kind == "text":
-            self.note_spelling(text)
-
-    def check_number_among_text(self) -> None:
-        """Refuse a number once it seems that the column is one of numbers after all."""
-        if self.declared_text:
-            return
+    def show_numbers(self, is_present: np.ndarray, is_number: np.ndarray) -> np.ndarray:
+        """For a column of text, which rows have a number that shows it to be one of numbers."""
         if without_footnote(self.first_text):
-            raise ValueError(
-                f"it holds numbers, but line {self.first_line} has {self.first_text!r}: read past "
-                "such marks with --footnotes, or read the column as categories with --text"
+            return is_number
+        n_numbers = self.n_numbers + np.cumsum(is_number) - is_number
+        n_values = self.n_values + np.cumsum(is_present) - is_present
+        return is_number & (n_numbers >= n_values - n_numbers)
+
+    def why_not_text(self) -> str:
+        first = f"line {self.first_line} has {self.first_text!r}"
+        if without_footnote(self.first_text):
+            return (
+                f"it holds numbers, but {first}: read past such marks with --footnotes, or read "
+                "the column as categories with --text"
             )
-        if self.n_numbers >= self.n_values - self.n_numbers:
-            raise ValueError(
-                f"most of its values are numbers, but line {self.first_line} has "
-                f"{self.first_text!r}: correct that, name it with --missing, leave out a line "
-                "that is no data with --skip-lines, or read the column as categories with --text"
-            )
+        return (
+            f"most of its values are numbers, but {first}: correct that, name it with --missing, "
+            "leave out a line that is no data with --skip-lines, or read the column as categories "
+            "with --text"
+        )
 
 
 def _category(text: str) -> str:

@@ -1,6 +1,5 @@
 """How a table writes its numbers and its gaps."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -39,16 +38,26 @@ class Notation(SavedAsArguments):
             numeral = parse_numeral(spelling)
             self.missing |= {numeral.value if numeral else spelling.casefold()}
 
-    def look_ahead(self, columns: Iterable[set[str]], separator: str) -> None:
-        """Take note of the distinct cells in the first rows of each column."""
-        ahead = [[self.parse(cell)[1] for cell in cells] for cells in columns]
-        self.marks = proven_marks(numeral for column in ahead for numeral in column)
-        doubts = ({n.as_thousands is None for n in numerals if n} for numerals in ahead)
+    @property
+    def sure_mark(self) -> str:
+        """The decimal mark, or "" while it is in doubt."""
+        return self.decimal or ("".join(self.marks) if len(self.marks) == 1 else "")
+
+    def look_ahead(self, columns: Iterable[list[str]], separator: str) -> None:
+        """Take note of the distinct cells in the first rows of each column that is read."""
+        ahead = [[n for cell in cells if (n := self.parse(cell)[1])] for cells in columns]
+        doubts = ({n.as_thousands is None for n in numerals} for numerals in ahead)
+        likely_marks = "."
         if separator != "," and {True, False} in doubts:
             # In a column that also holds a number such as 960, `1.234` may well mean 1234.
-            self.likely_marks = ""
+            likely_marks = ""
         elif separator == ";":  # Semicolons are chosen to leave the comma to numbers.
-            self.likely_marks = ".,"
+            likely_marks = ".,"
+        # If an earlier table differs in this, another program wrote it, and its marks say nothing.
+        if ("," in likely_marks) != ("," in self.likely_marks):
+            self.marks = frozenset()
+        self.likely_marks = likely_marks
+        self.marks |= {n.proven_mark for numerals in ahead for n in numerals} - {""}
 
     def parse(self, cell: str) -> tuple[str, Numeral | None]:
         """The cell's text, and the number that it spells."""
@@ -59,22 +68,12 @@ class Notation(SavedAsArguments):
             text = without_footnote(text) or text
         return text, parse_numeral(text)
 
-    def number(self, text: str, numeral: Numeral, marks: frozenset[str]) -> float:
-        if not math.isfinite(numeral.value):
-            raise ValueError(f"{text!r:.60} is too large a number")
-        if numeral.as_thousands is None:
-            return numeral.value
-        possible = self.decimal or marks or (numeral.mark in self.likely_marks and numeral.mark)
-        if not possible or len(possible) > 1:
-            raise ValueError(
-                f"{text!r} may be {numeral.value:g} or {numeral.as_thousands:g}: "
-                "name the decimal mark with --decimal"
-            )
-        return numeral.value if numeral.mark in possible else numeral.as_thousands
-
-
-def proven_marks(numerals: Iterable[Numeral | None]) -> frozenset[str]:
-    return frozenset(n.mark for n in numerals if n and n.mark and n.as_thousands is None)
+    def is_missing(self, text: str, numeral: Numeral | None, may_be_word: bool = False) -> bool:
+        """With `may_be_word`, a usual spelling such as `NA` is a value."""
+        if numeral:
+            return numeral.value in self.missing
+        word = text.casefold()
+        return word in self.missing or (word in MISSING and not may_be_word)
 
 
 def not_a_number(text: str) -> str:

@@ -2,86 +2,45 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
+from streamcp.files.sources.formats.splitting import SEPARATORS, Splitter
 from streamcp.files.sources.layout import MAX_TITLE_LINES, TableLayout
-from streamcp.files.sources.lines import SAMPLE_BYTES
-from streamcp.files.sources.table import Grid, Rows
-
-SEPARATORS = ",;\t|"
+from streamcp.files.sources.lines import Passage
+from streamcp.files.sources.text_table import Grid
 
 
-def first_lines(lines: Iterator[str], is_stored: bool) -> list[str]:
-    """A file's first SAMPLE_BYTES or so, and a pipe's lines up to one that holds something."""
-    first, size = [], SAMPLE_BYTES if is_stored else 0
-    for line in lines:
-        first.append(line)
-        size -= len(line)
-        if size < 0 and not _is_blank(line):
-            break
-    if all(map(_is_blank, first)):
-        raise ValueError("the table is empty")
-    return first
+def first_filled(passages: Iterator[Passage]) -> Passage:
+    for passage in passages:
+        if not _is_blank(passage.text):
+            return passage
+    raise ValueError("the table is empty")
 
 
-def read(first: list[str], rest: Iterator[str], layout: TableLayout) -> Grid:
+def read(first: Passage, rest: Iterator[Passage], layout: TableLayout, is_stored: bool) -> Grid:
     """Split the lines into cells, by the separator with which some line fits best as the header."""
     if layout.separator == "tabs":
-        first, rest = [*map(_single_tabs, first)], map(_single_tabs, rest)
+        first = _single_tabs(first)
+        rest = map(_single_tabs, rest)
+    lines = first.lines()
+    # How much of a pipe has arrived is chance, so only its first filled line is looked at.
+    top = lines if is_stored else lines[: next(_filled(lines))[0] + 1]
     separators = _checked_separator(layout.separator) if layout.separator else SEPARATORS
-    found = _find_header(first, layout, separators)
+    found = _find_header(top, layout, separators)
     for separator in "" if found else separators:
         layout.check_header_is_near(
-            (number + 1, _cells([line], separator)) for number, line in _filled(first)
+            (first.line + number, _cells([line], separator)) for number, line in _filled(top)
         )
-    start, separator = found or _find_widest(first, separators)
-    rows = _split(chain(first[start:], rest), start, separator)
-    if separator == "\t" and layout.header and not layout.separator:
-        rows = _lined_up(rows)
-    return Grid(rows, found is not None, separator)
+    start, separator = found or _find_widest(top, separators)
+    splitter = Splitter(separator, separator == "\t" and layout.header and not layout.separator)
+    passages = chain([Passage(first.line + start, "".join(lines[start:]))], rest)
+    return Grid(splitter.pieces(passages), found is not None, separator)
 
 
-def _split(lines: Iterable[str], n_skipped: int, separator: str) -> Rows:
-    """The rows that hold more than dashes, each with the number of its first line."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = n_skipped + 1
-    try:
-        for cells in reader:
-            if "".join(cells).replace("-", "").strip():
-                yield line, cells
-            line = n_skipped + reader.line_num + 1
-    except csv.Error as error:
-        cause = "a quote is unclosed or misplaced, or a cell is too long"
-        raise ValueError(f"line {line}: {cause} ({error})") from None
-
-
-def _lined_up(rows: Rows) -> Rows:
-    """Refuse a row that has a value for each name, but not under it."""
-    named: list[int] = []
-    width = n_lined_up = 0
-    for line, cells in rows:
-        filled = [position for position, cell in enumerate(cells) if cell.strip()]
-        named, width = named or filled, width or len(cells)
-        n_lined_up += filled == named
-        # Once the names and a row of values have been separated by single tabs, the tabs are not
-        # there for alignment. An empty cell is then a missing value.
-        is_regular = n_lined_up > 1 and len(cells) == width and named[-1] - named[0] < len(named)
-        if (
-            len(filled) == len(named)
-            and filled != named
-            and filled[0] >= named[0]
-            and not is_regular
-        ):
-            raise ValueError(
-                f"line {line}: the names and the values do not line up. If the tabs only align "
-                "the columns, use --separator tabs; if each one ends a cell, --separator tab"
-            )
-        yield line, cells
-
-
-def _single_tabs(line: str) -> str:
-    return re.sub(r"\t[\t ]*", "\t", line.strip("\t \n")) + "\n"
+def _single_tabs(passage: Passage) -> Passage:
+    lines = (re.sub(r"\t[\t ]*", "\t", line.strip("\t \n")) + "\n" for line in passage.lines())
+    return Passage(passage.line, "".join(lines))
 
 
 def _find_header(lines: list[str], layout: TableLayout, separators: str) -> tuple[int, str] | None:

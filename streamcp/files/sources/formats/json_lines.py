@@ -3,35 +3,25 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from streamcp.files.sources.cells import cell_of
-from streamcp.files.sources.table import Grid, Rows
+from streamcp.files.sources.lines import Passage
+from streamcp.files.sources.row_widths import Row
+from streamcp.files.sources.text_table import Grid
 
 
-def is_json(lines: list[str]) -> bool:
-    return re.match(r'\s*(\[\s*)?\{\s*["}\n]', "".join(lines[:50])) is not None
+def is_json(text: str) -> bool:
+    return re.match(r'\s*(\[\s*)?\{\s*["}\n]', text) is not None
 
 
-def read(lines: Iterable[str]) -> Grid:
-    keys: list[str] = []
-    return Grid(_rows(_objects(lines), keys), True, keys=keys)
+def read(passages: Iterable[Passage]) -> Grid:
+    keys: dict[str, None] = {}
+    return Grid((_rows(passage, keys) for passage in passages), True, keys=keys)
 
 
-def _rows(objects: Iterator[tuple[int, dict[str, Any]]], keys: list[str]) -> Rows:
-    known: set[str] = set()
-    for line, values in objects:
-        is_first = not keys
-        if not known.issuperset(values):
-            keys += [key for key in values if key not in known]
-            known.update(values)
-        if is_first:
-            yield line, keys.copy()
-        yield line, [_cell(values.get(key), line, key) for key in keys]
-
-
-def _objects(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(lines, start=1):
+def _rows(passage: Passage, keys: dict[str, None]) -> Iterator[Row]:
+    """Adds to the keys as it goes. The first ones are also given as a header."""
+    for number, line in enumerate(passage.lines(), start=passage.line):
         if not line.strip():
             continue
         try:
@@ -43,11 +33,8 @@ def _objects(lines: Iterable[str]) -> Iterator[tuple[int, dict[str, Any]]]:
                 f"line {number} is not a JSON object: JSON lines have one whole object on each "
                 "line, with no list around them"
             )
-        yield number, values
-
-
-def _cell(value: Any, line: int, key: str) -> str:
-    try:
-        return cell_of(value)
-    except ValueError as error:
-        raise ValueError(f"line {line}, column {key!r}: {error}") from None
+        is_first = not keys
+        keys |= dict.fromkeys(values)
+        if is_first:
+            yield number, list(keys)
+        yield number, [cell_of(values.get(key)) for key in keys]

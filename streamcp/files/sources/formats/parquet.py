@@ -2,22 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable, Generator
-from importlib.util import find_spec
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 import numpy as np
 
-from streamcp.files.sources.cells import cell_of
-from streamcp.files.sources.table import Rows
+from streamcp.files.sources.block import TextColumn, Vocabulary
+from streamcp.files.sources.cells import Unreadable, cell_of
+from streamcp.files.sources.text_table import Columnar, Piece
 
 # The last byte starts a page or the footer. It tells Parquet from text whose first column happens
 # to be called PAR1.
 SIGNATURES = b"PAR1\x15", b"PAR1\x26"
-BATCH_ROWS = 4096
-
+BATCH_CELLS = 500_000
+SAMPLE_CELLS = 10_000
+MIN_ROWS = 100
 
 _MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
 _WEEKDAYS = "SUN MON TUE WED THU FRI SAT".split()  # noqa: SIM905
@@ -43,64 +45,90 @@ class Folder:
     def kilobytes(self) -> tuple[int, int]:
         return sum(self._sizes[: self._n_read]) // 1000, sum(self._sizes) // 1000
 
-    def rows(self) -> Generator[tuple[int, list[str]], None, None]:
+    def pieces(self) -> Generator[Piece, None, None]:
         """The lines count on from part to part."""
-        names, line = list[str](), 1
+        names: list[str] = []
+        line = 2
         for part in self._parts:
             keys = dict(_partition(name) for name in part.parts[:-1] if "=" in name)
             with (path := self._path / part).open("rb") as binary:
                 if not binary.peek(8).startswith(SIGNATURES):
                     raise ValueError(f"{path} is no Parquet file, and a folder may hold only those")
-                own = rows(binary, str(path))
-                _, stored = next(own)
+                stored, batches = _read(binary, str(path), line)
                 keys = {name: value for name, value in keys.items() if name not in stored}
                 titles = [*stored, *keys]
                 if not names:
-                    yield line, (names := titles)
+                    names = titles
+                    yield iter([(1, names)])
                 if odd := sorted(set(names) ^ set(titles)):
                     raise ValueError(f"only one of {path} and the first part has {odd[0]!r}")
-                order = [titles.index(name) for name in names]
-                for _, cells in own:
-                    cells += keys.values()
-                    yield (line := line + 1), [cells[position] for position in order]
+                for lines, columns in batches:
+                    zeros = np.zeros(len(lines), np.int64)
+                    columns += [TextColumn(Vocabulary([value]), zeros) for value in keys.values()]
+                    yield Columnar(lines, [columns[titles.index(name)] for name in names])
+                    line += len(lines)
             self._n_read += 1
 
 
-def rows(binary: BinaryIO, name: str) -> Rows:
-    if find_spec("pyarrow") is None:
-        raise ValueError(f"{name} is a Parquet file: install streamcp's `parquet` extra")
-    import pyarrow
+def pieces(binary: BinaryIO, name: str) -> Iterator[Piece]:
+    names, batches = _read(binary, name, 2)
+    yield iter([(1, names)])
+    yield from batches
+
+
+def _read(binary: BinaryIO, name: str, line: int) -> tuple[list[str], Iterator[Columnar]]:
+    """The names, and the rows from this line on. The first piece is small, to serve as a sample."""
     from pyarrow.parquet import ParquetFile
 
+    with _naming_damage(name):
+        file = ParquetFile(binary)
+    # pandas stores an index without a name under this one.
+    names = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+
+    def batches(line: int) -> Iterator[Columnar]:
+        n_rows = max(BATCH_CELLS // len(names), MIN_ROWS)
+        with _naming_damage(name):
+            for batch in file.iter_batches(n_rows, columns=names, use_threads=False):
+                n_sampled = max(SAMPLE_CELLS // len(names), MIN_ROWS) if line == 2 else 0
+                for part in filter(len, (batch[:n_sampled], batch[n_sampled:])):
+                    columns = map(_text_column, part.columns, part.schema)
+                    yield Columnar(line + np.arange(len(part)), list(columns))
+                    line += len(part)
+
+    return names, batches(line)
+
+
+@contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
+    import pyarrow
+
     try:
-        file, line = ParquetFile(binary), 2
-        # pandas stores an index without a name under this one.
-        names = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
-        yield 1, names
-        for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
-            columns = [_cells(*pair) for pair in zip(batch.columns, batch.schema, strict=True)]
-            yield from enumerate(map(list, zip(*columns, strict=True)), start=line)
-            line += len(batch)
+        yield
     except (pyarrow.ArrowException, OSError) as error:
         raise ValueError(
             f"{name} is a Parquet file that is damaged or cut short: {error}"
         ) from None
 
 
-def _cells(column: Any, field: Any) -> list[str]:
-    import pyarrow
+def _text_column(column: Any, field: Any) -> TextColumn:
+    import pyarrow as pa
 
-    # A narrow float is read as the decimal that it prints as: 0.3, and not 0.30000001.
-    if pyarrow.types.is_float32(column.type):
-        column = column.cast(pyarrow.string()).cast(pyarrow.float64())
-    elif pyarrow.types.is_timestamp(column.type):  # Python's times end at microseconds.
-        column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
-    try:
-        if frequency := _frequency(field):
-            return _starts(getattr(column, "storage", column).to_pylist(), frequency)
-        return [*map(cell_of, column.to_pylist())]
-    except ValueError as error:
-        raise ValueError(f"column {field.name!r}: {error}") from None
+    from streamcp.files.sources.formats import arrow
+
+    if frequency := _frequency(field):
+        return TextColumn.of(_starts(getattr(column, "storage", column).to_pylist(), frequency))
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    kind = column.type
+    if pa.types.is_float32(kind):  # It is the decimal that it prints as: 0.3, not 0.30000001.
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_timestamp(kind):  # Python's times end at microseconds.
+        column = column.cast(pa.timestamp("us", kind.tz), safe=False)
+    elif kind in (pa.string(), pa.large_string(), pa.string_view()):
+        column = column.cast(pa.string())
+    elif not (pa.types.is_integer(kind) or kind in (pa.float64(), pa.date32())):
+        return TextColumn.of(map(cell_of, column.to_pylist()))
+    return arrow.text_column(column)
 
 
 def _frequency(field: Any) -> str | None:
@@ -122,7 +150,8 @@ def _starts(ordinals: list[int | None], frequency: str) -> list[str]:
     elif kind in _UNITS:
         unit, length, shift = _UNITS[kind], 1, 0
     else:
-        raise ValueError(f"periods of {frequency!r:.20} are not read: store them as timestamps")
+        cause = f"periods of {frequency!r:.20} are not read: store them as timestamps"
+        return [Unreadable(cause)] * len(ordinals)
     counts = np.array([ordinal or 0 for ordinal in ordinals], np.int64) * length + shift
     starts = counts.astype(f"M8[{unit}]").tolist()
     return ["" if n is None else cell_of(start) for n, start in zip(ordinals, starts, strict=True)]

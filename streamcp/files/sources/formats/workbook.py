@@ -11,10 +11,12 @@ from zlib import error as ZlibError
 from streamcp.files.sources.cells import StoredTime, cell_of, fold
 from streamcp.files.sources.formats.survey import Merges, Survey, survey
 from streamcp.files.sources.layout import MAX_TITLE_LINES, TableLayout
-from streamcp.files.sources.table import Grid, Rows
+from streamcp.files.sources.row_widths import Row
+from streamcp.files.sources.text_table import Grid
 
 SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 MAX_CELLS = 30_000_000  # calamine holds 32 bytes for each, filled or not.
+BLOCK_ROWS = 4096
 DRIFT = dt.timedelta(milliseconds=50)
 
 
@@ -38,7 +40,8 @@ def read(binary: BinaryIO, name: str, layout: TableLayout) -> Grid:
     wide = (line for line, cells in tops[title] if sum(map(bool, cells)) > 1)
     start = headers.get(title) or next(wide, 0)
     rows = dropwhile(lambda row: row[0] < start, _rows(*sheets[title], layout, start))
-    return Grid(rows, title in headers)
+    pieces = iter(lambda: list(islice(rows, BLOCK_ROWS)), [])
+    return Grid(map(iter, pieces), title in headers)
 
 
 def _open(binary: BinaryIO, name: str, layout: TableLayout) -> dict[str, tuple[Any, Merges]]:
@@ -80,12 +83,12 @@ def _wanted(titles: list[str], wanted: str | None) -> list[str]:
     raise ValueError(f"no sheet is called {wanted!r}: there are {', '.join(map(repr, titles))}")
 
 
-def _header_line(top: list[tuple[int, list[str]]], layout: TableLayout) -> int | None:
+def _header_line(top: list[Row], layout: TableLayout) -> int | None:
     fits = {line: fit for line, cells in top if (fit := layout.fit_as_header(cells))}
     return max(fits, key=fits.__getitem__, default=None)
 
 
-def _rows(sheet: Any, merged: Merges, layout: TableLayout, header: int = 0) -> Rows:
+def _rows(sheet: Any, merged: Merges, layout: TableLayout, header: int = 0) -> Iterator[Row]:
     """Below the header, a cell that is merged down stands in each of its rows."""
     if not sheet.height:
         return
@@ -96,7 +99,7 @@ def _rows(sheet: Any, merged: Merges, layout: TableLayout, header: int = 0) -> R
     held: dict[int, tuple[int, str]] = {}
     for row, first, cells in _cells(sheet):
         is_filled = "".join(cells).replace("-", "").strip()
-        held = {column: own for column, own in held.items() if own[0] >= row}
+        held = {column: merge for column, merge in held.items() if merge[0] >= row}
         for column, (_, cell) in held.items():
             cells[column] = cells[column] or cell
         for left, bottom in ends.get(row, {}).items():
