@@ -69,8 +69,8 @@ class TableOptions:
             `forecast`, `predict` and `audit`, they may be `-inf` or `inf`.
         stages: For a label that is text, its values in order. They count as 0, 1, 2 and so on.
         drop: Columns to leave out. Repeat the option, or separate names by commas.
-        features: The only columns to use as features. By default, all that are not dropped; for
-            `audit`, none.
+        features: The only columns to use as features, or `none`. By default they are all that are
+            not dropped, but `audit` has none.
         count: Each row counts as 1, as in a log of sales, so there is no `--target`.
         text: Columns to read as categories, whatever they hold.
         missing: More spellings of a missing value, such as -200.
@@ -112,14 +112,20 @@ class TableOptions:
         return split_lists(self.stages, lambda _: len(self.stages) > 1)
 
     def feature_names(self, table: TextTable) -> list[str]:
-        return list(dict.fromkeys(map(table.expect, split_names(self.features, table.names))))
+        """Those of --features, in which `none` stands for no column unless one is called so."""
+        names = split_names(self.features, table.names)
+        if names == ["none"] and "none" not in map(str.casefold, table.names):
+            return []
+        return list(dict.fromkeys(map(table.expect, names)))
 
     def layout(self, known: Sequence[str] = (), skipped: Sequence[str] = ()) -> TableLayout:
         from streamcp.files.sources.layout import TableLayout
         from streamcp.files.sources.time_format import TimeFormat
 
         if self.target is None:
-            raise ValueError("name the label's column with --target")
+            raise ValueError(
+                "name the label's column with --target or, for a log of events, --count"
+            )
         self.label_range()
         codes = None if self.time_format == "auto" else self.time_format
         return TableLayout(

@@ -48,7 +48,9 @@ class Faults:
             self.culprit = name
 
     def _may_be_a_note(self, row: int) -> bool:
-        """Whether the row starts with words, and leaves at least half of the columns empty."""
+        """Whether the row has only words, or else leaves most of the columns empty."""
         cells = [column.at(row).strip() for column in self._block.columns.values()]
         filled = list(filter(None, cells))
-        return 0 < 2 * len(filled) <= len(cells) + 1 > 2 and not filled[0][0].isdigit()
+        is_sparse = len(filled) == 1 or 2 * len(filled) < len(cells)
+        is_words = all(cell[0].isalpha() for cell in filled)
+        return len(cells) > 1 and bool(filled) and (is_sparse or is_words)

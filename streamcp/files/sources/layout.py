@@ -53,17 +53,13 @@ class TableLayout:
 
     def without_skipped(self, passage: Passage) -> Passage:
         """The passage, with its skipped lines made blank so that the others keep their numbers."""
-        if not (self._ranges or self.skipped):
-            return passage
-        start = passage.line
-        stop = start + passage.text.count("\n")
+        start, stop, _ = passage
         is_hit = any(lines.start < stop and start < lines.stop for lines in self._ranges)
-        if not is_hit and start > MAX_TITLE_LINES:
+        if not (is_hit or (self.skipped and start <= MAX_TITLE_LINES)):
             return passage
         numbered = enumerate(passage.lines(), start)
-        return Passage(
-            start, "".join("\n" if self.skips(n, line) else line for n, line in numbered)
-        )
+        lines = ("\n" if self.skips(number, line) else line for number, line in numbered)
+        return passage._replace(text="".join(lines))
 
     def fit_as_header(self, cells: Iterable[str]) -> tuple[int, int] | None:
         """How many of the names a line has, and how wide it is; None if it has none."""

@@ -16,9 +16,10 @@ _BLANKS = ' \t\n,;|"-'
 
 
 class Passage(NamedTuple):
-    """Lines that each end in a line feed, and the number of the first."""
+    """Lines that each end in a line feed, with the numbers of the first and of the next."""
 
     line: int
+    next_line: int
     text: str
 
     def lines(self) -> list[str]:
@@ -74,8 +75,8 @@ def _passages(pieces: Iterator[str], encoding: str) -> Iterator[Passage]:
                 raise UnicodeError
             # No passage is longer than a line may be, so that none can hide such a line.
             while end := rest.rfind("\n", 0, MAX_LINE_LENGTH + 1) + 1:
-                yield _passage(line, rest[:end])
-                line += rest.count("\n", 0, end)
+                yield (passage := _passage(line, rest[:end]))
+                line = passage.next_line
                 rest = rest[end:]
             if len(rest) > MAX_LINE_LENGTH:
                 raise ValueError(f"line {line} is over the limit of {MAX_LINE_LENGTH:,} characters")
@@ -90,23 +91,22 @@ def _passages(pieces: Iterator[str], encoding: str) -> Iterator[Passage]:
 
 def _passage(line: int, text: str) -> Passage:
     """Files that were joined may each start with a byte-order mark."""
-    return Passage(line, text.removeprefix("\ufeff").replace("\n\ufeff", "\n"))
+    text = text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    return Passage(line, line + text.count("\n"), text)
 
 
 def _with_few_blanks(passages: Iterator[Passage]) -> Iterator[Passage]:
-    first_blank = 1
     n_lines = n_characters = 0
     for passage in passages:
         blanks = passage.text
         if filled := blanks.rstrip(_BLANKS):
             blanks = blanks[len(filled) :].partition("\n")[2]
-            first_blank = passage.line + filled.count("\n") + 1
             n_lines = n_characters = 0
         n_lines += blanks.count("\n")
         n_characters += len(blanks)
         yield passage
         if n_lines > MAX_BLANK_LINES or n_characters > MAX_BLANK_CHARACTERS:
             raise ValueError(
-                f"the blank lines from line {first_blank} on are over the limit of "
+                f"the blank lines from line {passage.next_line - n_lines} on are over the limit of "
                 f"{MAX_BLANK_LINES:,} lines or {MAX_BLANK_CHARACTERS:,} characters"
             )

@@ -154,7 +154,7 @@ def choose_roles(
     usable = [name for name in kept if name not in (*leaks, *own, *placing, "confidence_level")]
     # In a long table, a rival's quantile belongs to one level and not to the whole forecast.
     usable = [name for name in usable if not (level_column and name in rivals)]
-    chosen = usable if claims.all_features else list(dict.fromkeys(find(options.features)))
+    chosen = usable if claims.all_features else options.feature_names(table)
     for name in (*own, *rivals, *chosen, *filter(None, placing)):
         if name in leaks:
             raise ValueError(f"{name!r} was not known before the label, so it cannot be used")

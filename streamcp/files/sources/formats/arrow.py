@@ -68,6 +68,8 @@ class ArrowVocabulary(Vocabulary):
             with suppress(pa.ArrowInvalid):  # Such as 31 February, which is about to be named.
                 positions, plain = self._matching(_LOCAL_TIME)
                 clocks[positions, 0] = _seconds(plain)
+                if len(plain) == len(self):
+                    return clocks
                 positions, plain = self._matching(_ZONED_TIME)
                 walls = _seconds(compute.replace_substring_regex(plain, _OFFSET, ""))
                 offsets = np.round(walls - _seconds(plain, "UTC"))
@@ -99,7 +101,7 @@ def text_column(array: Any) -> TextColumn:
     return TextColumn(ArrowVocabulary(encoded.dictionary), _as_numpy(encoded.indices, np.int32))
 
 
-def split(text: str, separator: str, width: int) -> list[TextColumn] | None:
+def split(text: str, separator: str, n_lines: int, width: int) -> list[TextColumn] | None:
     """The columns, if each line is one row with so many cells."""
     names = list(map(str, range(width)))
     content = pa.BufferOutputStream()
@@ -116,7 +118,6 @@ def split(text: str, separator: str, width: int) -> list[TextColumn] | None:
         )
     except ValueError:
         return None
-    n_lines = text.count("\n")
     if len(table) != n_lines + 1:
         return None
     return [text_column(column.combine_chunks()[:n_lines]) for column in table.columns]

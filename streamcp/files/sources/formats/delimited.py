@@ -34,13 +34,13 @@ def read(first: Passage, rest: Iterator[Passage], layout: TableLayout, is_stored
         )
     start, separator = found or _find_widest(top, separators)
     splitter = Splitter(separator, separator == "\t" and layout.header and not layout.separator)
-    passages = chain([Passage(first.line + start, "".join(lines[start:]))], rest)
+    passages = chain([Passage(first.line + start, first.next_line, "".join(lines[start:]))], rest)
     return Grid(splitter.pieces(passages), found is not None, separator)
 
 
 def _single_tabs(passage: Passage) -> Passage:
     lines = (re.sub(r"\t[\t ]*", "\t", line.strip("\t \n")) + "\n" for line in passage.lines())
-    return Passage(passage.line, "".join(lines))
+    return passage._replace(text="".join(lines))
 
 
 def _find_header(lines: list[str], layout: TableLayout, separators: str) -> tuple[int, str] | None:

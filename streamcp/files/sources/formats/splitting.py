@@ -48,10 +48,9 @@ class Splitter:
             return None
         from streamcp.files.sources.formats import arrow
 
-        columns = arrow.split(passage.text, self._separator, self._width)
-        if columns is None:
-            return None
-        return Columnar(passage.line + np.arange(len(columns[0].codes)), columns)
+        lines = np.arange(passage.line, passage.next_line)
+        columns = arrow.split(passage.text, self._separator, len(lines), self._width)
+        return None if columns is None else Columnar(lines, columns)
 
     def _is_plain(self, text: str) -> bool:
         """Whether it has no row to skip or to refuse, and no space at the start of a cell."""
