@@ -142,3 +142,9 @@ def test_a_footer_is_named_and_can_be_left_out(run, footer):
     content = f"{CLEAN}\n{footer}"
     assert "--skip-lines 31-" in run(content, *FORECAST, status=1)
     assert run(content, *FORECAST, "--skip-lines", "31-") == run(CLEAN, *FORECAST)
+
+
+@pytest.mark.parametrize("footer", ["Source: the till,,\n", "Source: the till\n"])
+def test_a_footer_is_not_forecast_as_a_row(run, footer):
+    content = table("day,a,y", lambda i: f"{i % 3},{i}") + footer
+    assert "--skip-lines 30-" in run(content, *PREDICT, status=1)

@@ -163,7 +163,9 @@ class TableReader:
         )
 
     def _batch(self, draft: Draft) -> Batch:
-        block, faults, form = draft.block, draft.faults, self.form
+        block = draft.block
+        faults = draft.faults
+        form = self.form
         clocks = np.full((len(block), 2), np.nan)
         if form.time and set(form.time) <= set(self._columns.of_kind("time")):
             clocks = self._times.read(block, faults)
@@ -181,7 +183,9 @@ class TableReader:
 
     def _assembled(self, values: Values, clocks: Floats, ids: dict[str, np.ndarray]) -> Batch:
         """`clocks` and `ids` may go on past the good rows."""
-        block, form, n_rows = values.block, self.form, len(values.block)
+        block = values.block
+        form = self.form
+        n_rows = len(block)
         parts = {name: column.read(block.column(name)) for name, column in self._series.items()}
         series: Keys = [None], np.zeros(n_rows, np.int64)
         if form.series and len(parts) == len(form.series):

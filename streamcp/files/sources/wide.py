@@ -50,8 +50,11 @@ class MeltedTable(TextTable):
         dropped: Sequence[str],
     ) -> None:
         vars(self).update(vars(wide))
-        self._wide, self.target, self.dropped = wide, target, list(dropped)
-        self.is_open_ended, self.has_header = False, True
+        self._wide = wide
+        self.target = target
+        self.dropped = list(dropped)
+        self.is_open_ended = False
+        self.has_header = True
         self.twins = {}
         for twin, first in wide.twins.items():
             if twin not in dropped and first not in dropped:

@@ -108,7 +108,8 @@ class Reader:
         return True
 
     def _read(self, record: Record, values: dict[str, Any], label: float | None) -> AuditedRow:
-        roles, self.line = self._roles, record.line
+        roles = self._roles
+        self.line = record.line
         cells = ((name, record.cell(name)) for name in _unbounded(roles))
         row: Row = values | {name: float(cell) for name, cell in cells if _is_infinite(cell)}
         self._unseen = {name: None for name in self._unseen if name not in row}

@@ -104,6 +104,12 @@ def test_a_fault_in_what_labels_do_not_need_stops_nothing(read):
         assert np.isnan(batch.table.times).all()
 
 
+def test_labels_do_not_come_from_one_of_two_columns_with_their_name(read):
+    _, form = read(SALES, keys=KeyOptions(id=("item",)))
+    with pytest.raises(ValueError, match="two columns are called 'sales'"):
+        read("item,sales,sales\n7,4,5\n", "labels", form=form)
+
+
 def test_the_future_has_no_labels(read):
     _, form = read(SALES, "history", PLACED)
     batch, _ = read("Store,item,day,price,sales\nsouth,8,2030-05-03,2,x\n", "future", form=form)

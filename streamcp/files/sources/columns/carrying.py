@@ -47,6 +47,10 @@ def carry_over(
     that the earlier table lacked.
     """
     now = columns.columns
+    read = earlier.columns.keys() - earlier.of_kind("dropped") if only is None else only
+    for twin, first in table.twins.items():
+        if first in read and twin not in earlier.columns and now[twin].kind != "dropped":
+            raise table.twin_fault(twin)
     if only is not None:
         if lacking := [n for n in only if n not in table.names and not table.is_open_ended]:
             raise ValueError(f"the table lacks the column {lacking[0]!r}, which a label needs")

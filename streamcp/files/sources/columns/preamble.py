@@ -1,6 +1,8 @@
-"""Rows that are no data: units, a logger's notes, a gradebook's full marks, and totals."""
+"""Rows that are no data: units, a logger's notes, a gradebook's full marks, totals and footers."""
 
 from collections.abc import Iterable
+
+import numpy as np
 
 from streamcp.files.sources.block import TextBlock
 from streamcp.files.sources.cells import fold, looks_like_date
@@ -64,6 +66,17 @@ def check_first_column(
             f"{block.lines[row]}, or name the column with --text"
         )
         faults.note(row, block.fault(row, cells.name, cause))
+
+
+def check_notes_among_dates(cells: ParsedColumn, block: TextBlock, faults: Faults) -> None:
+    """Refuse a row with nothing but words in the place of its date. That column is not read."""
+    rows = np.flatnonzero(cells.is_present & ~cells.where(lambda text, _: looks_like_date(text)))
+    for name in block.columns.keys() - {cells.name}:
+        rows = rows[
+            np.array([not cell.strip() for cell in block.column(name)[rows].tolist()], bool)
+        ]
+    if len(rows) and len(block.columns) > 1:
+        faults.note_cell(int(rows[0]), cells.name, f"{cells.text(rows[0])!r:.60} is no date")
 
 
 def _no_data(lines: list[int], evidence: str) -> ValueError:

@@ -18,7 +18,11 @@ from streamcp.files.sources.columns.column import UNREAD, Column, Kind
 from streamcp.files.sources.columns.labels import OutOfBounds, bounded_labels, staged_labels
 from streamcp.files.sources.columns.notation import Notation, not_a_number
 from streamcp.files.sources.columns.parsing import MarkRows, ParsedColumn, marks_shown
-from streamcp.files.sources.columns.preamble import check_first_column, check_preamble
+from streamcp.files.sources.columns.preamble import (
+    check_first_column,
+    check_notes_among_dates,
+    check_preamble,
+)
 from streamcp.files.sources.faults import Faults
 from streamcp.files.sources.numerals import without_footnote
 from streamcp.files.sources.text_table import TextTable
@@ -159,6 +163,8 @@ class Columns:
             is_words = column.kind in ("text", "date") and not column.declared_text
             if name == next(iter(block.columns)):
                 check_first_column(cells, block, is_words, faults)
+            if column.kind == "date":
+                check_notes_among_dates(cells, block, faults)
             if column.kind == "label" and self.stages:
                 draft.labels = staged_labels(cells, self.stages, faults)
             elif column.kind == "label":
