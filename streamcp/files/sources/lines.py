@@ -51,16 +51,20 @@ def _encoding_of(binary: BinaryIO) -> str:
 def _decoded(binary: BinaryIO, encoding: str) -> Iterator[str]:
     """The text, piece by piece. That before a bad byte is given too, so that its line is known."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    read = binary.read if binary.seekable() else cast(io.BufferedReader, binary).read1
+    buffered = cast(io.BufferedReader, binary)
+    read = buffered.read if binary.seekable() else buffered.read1
     content = read(SAMPLE_BYTES)
     while content:
         state = decoder.getstate()
+        ends_file = binary.seekable() and not buffered.peek(1)
         try:
-            yield decoder.decode(content)
+            text = decoder.decode(content, ends_file)
         except UnicodeDecodeError as error:
             decoder.setstate(state)
             yield decoder.decode(content[: error.start - len(error.object)])
             raise
+        # A file's last line is whole even with no line end, and so belongs to this passage.
+        yield text + "\n" if ends_file and not text.endswith("\n") else text
         content = read(PASSAGE_BYTES)
     yield decoder.decode(b"", final=True)
 

@@ -128,6 +128,7 @@ def test_more_spellings_of_missing(read):
 )
 def test_a_mark_before_three_digits_is_read_by_the_evidence(read, content, options, value):
     assert read(content, "y", **options)[0][0] == {"a": value}
+    assert read(content.rstrip(), "y", **options)[0][0] == {"a": value}
     header, first, second = content.splitlines()
     assert read(f"{header}\n{second}\n{first}\n", "y", **options)[1][0] == {"a": value}
 
