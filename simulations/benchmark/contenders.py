@@ -46,6 +46,10 @@ def jackknife(regressor: Any, stream: Stream) -> RiverModel:
     return RiverModel(conf.RegressionJackknife(regressor.clone(), confidence_level=LEVEL), rows)
 
 
+def mondrian(stream: Stream) -> RiverModel:
+    return jackknife(forest.AMFRegressor(seed=0), stream)
+
+
 class OnlineRidge:
     def __init__(self, stream: Stream) -> None:
         self.X = np.column_stack([np.ones(len(stream.matrix)), stream.matrix])
@@ -87,6 +91,7 @@ CONTENDERS: dict[str, Callable[[Stream], Contender]] = {
         jackknife, preprocessing.TargetStandardScaler(linear_model.BayesianLinearRegression())
     ),
     "river, forest": partial(jackknife, forest.ARFRegressor(seed=0)),
+    "river, Mondrian": mondrian,
     "online-cp": OnlineRidge,
     "crepes": partial(Refitted, normalised_forest),
     "MAPIE": partial(Refitted, quantile_boosting),

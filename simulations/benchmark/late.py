@@ -12,7 +12,7 @@ from trial import Stream
 ROWS_A_DAY, FIRST_SCORED_DAY = 240, 75
 
 # The peers that are left out each take minutes on this many rows.
-NAMES = ["streamcp", "river, linear", "MAPIE, ACI", "conformalopt"]
+NAMES = ["streamcp", "river, linear", "river, Mondrian", "MAPIE, ACI", "conformalopt"]
 
 
 def wind_farms(data: Path) -> Stream:

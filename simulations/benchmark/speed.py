@@ -27,7 +27,7 @@ N_TURNS_WITH_TREES = 6
 def ratios() -> Iterator[list[str]]:
     yield ["Job", "streamcp", "river, unless named", "Ratio"]
     yield from map(_step, (2, 8, 30, 100, 1000))
-    yield _step_with_trees()
+    yield from _steps_with_trees()
     yield from map(_learn_many, (2000, 20_000))
     yield from footprint.rows()
 
@@ -40,14 +40,17 @@ def _step(width: int) -> list[str]:
     return _compared(f"A step, {width:,} features", np.min(times[N_FILLING:], axis=0) / turn)
 
 
-def _step_with_trees() -> list[str]:
+def _steps_with_trees() -> Iterator[list[str]]:
     """The mean of all turns, in processor time: the best turn would be one that grows no trees."""
     ours = AdaptiveConformalRegressor(BOUNDS, forest=True)
     steps(ours.clone(), synthetic(TURN, 8))  # So that compiling and importing are not timed.
-    models = ours, conf.RegressionJackknife(forest.ARFRegressor(seed=0))
+    peers = forest.ARFRegressor(seed=0), forest.AMFRegressor(seed=0)
+    models = ours, *map(conf.RegressionJackknife, peers)
     turns = (synthetic(TURN, 8, seed) for seed in range(N_TURNS_WITH_TREES))
     times = [[seconds(partial(steps, m, t), time.process_time) for m in models] for t in turns]
-    return _compared("A step with trees, 8 features", np.mean(times, axis=0) / TURN)
+    means = np.mean(times, axis=0) / TURN
+    yield _compared("A step with trees, 8 features", means[[0, 1]])
+    yield _compared("The same, beside `AMFRegressor`", means[[0, 2]])
 
 
 def _learn_many(n_rows: int) -> list[str]:

@@ -6,12 +6,14 @@ fingerprint in its name while the cache is opened. numba also lets any error of 
 the caller. Here a damaged file is replaced, and code that cannot be saved stays in memory.
 """
 
+import gc
 import hashlib
 import inspect
 import sys
 import threading
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,10 @@ class GuardedCache:
     def __call__(self, signature: Any) -> Any:
         if signature in self._dispatcher.signatures:
             return self._compile(signature)
+        with _collector_paused():
+            return self._load_or_compile(signature)
+
+    def _load_or_compile(self, signature: Any) -> Any:
         # numba puts the line in the file's name, so a function that has moved has new files too.
         line = self._function.__code__.co_firstlineno
         version = _short(f"{fingerprint(self._function, self._settings)} {line}")
@@ -76,6 +82,18 @@ class GuardedCache:
                 if other_than is None or other_than not in path.name:
                     with suppress(OSError):
                         path.unlink()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, and searching them for cycles takes an eighth of it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _short(text: str) -> str:

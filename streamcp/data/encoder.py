@@ -5,7 +5,7 @@ import struct
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from itertools import repeat
+from itertools import filterfalse, repeat
 from operator import itemgetter
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp._text import warn_caller
 from streamcp.data.cells import Category, Cells, source_of
 from streamcp.data.rows import Rows
 
@@ -35,10 +36,14 @@ class Encoder:
     start of a later one. Past `max_columns` in all, or MAX_CATEGORIES for one feature, new keys are
     ignored. Keys seen once are remembered for the latest MAX_CANDIDATES features, and the latest
     128 texts of each.
+
+    Attributes:
+        warns: whether to warn of the first key that is ignored.
     """
 
     def __init__(self, max_columns: int = MAX_COLUMNS) -> None:
         self.width, self.max_columns = 0, max_columns
+        self.warns = False
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
         self._candidates: OrderedDict[Hashable, dict[Hashable, None]] = OrderedDict()
         self._n_categories: dict[Hashable, int] = {}
@@ -89,17 +94,29 @@ class Encoder:
         """Take note of the row's keys. Returns whether there are new columns."""
         if cells.keys() <= self._known.keys():
             return False
-        # Sorted, so that neither the order of a row's keys nor their case decides the columns.
-        unknown = cells.keys() - self._known.keys()
-        for key in sorted(unknown, key=lambda key: (str(key).casefold(), repr(key))):
-            if self._has_room(key) and self._is_repeat(key):
-                self._add(key)
-        has_grown = self.width > len(self._known)
-        if has_grown:
-            self._index()
+        unknown = in_fixed_order(self.unknown(cells))
+        has_grown = bool(self.add(key for key in unknown if self._is_candidate(key)))
         while len(self._candidates) > MAX_CANDIDATES:
             self._candidates.popitem(last=False)
         return has_grown
+
+    def unknown(self, cells: Cells) -> list[Hashable]:
+        """The row's keys that have no column."""
+        return list(filterfalse(self._known.__contains__, cells))
+
+    def add(self, keys: Iterable[Hashable]) -> list[Hashable]:
+        """Give a column to each of these new keys for which there is room, and return those."""
+        added = []
+        for key in keys:
+            if self._has_room(key):
+                self._add(key)
+                added.append(key)
+        if added:
+            self._index()
+        return added
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._known
 
     def to_fields(self) -> Written:
         return {
@@ -131,6 +148,17 @@ class Encoder:
             itemgetter(*keys) if len(keys) > 1 else partial(_values_under, keys)
         )
 
+    def _is_candidate(self, key: Hashable) -> bool:
+        if self._has_room(key):
+            return self._is_repeat(key)
+        if self.warns and self._is_repeat(key):
+            self.warns = False
+            warn_caller(
+                f"this model has room for {self.max_columns:,} features, and for {MAX_CATEGORIES} "
+                f"categories of each, so it ignores {str(key)!r:.60} and any further ones"
+            )
+        return False
+
     def _is_repeat(self, key: Hashable) -> bool:
         """Whether the key was waiting for a second sighting. If not, it now is."""
         waiting = self._candidates.setdefault(source_of(key), {})
@@ -152,6 +180,11 @@ class Encoder:
             self._n_categories[key.feature] = self._n_categories.get(key.feature, 0) + 1
         self._blank[key] = 0.0 if isinstance(key, Category) else math.nan
         self.width += 1
+
+
+def in_fixed_order(keys: Iterable[Hashable]) -> list[Hashable]:
+    """Sorted, so that neither the order of a row's keys nor their case decides the columns."""
+    return sorted(keys, key=lambda key: (str(key).casefold(), repr(key)))
 
 
 def _values_under(keys: list[Hashable], cells: Cells) -> list[float]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats
+from streamcp._numerics.arrays import Floats, widened
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.outside import ask_for_row
 from streamcp.forecasting.experts.row_stack import RowStack, StackMemo
@@ -56,23 +56,27 @@ class Ensemble(MixingForecaster):
     stack: RowStack
 
     def predict(self, context: Context, opening: bool) -> PendingRound:
-        own, stack_memo = self.stack.predict(context)
-        experts = np.full((len(own) + len(self.outside), N_LEVELS), np.nan)
-        experts[: len(own)], curves, memos = own, [], []
-        for k, (name, expert) in enumerate(self.outside.items()):
-            levels, values, memo = ask_for_row(name, expert, context, opening)
-            curve = self._curve(levels, values, stack_memo.scale) if levels else None
-            curves.append(curve)
-            memos.append(memo)
-            if curve is not None:
-                experts[len(own) + k] = self._recalibrations[k].quantiles(curve[1:], curve[0])
+        experts, stack_memo = self.stack.predict(context)
+        curves: list[Floats | None] = []
+        memos = []
+        if self.outside:
+            n_stacked = len(experts)
+            experts = widened(experts, (n_stacked + len(self.outside), N_LEVELS))
+            for k, (name, expert) in enumerate(self.outside.items()):
+                levels, values, memo = ask_for_row(name, expert, context, opening)
+                curve = self._curve(levels, values, stack_memo.scale) if levels else None
+                curves.append(curve)
+                memos.append(memo)
+                if curve is not None:
+                    experts[n_stacked + k] = self._recalibrations[k].quantiles(curve[1:], curve[0])
         experts = np.minimum(np.maximum(experts, self._bounds.low), self._bounds.high)
 
         below, above, counts = self.accounts.standing(context.row)
         mixed = self._mixture.quantiles(experts[np.newaxis], ONE_BUCKET)
         knots = self._defended(mixed, ONE_BUCKET)
         said = self._predictions(knots, np.array([[below, above]]))
-        ((lower, upper),), n_labels = said.interval().tolist(), self.accounts.overall.n_labels
+        ((lower, upper),) = said.interval(self._level).tolist()
+        n_labels = self.accounts.overall.n_labels
         kept = EnsembleMemo(experts, stack_memo, said.debts, curves, memos)
         return PendingRound(
             knots.item(MEDIAN), lower, upper, n_labels, context, kept, counts, knots
@@ -80,10 +84,11 @@ class Ensemble(MixingForecaster):
 
     def update(self, issued: PendingRound, context: Context, label: float) -> None:
         memo: EnsembleMemo = issued.memo
-        context.packed = self.stack.encoder.pack(context.cells)
+        if self.outside:
+            self.stack.keys.read(context)
         # The outside experts go first, since only their code may raise.
-        for expert, own in zip(self.outside.values(), memo.memos, strict=True):
-            expert.update(context, own, label)
+        for expert, expert_memo in zip(self.outside.values(), memo.memos, strict=True):
+            expert.update(context, expert_memo, label)
         self._settle(issued, context, label)
         delay, labels = self.accounts.overall.usual_delay, np.array([label])
         if context.weight:

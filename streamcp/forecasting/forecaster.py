@@ -16,6 +16,7 @@ from streamcp.forecasting.experts.columns import ColumnExpert
 from streamcp.forecasting.mixture import Mixture
 from streamcp.forecasting.open_rounds import OpenRounds
 from streamcp.forecasting.rounds import PendingRound
+from streamcp.forecasting.row_rounds import RowRounds
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.accounts import Accounts
 from streamcp.uncertainty.discrete import DiscreteLabels
@@ -40,7 +41,7 @@ class Forecaster(ABC):
 
     def new_table(self, capacity: int) -> OpenRounds:
         """An empty table that can hold its open rounds."""
-        return OpenRounds(capacity)
+        return RowRounds(capacity)
 
     @abstractmethod
     def seat(self, experts: Mapping[str, Any]) -> None:
@@ -179,8 +180,15 @@ class MixingForecaster(Forecaster):
         if not self._n_taught and bounds.is_finite:
             mixed[:] = low + LEVELS * (high - low)
         knots = self.quantile_accounts.defended(np.ascontiguousarray(mixed), buckets, bounds)
+        if len(knots) == 1:  # Most single rows are well inside, which is quicker to see this way.
+            least = knots.item(0)
+            greatest = knots.item(-1)
+            if min(least - low, high - greatest) > 1e-9 * (greatest - least):
+                return knots
         return on_bounds(knots, bounds)
 
     def _predictions(self, knots: Floats, debts: Floats) -> KnotPredictions:
-        discrete = copy.copy(self._discrete)
+        discrete = self._discrete
+        if discrete.is_counting:  # Otherwise it never changes again.
+            discrete = copy.copy(discrete)
         return KnotPredictions(knots, debts, self._n_taught, self._level, self._bounds, discrete)

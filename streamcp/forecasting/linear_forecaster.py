@@ -2,17 +2,16 @@
 
 import copy
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 from streamcp._fields import Fields, Written
 from streamcp.data.bounds import LabelRange
-from streamcp.data.cells import source_of
-from streamcp.data.encoder import MAX_COLUMNS, Encoder
+from streamcp.data.encoder import MAX_COLUMNS
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.linear.expert import MAX_SLOTS, LinearExpert
-from streamcp.forecasting.experts.linear.importance import PAST_LABELS, linear_importances
+from streamcp.forecasting.experts.linear.importance import feature_shares
+from streamcp.forecasting.experts.linear.row_keys import RowKeys
 from streamcp.forecasting.experts.linear.scaled import ScaledLinear
 from streamcp.forecasting.experts.outside import WrappedRegressor
 from streamcp.forecasting.forecaster import ONE_BUCKET, Forecaster
@@ -47,7 +46,7 @@ class LinearForecaster(Forecaster):
         seed: int,
     ) -> None:
         super().__init__(bounds, level, accounts)
-        self._encoder = Encoder(SECOND_OPINION_COLUMNS if has_regressor else MAX_COLUMNS)
+        self._keys = RowKeys(SECOND_OPINION_COLUMNS if has_regressor else MAX_COLUMNS)
         max_slots = SECOND_OPINION_SLOTS if has_regressor else MAX_SLOTS
         expert = LinearExpert(bounds, memory=True, seed=seed, max_slots=max_slots)
         self._linear = ScaledLinear(expert, ErrorModel(bounds, self._rate))
@@ -59,9 +58,9 @@ class LinearForecaster(Forecaster):
         lead, regressor = math.nan, self._regressor
         if regressor is not None:
             lead = regressor.predict(context)[0] if opening else regressor.peek(context)
-        context.packed, context.is_familiar = self._encoder.pack_known(context.cells)
+        offset = self._keys.read(context)
         below, above, counts = self.accounts.standing(context.row)
-        issued, memo = self._linear.predict(context.packed, lead, self._rate, below, above)
+        issued, memo = self._linear.predict(context.packed, offset, lead, self._rate, below, above)
         forecast, lower, upper = issued
         if self._discrete.in_use:
             lower, upper = self._discrete.rounded(lower, forecast, upper)
@@ -75,14 +74,26 @@ class LinearForecaster(Forecaster):
         """An alarm, if one is given, bets on the `alarm_score` that the label had before."""
         if self._regressor is not None:  # It goes first, since only another's code may raise.
             self._regressor.update(context, None, label)
-        encoder, packed, weight = self._encoder, context.packed, context.weight
-        if not context.is_familiar and weight and encoder.learn(context.cells):
-            self._linear.widen(encoder.width)
-        if len(packed) != 8 * encoder.width:
-            packed = encoder.pack(context.cells)
+        keys, linear = self._keys, self._linear
+        offset = keys.admit(context, linear, self._regressor is None)
         delay = self.accounts.overall.usual_delay
-        self._linear.update(packed, issued.memo, issued.forecast, label, weight, delay, alarm)
+        left = linear.update(
+            context.packed,
+            offset,
+            issued.memo,
+            issued.forecast,
+            label,
+            context.weight,
+            delay,
+            alarm,
+        )
+        if keys.sparse.is_in_use:
+            keys.learn(context, left)
         self._settle(issued, context, label)
+
+    def scales(self, issued: PendingRound) -> tuple[float, float]:
+        """The size of error that was expected below the forecast, and above it."""
+        return self._linear.scales(issued.memo)
 
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
         return alarm_score(self._linear.errors.state, issued.forecast, label)
@@ -103,17 +114,14 @@ class LinearForecaster(Forecaster):
         return {"linear" if self._regressor is None else "regressor": 1.0}
 
     def importances(self) -> Mapping[Hashable, float]:
-        columns, of_labels = linear_importances(self._linear.expert)
-        shares: dict[Hashable, float] = defaultdict(float, {PAST_LABELS: of_labels})
-        for column, share in zip(self._encoder.columns, columns.tolist(), strict=True):
-            shares[source_of(column)] += share
-        return shares
+        return feature_shares(self._linear.expert, self._keys)
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"linear": self._linear}
+        return super().to_fields() | {"linear": self._linear, "keys": self._keys}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = super().from_fields(fields)
         model._linear = fields.get("linear", ScaledLinear)
+        model._keys = fields.get("keys", RowKeys)
         return model

@@ -78,8 +78,13 @@ class OpenRounds:
         slot = self.slots.get(self.key_of(context)) if self.slots else None
         return None if slot is None else self.round_at(slot, context.id)
 
-    def close(self, found: PendingRound | None) -> None:
-        """Strike off what `find` gave, once nothing can go wrong with its label."""
+    @property
+    def is_lost(self) -> bool:
+        """Whether so many labels are missing their rounds that no coverage can be told."""
+        return False
+
+    def close(self, found: PendingRound | None, context: Context | None = None) -> None:
+        """Strike off what `find` gave for the context, once nothing can go wrong with its label."""
         self.n_closed += 1
         if found is None:
             self.n_unmatched += 1
@@ -87,6 +92,11 @@ class OpenRounds:
             self.lone = None
         else:
             self.drop(found)
+
+    def close_lone(self) -> None:
+        """`close` for what `find_alike` gave."""
+        self.n_closed += 1
+        self.lone = None
 
     def drop(self, found: PendingRound) -> None:
         if found is self.lone:
@@ -164,7 +174,7 @@ class OpenRounds:
     def from_fields(cls, fields: Fields) -> Self:
         table, rounds = cls(fields.count("capacity")), fields.each("rounds", PendingRound)
         for pending in rounds:
-            table.open(pending)
+            OpenRounds.open(table, pending)  # They all had room when they were saved.
         for name, values in table._read_columns(fields, len(rounds)).items():
             table.write(name, table.all_slots(), values)
         table._read_counts(fields)
@@ -214,11 +224,14 @@ class OpenRounds:
         self._clear(slot)
         self._free.append(slot)
 
-    def _after_opening(self, n_replaced_before: int) -> None:
-        while len(self.slots) > self.capacity:
+    def _evict(self, n_kept: int) -> None:
+        while len(self.slots) > n_kept:
             self._clear(slot := self.slots.popitem(last=False)[1])
             self._free.append(slot)
             self.n_evicted += 1
+
+    def _after_opening(self, n_replaced_before: int) -> None:
+        self._evict(self.capacity)
         if self.n_replaced and not n_replaced_before and self.warns:
             warn_caller(
                 "a row whose round was open was forecast again after other labels had come. Its "

@@ -146,10 +146,12 @@ class ExchangeabilityAlarm(Estimator, base.DriftDetector):
         alarm._takes_p_values = alarm.capital != 1
         return alarm
 
-    def draw_more(self) -> None:
-        """Renew the draws if they have run out: a single one costs as much as a whole bet."""
+    def draw_more(self) -> bool:
+        """Renew the draws if they have run out, and say so. One alone would cost a whole bet."""
         with self.lock:
             n_draws = self.bets[_N_DRAWS_AT:].view(np.int64)
-            if not 0 < n_draws.item(0) <= N_DRAWS:
-                self._generator.random(out=self.bets[_DRAWS_AT : _DRAWS_AT + N_DRAWS])
-                n_draws[0] = N_DRAWS
+            if 0 < n_draws.item(0) <= N_DRAWS:
+                return False
+            self._generator.random(out=self.bets[_DRAWS_AT : _DRAWS_AT + N_DRAWS])
+            n_draws[0] = N_DRAWS
+            return True

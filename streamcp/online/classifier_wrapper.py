@@ -30,15 +30,23 @@ class ClassifierWrapper(Estimator, base.Wrapper[base.Classifier], base.Classifie
         if weight != 1 and takes(learn, "w"):
             keywords = keywords | {"w": weight}
         if weight:
-            learn(x, y, **taken(keywords, learn))
+            learn(x, y, **(keywords and taken(keywords, learn)))
+
+    def check_keywords(self, keywords: dict[str, Any]) -> None:
+        """Refuse any further keyword of a call that the classifier does not take."""
+        check_keywords(keywords, self.classifier, "predict_proba_one")
 
     def _probabilities(self, x: dict[Any, Any], keywords: dict[str, Any]) -> dict[Any, float]:
-        predict = self.classifier.predict_proba_one
-        check_keywords(keywords, self.classifier, "predict_proba_one")
+        """The classifier's probabilities, with the row, the keywords and the result checked."""
+        self.check_keywords(keywords)
         if isinstance(x, Mapping):  # A pipeline for text takes a bare string.
-            read_cells(x)
+            read_cells(x, copy=False)
+        return checked_probabilities(self._asked(x, keywords))
+
+    def _asked(self, x: dict[Any, Any], keywords: dict[str, Any]) -> dict[Any, float]:
+        predict = self.classifier.predict_proba_one
         try:
-            return checked_probabilities(predict(x, **taken(keywords, predict)))
+            return predict(x, **taken(keywords, predict)) if keywords else predict(x)
         except NotImplementedError:
             raise TypeError(f"{self.classifier} gives no probabilities to score") from None
 

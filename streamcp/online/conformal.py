@@ -1,5 +1,6 @@
 """What the adaptive and the inductive regressor have in common."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal, Self, overload
@@ -18,6 +19,7 @@ from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
 from streamcp.online.alarms import Alarms
 from streamcp.online.keywords import Keywords
+from streamcp.online.point_forecast import PointForecast, point_forecast
 from streamcp.online.regressor import RoundRegressor
 from streamcp.online.wrapped import RiverExpert
 from streamcp.uncertainty import Prediction
@@ -59,7 +61,7 @@ class ConformalRegressor(RoundRegressor):
         id: Hashable = None,
         confidence_level: float | None = None,
         **kwargs: Any,
-    ) -> float: ...
+    ) -> PointForecast: ...
     @overload
     def predict_one(
         self,
@@ -81,6 +83,8 @@ class ConformalRegressor(RoundRegressor):
     ) -> float | Interval:
         """The forecast or the interval, within the bounds. It opens a round for the row's label.
 
+        The forecast is a float that also has its `interval`, for river's tools to measure.
+
         Args:
             x: the row.
             with_interval: return the interval instead of the forecast.
@@ -92,7 +96,7 @@ class ConformalRegressor(RoundRegressor):
             exact_level(confidence_level)
             prediction = self.predict_distribution(x, id=id, **kwargs)
             ends = prediction.interval(confidence_level)
-            return Interval(*ends) if with_interval else prediction.forecast
+            return Interval(*ends) if with_interval else point_forecast(prediction.forecast, *ends)
         self.lock.acquire()  # Quicker than `with`.
         try:
             direct, rounds = self._direct, self._rounds
@@ -111,7 +115,9 @@ class ConformalRegressor(RoundRegressor):
                 pending = rounds.lone = direct.predict(context, True)
         finally:
             self.lock.release()
-        return Interval(pending.lower, pending.upper) if with_interval else pending.forecast
+        if with_interval:
+            return Interval(pending.lower, pending.upper)
+        return point_forecast(pending.forecast, pending.lower, pending.upper)
 
     def learn_one(
         self, x: Row, y: float, *, id: Hashable = None, w: float = 1.0, **kwargs: Any
@@ -129,7 +135,7 @@ class ConformalRegressor(RoundRegressor):
                 and (found := self._rounds.find_alike(id, x)) is not None
             ):
                 direct.update(found, found.context, self._bounds.check(y, self.clip_labels), alarm)
-                self._rounds.close(found)
+                self._rounds.close_lone()
             else:
                 self._close(x, y, id, w, kwargs)
         finally:
@@ -162,14 +168,17 @@ class ConformalRegressor(RoundRegressor):
 
     @property
     def coverage(self) -> float:
-        """The share of labels that fell in the interval issued for them; NaN before the first."""
-        return self.accounts.overall.coverage
+        """The share of labels that fell in the interval issued for them.
+
+        It is NaN before the first label, and while many labels cannot find their rounds.
+        """
+        return math.nan if self._rounds.is_lost else self.accounts.overall.coverage
 
     @property
     def coverage_by_group(self) -> dict[Hashable, float]:
         """The same for each value of `group_by`, with None for the rows that lack it."""
         with self.lock:
-            return self.accounts.coverage_by(self.group_by)
+            return self._told(self.accounts.coverage_by(self.group_by))
 
     @property
     def drift_detected(self) -> bool:

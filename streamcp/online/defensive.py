@@ -8,9 +8,9 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp.data import Bounds
 from streamcp.data.cells import Row
-from streamcp.data.encoder import Encoder
 from streamcp.forecasting import Context, PendingRound
 from streamcp.forecasting.experts.linear import LinearExpert
+from streamcp.forecasting.experts.linear.row_keys import RowKeys
 from streamcp.forecasting.experts.sceptic import ScepticExpert
 from streamcp.game import AnnouncingSceptic, BettingFunction, KernelSceptic, PolynomialBet
 from streamcp.online.arguments import as_bounds
@@ -57,7 +57,8 @@ class DefensiveRegressor(RoundRegressor):
     ) -> None:
         super().__init__(bounds, as_bounds(bounds, Bounds), clip_labels, max_open_rounds, seed)
         self.sceptic, self.memory = sceptic, memory
-        self._encoder = Encoder()
+        self._keys = RowKeys()
+        self._keys.encoder.warns = sceptic is not None
         self._expert = (
             LinearExpert(self._bounds, memory=memory, seed=self.seed)
             if sceptic is None
@@ -96,14 +97,18 @@ class DefensiveRegressor(RoundRegressor):
                 self._close(row, labels.item(i), None, weights.item(i), {})
             if n_single < len(batch):
                 assert isinstance(self._expert, ScepticExpert)
-                self._expert.play_many(batch.encoded(self._encoder, n_single), labels[n_single:])
+                self._expert.play_many(
+                    batch.encoded(self._keys.encoder, n_single), labels[n_single:]
+                )
                 self._rounds.count_unmatched(len(batch) - n_single)
 
     def betting_function(self, x: Row) -> BettingFunction:
         """Sceptic's stake for this row, as a function of the forecast on [-1, 1]."""
         with self.lock:
             if isinstance(self._expert, ScepticExpert):
-                return self._expert.announce(self._encoded(self._context(x, None, {})))[0]
+                context = self._context(x, None, {})
+                self._keys.read(context)
+                return self._expert.announce(context)[0]
             centre, stake, slope = self._expert.line(self.peek(x).memo)
         at_zero = stake / self._bounds.half_width - slope * self._bounds.to_unit(centre)
         return PolynomialBet([at_zero, slope])
@@ -133,7 +138,7 @@ class DefensiveRegressor(RoundRegressor):
     def weights(self) -> dict[str, float]:
         """Sceptic's weights by the name of their term; empty if it keeps the history instead."""
         with self.lock:
-            terms = self._expert.weights(self._encoder.names)
+            terms = self._expert.weights(self._keys.encoder.names) + self._keys.sparse.weights()
         weights: dict[str, float] = {}
         for name, weight in terms:
             while name in weights:  # A feature may be called `y`, as the forecast's term is.
@@ -142,36 +147,44 @@ class DefensiveRegressor(RoundRegressor):
         return weights
 
     def to_fields(self) -> Written:
-        return super().to_fields() | {"encoder": self._encoder, "expert": self._expert}
+        return super().to_fields() | {"keys": self._keys, "expert": self._expert}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = super().from_fields(fields)
-        model._encoder = fields.get("encoder", Encoder)
+        model._keys = fields.get("keys", RowKeys)
+        model._keys.encoder.warns = model.sceptic is not None
         model._expert = fields.get("expert", type(model._expert))
         return model
 
-    def _encoded(self, context: Context) -> Context:
-        context.packed = self._encoder.pack(context.cells)
-        return context
-
     def _predict(self, context: Context, opening: bool) -> PendingRound:
-        forecast, memo = self._expert.predict(self._encoded(context))
+        expert = self._expert
+        offset = self._keys.read(context)
+        memo: Any
+        if isinstance(expert, LinearExpert):
+            forecast, memo = expert.predict(context, offset)
+        else:
+            forecast, memo = expert.predict(context)
         low, high = self._bounds
         return PendingRound(forecast, low, high, self._rounds.n_closed, context, memo)
 
     def _update(self, issued: PendingRound, context: Context, label: float) -> None:
         expert = self._expert
-        # The Sceptic learns first, so that nothing else has changed if a user's Sceptic raises.
-        if isinstance(expert, ScepticExpert):
-            expert.update(context, issued.memo, label)
-        if context.weight and self._encoder.learn(context.cells):
-            expert.widen(self._encoder.width)
-        if len(context.packed) != 8 * self._encoder.width:
-            self._encoded(context)
+        keys = self._keys
         if isinstance(expert, LinearExpert):
-            expert.update(context, issued.memo, label)
-        elif context.weight:
+            offset = keys.admit(context, expert)
+            left = expert.update(context, issued.memo, label, offset)
+            if keys.sparse.is_in_use:
+                keys.learn(context, left)
+            return
+        # A Sceptic sees the paper's objects, which are columns alone. It learns first, so that
+        # nothing else has changed if a user's Sceptic raises.
+        expert.update(context, issued.memo, label)
+        if context.weight:
+            if keys.encoder.learn(context.cells):
+                expert.widen(keys.encoder.width)
+            if len(context.packed) != 8 * keys.encoder.width:
+                keys.read(context)
             expert.track(context.features)
 
     def _n_single(self, batch: FrameRows) -> int:
@@ -179,4 +192,4 @@ class DefensiveRegressor(RoundRegressor):
         if not isinstance(self.sceptic, KernelSceptic):
             return len(batch)
         waiting = [issued.context.cells for issued in self._rounds if issued.context.id is None]
-        return batch.n_before_plain(self._encoder.columns, waiting)
+        return batch.n_before_plain(self._keys.encoder.columns, waiting)

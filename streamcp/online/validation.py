@@ -1,15 +1,17 @@
-"""Progressive validation of intervals."""
+"""Progressive validation of intervals and sets."""
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
-from river import base, compose, stream, utils
+import numpy as np
+from river import base, stream, utils
 from river.metrics.base import Metrics
 
 from streamcp.online.metrics import PinballLoss, plain_metrics
-from streamcp.online.regressor import RoundRegressor
+from streamcp.online.round_keeper import RoundKeeper
+from streamcp.online.through import predict_interval, predict_quantiles, predict_set
 
 AnyMetric = TypeVar("AnyMetric")
 
@@ -17,7 +19,7 @@ AnyMetric = TypeVar("AnyMetric")
 def progressive_interval_score(
     dataset: Iterable[Any], model: Any, metric: AnyMetric, moment: Any = None, delay: Any = None
 ) -> AnyMetric:
-    """River's `progressive_val_score`, for any model whose `predict_one` takes `with_interval`.
+    """River's `progressive_val_score`, for any model that gives intervals or sets of classes.
 
     Each label is judged against the interval that was issued when its row arrived. Our estimators
     are given ids, so rows may repeat.
@@ -31,7 +33,8 @@ def progressive_interval_score(
 
     Args:
         dataset: pairs of a row and a label, or triples with keyword arguments for the model.
-        model: a model or a pipeline that ends in one. It is trained in place.
+        model: one whose `predict_one` takes `with_interval`, or that has `prediction_set`. It may
+            be inside any wrappers that `predict_interval` sees through, and is trained in place.
         metric: an interval metric or `PinballLoss`, alone, in river's `Rolling` or `TimeRolling`,
             or in a sum. It is updated and returned.
         moment: the feature or function that gives a row's time, as in `stream.simulate_qa`.
@@ -41,11 +44,8 @@ def progressive_interval_score(
     terms = list({id(term): term for term in _terms(metric)}.values())
     if moment is None and any(isinstance(term, utils.TimeRolling) for term in terms):
         raise ValueError("TimeRolling needs the time of each row: give `moment`")
-    if any(isinstance(each, PinballLoss) for each in plain_metrics(metric)):
-        predict = _distribution_method(model)
-    else:
-        predict = partial(model.predict_one, with_interval=True)
-    takes_ids = isinstance(base.unwrap_estimator(model), RoundRegressor)
+    predict = _question(model, metric)
+    takes_ids = isinstance(base.unwrap_estimator(model), RoundKeeper)
     order = (None, 0) if delay is None else (moment, delay)
     issued = {}
     for i, x, y, *extra in stream.simulate_qa(dataset, *order):
@@ -78,17 +78,14 @@ def _terms(metric: Any) -> Iterator[Any]:
         yield metric
 
 
-def _distribution_method(model: Any) -> Callable[..., Any]:
-    """The model's `predict_distribution`. A pipeline has none, so it is made from its steps."""
-    if hasattr(model, "predict_distribution"):
-        return model.predict_distribution
-    if isinstance(model, compose.Pipeline):
-        predict = _distribution_method(model[-1])
-        return lambda x, **keywords: predict(model.transform_one(x, **keywords), **keywords)
-    raise TypeError(
-        f"PinballLoss needs quantiles, and {type(model).__name__} has no predict_distribution: "
-        "wrap a regressor as AdaptiveConformalRegressor(bounds, regressor=...)"
-    )
+def _question(model: Any, metric: Any) -> Callable[..., Any]:
+    """What the metrics need for a row: its set, its quantiles or its interval."""
+    if isinstance(base.unwrap_estimator(model), base.Classifier):
+        return partial(predict_set, model)
+    losses = [each for each in plain_metrics(metric) if isinstance(each, PinballLoss)]
+    if losses:
+        return partial(predict_quantiles, model, np.concatenate([loss.levels for loss in losses]))
+    return partial(predict_interval, model)
 
 
 def _time_of(x: Any, moment: Any) -> dt.datetime:

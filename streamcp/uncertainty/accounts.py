@@ -18,6 +18,7 @@ import numpy as np
 
 from streamcp._fields import Fields, SavedAsArguments, Written
 from streamcp._numerics.arrays import Floats, Integers, factorised
+from streamcp._text import warn_caller
 from streamcp.data.cells import Row
 from streamcp.data.keys import plain_key
 
@@ -61,7 +62,10 @@ class Account(SavedAsArguments):
         self.n_covered += covered
 
     def settle(self, too_low: bool, too_high: bool, rate: float, n_then: int) -> None:
-        """Book a label whose round opened after `n_then` others. A side may miss at this rate."""
+        """Book a label whose round opened after `n_then` others. A side may miss at this rate.
+
+        A set of classes has no sides, so its miss is both too low and too high, by half each.
+        """
         step = 1.0
         if n_then < self.n_labels or self.usual_delay > 0.0:
             # This runs for every label, so it does without the slow calls of `min` and `max`.
@@ -75,7 +79,10 @@ class Account(SavedAsArguments):
                 step = HARMLESS_DELAY / usual
         below, above = self.below - step * rate, self.above - step * rate
         self.n_labels += 1
-        if too_low:
+        if too_low and too_high:
+            below += step / 2
+            above += step / 2
+        elif too_low:
             below += step
         elif too_high:
             above += step
@@ -103,6 +110,7 @@ class Accounts:
         self.overall = Account()
         self._caps = {feature: cap for feature, cap in caps if feature is not None}
         self.groups: dict[Hashable, dict[Hashable, Account]] = {name: {} for name in self._caps}
+        self._full: set[Hashable] = set()  # The features whose caps have been warned of.
 
     def standing(self, row: Row) -> tuple[float, float, tuple[int, ...]]:
         """The debts that a row answers for, and how many labels each of its groups has had."""
@@ -147,8 +155,17 @@ class Accounts:
 
     def of_groups(self, row: Row) -> list[Account]:
         """The row's account for each feature."""
-        keys = ((feature, plain_key(row.get(feature))) for feature in self.groups)
-        return [self.groups[name].get(key) or self._opened(name, key) for name, key in keys]
+        found = []
+        for feature, accounts in self.groups.items():
+            key = plain_key(row.get(feature))
+            found.append(accounts.get(key) or self._opened(feature, key))
+            if key not in accounts and feature not in self._full:
+                self._full.add(feature)
+                warn_caller(
+                    f"the feature {feature!r} has more than {len(accounts):,} values. Rows with "
+                    f"further ones, such as {key!r:.40}, are covered only as a part of all rows"
+                )
+        return found
 
     def count(self, row: Row, covered: bool) -> None:
         for account in (self.overall, *self.of_groups(row)):

@@ -7,6 +7,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, flat, records
 from streamcp._numerics.compiling import compiled, inlined, pasted, vectorised
+from streamcp._numerics.views import view
 from streamcp._numerics.window import p_value
 
 # A bet with the power κ multiplies its stake by κ p^(κ - 1).
@@ -30,6 +31,7 @@ BETS = records(
     draws=(np.float64, N_DRAWS),
     scores=(np.float64, WINDOW),
 )
+_SIZE = BETS.itemsize // 8
 
 
 class Alarm(Protocol):
@@ -37,7 +39,7 @@ class Alarm(Protocol):
 
     bets: Floats
 
-    def draw_more(self) -> None: ...
+    def draw_more(self) -> bool: ...
 
 
 def new_bets() -> Floats:
@@ -48,10 +50,9 @@ def new_bets() -> Floats:
 
 @inlined
 def record_of(state: Floats) -> np.void:
-    bets = np.frombuffer(state, BETS)
-    if len(bets) != 1:
+    if len(state) != _SIZE:
         raise ValueError("the state is not an alarm's")
-    return bets[0]
+    return view(state, 0, 1, BETS)[0]
 
 
 @inlined

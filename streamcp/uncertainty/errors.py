@@ -9,6 +9,7 @@ from streamcp._fields import Fields, Written, record_fields
 from streamcp._numerics.arrays import Floats, flat, padded, records
 from streamcp._numerics.compiling import compiled, inlined, pasted
 from streamcp._numerics.least_squares import new_inverse, with_terms
+from streamcp._numerics.views import view
 from streamcp._numerics.window import replace_score, sort_few
 from streamcp.data.bounds import LabelRange
 from streamcp.uncertainty import scale
@@ -40,11 +41,12 @@ _RECORD_SIZE = RECORD.itemsize // 8
 @inlined
 def parts(state: Floats) -> tuple[np.ndarray, Floats, Floats, Floats]:
     """The state is the RECORD, the scale's weights and inverse matrix, and the window."""
-    record = np.frombuffer(state[:_RECORD_SIZE], RECORD)
+    record = view(state, 0, 1, RECORD)
     n = record[0]["n_terms"]
-    window = _RECORD_SIZE + (3 + n) * n
-    fits = state[_RECORD_SIZE:window].reshape(3 + n, n)
-    return record, fits[:3], fits[3:], state[window:].reshape(4, (len(state) - window) // 4)
+    weights = view(state, _RECORD_SIZE, (3, n), np.float64)
+    inverse = view(state, _RECORD_SIZE + 3 * n, (n, n), np.float64)
+    start = _RECORD_SIZE + (3 + n) * n
+    return record, weights, inverse, view(state, start, (4, (len(state) - start) // 4), np.float64)
 
 
 def window_capacity(rate: float) -> int:
@@ -81,7 +83,8 @@ class ErrorModel:
 
     def ordered(self) -> Floats:
         """A copy of the scores below and above, in rising order."""
-        return _ordered(self.state)
+        record, _, _, window = parts(self.state)
+        return window[:_RING, : record["n_scores"].item()].copy()
 
     @staticmethod
     def scales(memo: Floats) -> tuple[float, float]:
@@ -231,9 +234,3 @@ def _quantiles(
 ) -> None:
     records, _, _, window = parts(state)
     write_quantiles(records[0], window, forecast, below, above, quantiles)
-
-
-@compiled
-def _ordered(state: Floats) -> Floats:
-    record, _, _, window = parts(state)
-    return window[:_RING, : record[0]["n_scores"]].copy()

@@ -88,7 +88,7 @@ def ends(
 def radius(ordered: Floats, scale: float, rate: float, debt: float, span: float) -> float:
     """How far from the forecast an end lies; inf if the scores are too few for this rate."""
     m = len(ordered)
-    if _rank(rate, m) > m or not debt < BOUND_DEBT:
+    if are_too_few(rate, m) or not debt < BOUND_DEBT:
         return np.inf
     distance = scale * max(ordered[end_rank(rate, debt, m) - 1], 0.0)
     if debt > LAST_SCORE_DEBT:
@@ -97,6 +97,12 @@ def radius(ordered: Floats, scale: float, rate: float, debt: float, span: float)
         distance = max(distance, scale)
         distance *= min(max(span / distance, 1.0), MAX_STRETCH) ** progress**3
     return distance
+
+
+@inlined
+def are_too_few(rate: float, n_scores: int) -> bool:
+    """Whether even the greatest of so many scores would be passed at more than this rate."""
+    return _rank(rate, n_scores) > n_scores
 
 
 @inlined

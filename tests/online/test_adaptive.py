@@ -117,6 +117,7 @@ def test_ends_fall_on_the_labels_when_those_are_few():
     assert np.mean([i.lower % 1 == 0 == i.upper % 1 for i in intervals[500:]]) > 0.98
 
 
+@pytest.mark.filterwarnings("ignore:the feature .* has more than")
 def test_groups_past_the_cap_count_only_towards_the_whole():
     rows = [(x | {"id": f"g{i}"}, y) for i, (x, y) in enumerate(calm(MAX_GROUPS + 500))]
     model = AdaptiveConformalRegressor(BOUNDS, group_by="id")

@@ -61,13 +61,13 @@ def test_a_wrapped_pipeline_receives_the_row_unchanged(kind):
     assert intervals[-1].width < 5
 
 
-def test_as_a_last_step_labels_find_their_rounds_only_by_id():
+def test_as_a_last_step_labels_find_their_rounds_with_or_without_ids():
     stream = calm(500)
     plain, with_ids = (
         preprocessing.StandardScaler() | AdaptiveConformalRegressor(BOUNDS) for _ in "12"
     )
     assert coverage(run(plain, stream), stream) > 0.85
-    assert plain[-1].n_unmatched > 490
+    assert plain[-1].n_unmatched < 20
     for i, (x, y) in enumerate(stream):
         with_ids.predict_one(x, with_interval=True, id=i)
         with_ids.learn_one(x, y, id=i)

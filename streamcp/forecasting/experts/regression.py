@@ -18,6 +18,7 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.roles import Roles
 from streamcp.data.scaler import MAX_MAGNITUDE
 from streamcp.forecasting.experts.linear import LinearExpert
+from streamcp.forecasting.experts.linear.importance import PAST_LABELS, linear_importances
 from streamcp.forecasting.experts.linear.scaled import SHORT_MEMO, ScaledLinear
 from streamcp.forecasting.experts.stack import Stack
 from streamcp.forecasting.experts.trees.training_rows import TrainingRows
@@ -162,8 +163,10 @@ class Regression(Stack):
         self._n_for_trees = self._layout.seen_by(Use.BOOSTER)[-1] + 1
         self._forecasts = [j for j, column in enumerate(columns) if column in self.roles.forecasts]
 
-    def _linear_features(self) -> list[int]:
-        return self._for_linear.tolist()
+    def _linear_shares(self) -> tuple[dict[Hashable, float], list[tuple[int, float]]]:
+        columns, of_labels = linear_importances(self.linear.expert)
+        by_position = zip(self._for_linear.tolist(), columns.tolist(), strict=True)
+        return {PAST_LABELS: of_labels}, list(by_position)
 
     def _makers(self, position: int) -> list[Any]:
         first, second = self._trees.boosters if self._trees else (None, None)

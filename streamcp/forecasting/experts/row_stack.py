@@ -1,31 +1,35 @@
 """The stack for rows that have no time and no series: the linear expert, then forests on it."""
 
 import math
+from collections.abc import Hashable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
+from streamcp._numerics.compiling import compiled
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import source_of
-from streamcp.data.encoder import Encoder
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.linear import LinearExpert
-from streamcp.forecasting.experts.linear.importance import PAST_LABELS
+from streamcp.forecasting.experts.linear.importance import PAST_LABELS, feature_shares
+from streamcp.forecasting.experts.linear.row_keys import RowKeys
 from streamcp.forecasting.experts.linear.scaled import ScaledLinear
 from streamcp.forecasting.experts.stack import Stack
 from streamcp.forecasting.experts.trees.training_rows import TrainingRows
 from streamcp.forecasting.experts.trees.trees import Shape, Trees
 from streamcp.forecasting.features.layout import MAX_TREE_COLUMNS, Use
+from streamcp.uncertainty.distributions import N_LEVELS
 from streamcp.uncertainty.errors import ErrorModel
 from streamcp.uncertainty.scale import TINY
 
 CAPACITY = 4096
-SHAPES = Shape(32, 3, 0.7), Shape(12, 8, 1.0)
+SHAPES = Shape(20, 2, 1.0), Shape(8, 8, 1.0)
 # The features are these, and then each column with its change since the last labelled row.
-N_FIXED = 3
-FORECAST, LAST_LABEL, LAST_GAP = range(N_FIXED)
+# The row's number lets a leaf hold only recent rows, where the labels have drifted.
+N_FIXED = 4
+FORECAST, LAST_LABEL, LAST_GAP, ROW_NUMBER = range(N_FIXED)
 
 
 class StackMemo(NamedTuple):
@@ -55,13 +59,15 @@ class RowStack(Stack):
 
     _point = FORECAST
 
-    def __init__(self, encoder: Encoder, linear: ScaledLinear, trees: Trees | None) -> None:
+    def __init__(self, keys: RowKeys, linear: ScaledLinear, trees: Trees | None) -> None:
         super().__init__(linear, trees)
-        self.encoder = encoder
+        self.keys = keys
         self._last = np.full(1, np.nan)  # The label, and its row.
-        self._layout.add([None], Use.LABEL_FOREST | Use.ERROR_FOREST)
+        # The label forest does without the linear forecast, whose noise would blur a sharp pattern.
+        self._layout.add([None], Use.ERROR_FOREST)
         self._layout.add([PAST_LABELS], Use.LABEL_FOREST)
         self._layout.add([PAST_LABELS], Use.ERROR_FOREST)
+        self._layout.add([PAST_LABELS], Use.LABEL_FOREST | Use.ERROR_FOREST)
         self._lay_out()
 
     @classmethod
@@ -71,56 +77,87 @@ class RowStack(Stack):
         """`capacity` is how many of the latest rows the trees are grown from."""
         expert = LinearExpert(bounds, memory=True, seed=seed)
         trees = Trees(TrainingRows(capacity, False), seed) if forest else None
-        return cls(Encoder(), ScaledLinear(expert, ErrorModel(bounds, rate)), trees)
+        return cls(RowKeys(), ScaledLinear(expert, ErrorModel(bounds, rate)), trees)
 
     def predict(self, context: Context) -> tuple[Floats, StackMemo]:
         """A row of quantiles for each of its experts. It fills in the context's features."""
-        context.packed = self.encoder.pack(context.cells)
-        (forecast, _, _), memo = self.linear.predict(context.packed, math.nan, 0.25, 0.0, 0.0)
+        offset = self.keys.read(context)
+        (forecast, _, _), memo = self.linear.predict(
+            context.packed, offset, math.nan, 0.25, 0.0, 0.0
+        )
         scale, linear = sum(self.linear.scales(memo)) / 2, self.linear.quantiles(memo, forecast)
         if not self._trees:
             return linear[np.newaxis], StackMemo(np.array([forecast]), memo, scale)
-        x, last = context.features[:MAX_TREE_COLUMNS], self._last
-        features = np.empty(N_FIXED + 2 * len(x))
-        features[:N_FIXED] = forecast, last[0], last[0] - forecast
-        features[N_FIXED::2], features[N_FIXED + 1 :: 2] = x, x - last[1:]
-        ((labels, errors),) = self._trees.quantiles(features[np.newaxis])
-        return np.array([linear, labels, forecast + scale * errors]), StackMemo(
-            features, memo, scale
-        )
+        features = _tree_features(context.packed, self._last, forecast, self._trees.rows.n_offered)
+        quantiles = _stacked(linear, self._trees.quantiles(features), forecast, scale)
+        return quantiles, StackMemo(features[0], memo, scale)
 
     def update(self, context: Context, memo: StackMemo, label: float, delay: float) -> None:
         """Learn the label, and grow the trees again if that is due."""
-        encoder, trees = self.encoder, self._trees
-        if context.weight and encoder.learn(context.cells):
-            self.linear.widen(encoder.width)
-            self._lay_out()
-        packed, forecast = encoder.pack(context.cells), memo.features.item(FORECAST)
-        self.linear.update(packed, memo.linear, forecast, label, context.weight, delay)
+        trees = self._trees
+        offset = self.keys.admit(context, self)
+        packed = context.packed
+        forecast = memo.features.item(FORECAST)
+        left = self.linear.update(
+            packed, offset, memo.linear, forecast, label, context.weight, delay
+        )
+        if self.keys.sparse.is_in_use:
+            self.keys.learn(context, left)
         if trees and context.weight:
-            self._last = np.append(label, np.frombuffer(packed)[:MAX_TREE_COLUMNS])
+            self._last = np.concatenate([[label], context.features[:MAX_TREE_COLUMNS]])
             error = (label - forecast) / memo.scale if memo.scale > 1e9 * TINY else math.nan
-            targets, weights = np.array([[label, error]]), np.array([context.weight])
-            trees.rows.extend(memo.features[np.newaxis], targets, weights, 1)
+            trees.rows.append(memo.features, (label, error), context.weight)
             trees.grow_if_due(self._layout, SHAPES)
 
+    def widen(self, width: int) -> None:
+        self.linear.widen(width)
+        self._lay_out()
+
     def to_fields(self) -> Written:
-        return super().to_fields() | {"encoder": self.encoder, "last": self._last}
+        return super().to_fields() | {"keys": self.keys, "last": self._last}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         linear, trees = fields.get("linear", ScaledLinear), fields.optional("trees", Trees)
-        stack = cls(fields.get("encoder", Encoder), linear, trees)
+        stack = cls(fields.get("keys", RowKeys), linear, trees)
         stack._last = fields.array("last", None)
         return stack
 
     def _lay_out(self) -> None:
-        for column in self.encoder.columns[(len(self._layout) - N_FIXED) // 2 :]:
+        for column in self.keys.encoder.columns[(len(self._layout) - N_FIXED) // 2 :]:
             self._layout.add([source_of(column)], Use.LABEL_FOREST | Use.ERROR_FOREST)
             self._layout.add([source_of(column)], Use.ERROR_FOREST)
 
-    def _linear_features(self) -> list[int]:
-        return list(range(N_FIXED, len(self._layout), 2))
+    def _linear_shares(self) -> tuple[dict[Hashable, float], list[tuple[int, float]]]:
+        return feature_shares(self.linear.expert, self.keys), []
 
     def _makers(self, position: int) -> list[Any]:
         return [self.linear] if position == FORECAST else []
+
+
+@compiled
+def _tree_features(packed: bytes, last: Floats, forecast: float, number: int) -> Floats:
+    """One row of them, from the bytes of the columns and from the last label with its row."""
+    x = np.frombuffer(packed, np.float64)
+    width = min(len(x), MAX_TREE_COLUMNS)
+    if len(last) != 1 + width:
+        raise ValueError("the last row is not as wide as this one")
+    features = np.empty((1, N_FIXED + 2 * width))
+    features[0, FORECAST], features[0, LAST_LABEL] = forecast, last[0]
+    features[0, LAST_GAP] = last[0] - forecast
+    features[0, ROW_NUMBER] = number
+    for j in range(width):
+        features[0, N_FIXED + 2 * j] = x[j]
+        features[0, N_FIXED + 2 * j + 1] = x[j] - last[1 + j]
+    return features
+
+
+@compiled
+def _stacked(linear: Floats, forests: Floats, forecast: float, scale: float) -> Floats:
+    """The three experts' quantiles, with those of the errors turned into labels."""
+    quantiles = np.empty((3, N_LEVELS))
+    for k in range(N_LEVELS):
+        quantiles[0, k] = linear[k]
+        quantiles[1, k] = forests[0, 0, k]
+        quantiles[2, k] = forecast + scale * forests[0, 1, k]
+    return quantiles

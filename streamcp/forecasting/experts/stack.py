@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 from streamcp._fields import Written
 from streamcp._numerics.arrays import Floats
-from streamcp.forecasting.experts.linear.importance import PAST_LABELS, linear_importances
 from streamcp.forecasting.experts.linear.scaled import ScaledLinear
 from streamcp.forecasting.experts.trees.trees import Trees
 from streamcp.forecasting.features.layout import Layout
@@ -43,8 +42,8 @@ class Stack(ABC):
         return {"linear": self.linear, "trees": self._trees}
 
     @abstractmethod
-    def _linear_features(self) -> list[int]:
-        """The position in the layout of each column of the linear expert."""
+    def _linear_shares(self) -> tuple[dict[Hashable, float], list[tuple[int, float]]]:
+        """The linear expert's importances: some by their source, and some by their position."""
 
     @abstractmethod
     def _makers(self, position: int) -> list[Any]:
@@ -52,11 +51,11 @@ class Stack(ABC):
 
     def _spread(self, model: Any, weight: float, shares: dict[Hashable, float]) -> None:
         if model is self.linear:
-            columns, of_labels = linear_importances(self.linear.expert)
-            shares[PAST_LABELS] += weight * of_labels
-            found = zip(self._linear_features(), columns.tolist(), strict=True)
+            by_source, found = self._linear_shares()
+            for name, share in by_source.items():
+                shares[name] += weight * share
         else:
-            found = zip(model.columns.tolist(), model.importances.tolist(), strict=True)
+            found = list(zip(model.columns.tolist(), model.importances.tolist(), strict=True))
         passed: dict[Any, float] = defaultdict(float)
         for position, share in found:
             makers = [maker for maker in self._makers(position) if maker]

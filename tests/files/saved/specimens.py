@@ -31,6 +31,7 @@ from streamcp.game import (
 from streamcp.kernels import Fourier, Gaussian, Laplace, Linear, Poly, Polynomial
 from streamcp.online import (
     AdaptiveConformalRegressor,
+    ConformalAnomalyDetector,
     ConformalForecaster,
     DefensiveRegressor,
     ExchangeabilityAlarm,
@@ -89,6 +90,14 @@ def alarm():
     for score in Y[:50]:
         alarm.update_score(score)
     return alarm
+
+
+def detector():
+    """Its rows have a word each, of too many for columns."""
+    detector = ConformalAnomalyDetector()
+    for i, (x, y) in enumerate(ROWS[:50]):
+        detector.learn_one(x | {f"word {i % 20}": 1}, y)
+    return detector
 
 
 def defensive(sceptic):
@@ -176,6 +185,7 @@ SPECIMENS = {
     "sum": lambda: snapshot(KernelSceptic(Linear()) + StarSceptic(Laplace(on="x")), quantile=0.8),
     "conformal": lambda: InductiveConformal(SPECIMENS["snapshot"](), X[20:50], Y[20:50]),
     "alarm": alarm,
+    "detector": detector,
     "gaussian": lambda: with_rounds_open(defensive(KernelSceptic(Gaussian()))),
     "adaptive": lambda: with_rounds_open(adaptive(group_by="form")),
     "inductive": lambda: with_rounds_open(inductive(n_calibration=None)),
@@ -212,6 +222,9 @@ def sequel(model, n_rows=46):
         return [model.add(score) or model.p_value(0.1, smoothed=True) for score in Y]
     if isinstance(model, ExchangeabilityAlarm):
         return [model.update_score(score) or model.capital for score in Y]
+    if isinstance(model, ConformalAnomalyDetector):
+        rows = [(x | {f"word {i % 20}": 1}, y) for i, (x, y) in enumerate(ROWS[50:])]
+        return [(model.score_one(x, y), model.learn_one(x, y))[0] for x, y in rows]
     if isinstance(model, Auditor):
         return audited(model, ROWS[50:]).log_capital.tolist()
     if isinstance(model, Comparator):

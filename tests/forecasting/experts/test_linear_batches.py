@@ -62,7 +62,7 @@ def test_it_forecasts_as_a_single_row_does_and_changes_nothing():
     assert states(model) == before
     assert memos.shape == (5, SHORT_MEMO)
     for x, many, many_quantiles in zip(X, forecasts, quantiles, strict=True):
-        (one, _, _), memo = model.predict(x.tobytes(), math.nan, 0.05, 0.0, 0.0)
+        (one, _, _), memo = model.predict(x.tobytes(), 0.0, math.nan, 0.05, 0.0, 0.0)
         assert many == pytest.approx(one)
         assert many_quantiles == pytest.approx(model.quantiles(memo, one))
 
@@ -72,8 +72,8 @@ def test_with_no_label_between_the_short_memo_teaches_what_the_long_one_does():
     long, (X, labels) = copy.deepcopy(short), rows(50, seed=1)
     for x, y in zip(X, labels.tolist(), strict=True):
         short.update_many([x], short.predict_many([x])[2], [y], [0.7], 30.0)
-        (forecast, _, _), memo = long.predict(x.tobytes(), math.nan, 0.05, 0.0, 0.0)
-        long.update(x.tobytes(), memo, forecast, y, 0.7, 30.0)
+        (forecast, _, _), memo = long.predict(x.tobytes(), 0.0, math.nan, 0.05, 0.0, 0.0)
+        long.update(x.tobytes(), 0.0, memo, forecast, y, 0.7, 30.0)
     assert short.predict_many(X)[1] == pytest.approx(long.predict_many(X)[1], abs=1e-6)
 
 

@@ -14,18 +14,24 @@ def rows_of(X, y):
     return rows
 
 
+def quantiles(forest, X, rows):
+    found = np.empty((len(X), 1, len(LEVELS)))
+    forest.write_quantiles(X, rows, 0, found)
+    return found[:, 0]
+
+
 def test_a_forest_finds_a_spread_that_leaves_the_mean_alone_and_takes_in_later_rows():
     generator = np.random.default_rng(0)
     X = generator.uniform(-1, 1, (4000, 3))
     rows = rows_of(X, generator.normal(size=4000) * np.where(X[:, 0] > 0, 3, 1))
     forest = Forest.grow(rows, 0, np.arange(3), (30, 20, 1.0), generator)
     probes = np.array([[-0.6, 0, np.nan], [0.6, 0, 0]])
-    quiet, noisy = forest.quantiles(probes, rows, 0)[:, 5:-5]
+    quiet, noisy = quantiles(forest, probes, rows)[:, 5:-5]
     assert quiet == pytest.approx(norm.ppf(LEVELS[5:-5]), abs=0.35)
     assert noisy == pytest.approx(3 * norm.ppf(LEVELS[5:-5]), abs=1)
     assert forest.importances.argmax() == 0
     rows.extend(np.tile(probes[1], (64, 1)), np.tile([7, np.nan], (64, 1)), np.ones(64), 1)
-    assert set(forest.quantiles(probes, rows, 0)[1]) == {7}
+    assert set(quantiles(forest, probes, rows)[1]) == {7}
     assert Forest.grow(rows, 1, np.arange(3), (1, 1, 1.0), generator) is None
 
 
@@ -50,13 +56,13 @@ def test_the_history_is_capped_and_is_the_latest_rows_or_a_sample_of_all(is_samp
     assert oldest[0] <= rows.targets[:, 0].min() <= oldest[1] < rows.targets[:, 0].max() + 5000
 
 
-def test_rows_reach_the_leaves_that_scikit_learn_gave_them_where_single_floats_are_coarse():
+def test_rows_reach_the_leaves_that_they_were_grown_in_where_single_floats_are_coarse():
     """Near 1e7 single floats are 1 apart, so the nearest to a threshold is often above it."""
     X = 1e7 + np.arange(400)[:, np.newaxis] % 20.0
     rows = rows_of(X, X[:, 0] - 1e7)
     forest = Forest.grow(rows, 0, np.arange(1), (10, 1, 1.0), np.random.default_rng(0))
-    # Each of scikit-learn's leaves holds one value, so any other leaf would mix two.
-    assert (forest.quantiles(X[:20], rows, 0) == np.arange(20)[:, np.newaxis]).all()
+    # Each leaf holds one value, so any other leaf would mix two.
+    assert (quantiles(forest, X[:20], rows) == np.arange(20)[:, np.newaxis]).all()
 
 
 def test_a_booster_that_inherits_splits_follows_a_change_as_a_new_one_does():

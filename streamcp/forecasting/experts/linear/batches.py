@@ -98,7 +98,7 @@ def _predict_rows(
 ) -> None:
     model, record, phi = models[0], records[0], N_SCALE_INPUTS + len(slots)
     for i in range(len(X)):
-        forecast = fit.predict(model, columns, slots, X[i], memo, scratch, distances)
+        forecast = fit.predict(model, columns, slots, X[i], 0.0, memo, scratch, distances)
         below, above = errors.predict_scales(
             record["errors"], scale_weights, memo, forecast, error_memo
         )
@@ -157,12 +157,13 @@ def _update_rows(
             memo[scale.LABEL_SCALE] = error_memo[errors.USUAL] = TINY
         memo[fit.HAD_NO_LABELS] = not is_sound
         error_memo[errors.LABEL_SCALE_THEN] = memo[scale.LABEL_SCALE]
-        residual = fit.update(
+        residual, _ = fit.update(
             model,
             columns,
             slots,
             inverse,
             x,
+            0.0,
             memo,
             labels[i],
             weight,

@@ -67,15 +67,17 @@ class LinearExpert:
         """Sceptic's, from 1, with labels measured on [-1, 1]."""
         return self._parts[0]["capital"].item()
 
-    def predict(self, context: Context) -> tuple[float, Floats]:
+    def predict(self, context: Context, offset: float = 0.0) -> tuple[float, Floats]:
         """The memo starts with the inputs of `uncertainty.scale`."""
         memo = np.empty(self.memo_size)
-        return _predict(self.state, context.packed, memo), memo
+        return _predict(self.state, context.packed, offset, memo), memo
 
-    def update(self, context: Context, memo: Floats, label: float) -> None:
-        _update(self.state, context.packed, memo, label, context.weight)
+    def update(self, context: Context, memo: Floats, label: float, offset: float = 0.0) -> float:
+        """Learn the label, and return the error that is left."""
+        left = _update(self.state, context.packed, offset, memo, label, context.weight)
         if self.lacks_slots:
             self.reassign_slots(int(context.weight > 0))
+        return left
 
     def reassign_slots(self, n_learned: int) -> None:
         """If it `lacks_slots`, each row that it has just learned lets one change columns."""
@@ -158,11 +160,13 @@ def _live_entries(model: np.void, n_slots: int) -> tuple[np.ndarray, ...]:
 
 
 @compiled
-def _predict(state: Floats, packed: bytes, memo: Floats) -> float:
-    return fit.predict_packed(state, packed, memo)
+def _predict(state: Floats, packed: bytes, offset: float, memo: Floats) -> float:
+    return fit.predict_packed(state, packed, offset, memo)
 
 
 @compiled
-def _update(state: Floats, packed: bytes, memo: Floats, label: float, weight: float) -> None:
+def _update(
+    state: Floats, packed: bytes, offset: float, memo: Floats, label: float, weight: float
+) -> float:
     issued = memo[OWN_FORECAST] if len(memo) else np.nan
-    fit.update_packed(state, packed, memo, label, weight, issued, 0.0)
+    return fit.update_packed(state, packed, offset, memo, label, weight, issued, 0.0)[1]

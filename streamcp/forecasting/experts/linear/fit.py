@@ -1,7 +1,8 @@
 """The linear expert's round: the root of a least-squares bet on a rich description Φ of the row.
 
 Labels enter Φ standardised, like the features, so that loose bounds cost no accuracy. They are
-kept as offsets from the first, so that large ones cost no precision.
+measured from the first, so that large ones cost no precision. A row may come with an offset, which
+is the effect of its keys that have no column. All that is fitted here is the label less that.
 """
 
 import math
@@ -11,6 +12,7 @@ import numpy as np
 from streamcp._numerics.arrays import Floats, records
 from streamcp._numerics.compiling import inlined, pasted
 from streamcp._numerics.least_squares import dot, forget, rls_update
+from streamcp._numerics.views import view
 from streamcp.data.scaler import MAX_MAGNITUDE, standardise, track, welford
 from streamcp.forecasting.experts.linear.slots import COLUMN, SLOT
 from streamcp.forecasting.features import neighbours
@@ -39,7 +41,7 @@ Y, CONSTANT, NEIGHBOURS, BINS, LAST, BEFORE_LAST, RECENT = range(N_TERMS)
 N_FIXED = N_TERMS + N_FOURIER
 
 # `memory` is 1, or 0 to ignore which rows came last. `origin` is the first label, and `mean`,
-# `last`, `before_last` and `recent` are offsets from it. `squares` sums the squared deviations.
+# `last`, `before_last` and `recent` are measured from it. `squares` sums the squared deviations.
 MODEL = records(
     *("low", "high", "memory", "least_relevance", "capital"),
     *("origin", "mean", "squares", "last", "before_last", "recent"),
@@ -53,32 +55,22 @@ MODEL = records(
 
 # A memo is what a forecast leaves for the update that its label will bring: the inputs of its
 # scale, the values of the slots, Φ, and these notes.
-N_NOTES = 4
-WIDTH, HAD_NO_LABELS, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
+N_NOTES = 5
+OFFSET, WIDTH, HAD_NO_LABELS, STAKE_AT_CENTRE, SLOPE = range(-N_NOTES, 0)
 
 _MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, COLUMN, SLOT))
 
 
+@inlined
 def parts(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
     """The state is the MODEL, its COLUMNs, its SLOTs and the inverse matrix, end to end."""
-    models, columns, slots, rest = _records(state)
-    n = N_FIXED + terms_per_slot(models[0]) * len(slots)
-    return models, columns, slots, rest.reshape(n, n)
-
-
-@inlined
-def _records(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
-    """`parts`, with the matrix still flat."""
-    models = np.frombuffer(state[:_MODEL_SIZE], MODEL)
-    middle = _MODEL_SIZE + models[0]["width"] * _COLUMN_SIZE
-    end = middle + models[0]["n_slots"] * _SLOT_SIZE
-    columns = np.frombuffer(state[_MODEL_SIZE:middle], COLUMN)
-    return models, columns, np.frombuffer(state[middle:end], SLOT), state[end:]
-
-
-@inlined
-def model_of(state: Floats) -> np.void:
-    return np.frombuffer(state[:_MODEL_SIZE], MODEL)[0]
+    models = view(state, 0, 1, MODEL)
+    width, n_slots = models[0]["width"], models[0]["n_slots"]
+    middle = _MODEL_SIZE + width * _COLUMN_SIZE
+    n = N_FIXED + terms_per_slot(models[0]) * n_slots
+    columns = view(state, _MODEL_SIZE, width, COLUMN)
+    inverse = view(state, middle + n_slots * _SLOT_SIZE, (n, n), np.float64)
+    return models, columns, view(state, middle, n_slots, SLOT), inverse
 
 
 @inlined
@@ -104,17 +96,19 @@ def predict(
     columns: np.ndarray,
     slots: np.ndarray,
     x: Floats,
+    offset: float,
     memo: Floats,
     scratch: Floats,
     distances: np.ndarray,
 ) -> float:
     """Write the memo, and return the forecast. `distances` is scratch space for the neighbours."""
     phi, mean, memory = memo[N_SCALE_INPUTS + len(slots) :], model["mean"], model["memory"]
-    centre, label_scale = model["origin"] + mean, _label_scale(model)
+    centre, label_scale = model["origin"] + mean + offset, _label_scale(model)
     memo[CENTRE], memo[LABEL_SCALE] = centre, label_scale
     memo[WIDTH], memo[HAD_NO_LABELS] = len(columns), model["n_labels"] == 0
     bins, memo[scale.LAST_DISTANCE] = _describe(model, columns, slots, x, memo, scratch)
-    memo[scale.LAST_LABEL] = model["origin"] + model["last"]
+    memo[scale.LAST_LABEL] = model["origin"] + model["last"] + offset
+    memo[OFFSET] = offset
 
     distances = distances[: model["n_labels"]]
     neighbours.measure(slots, scratch, scratch[len(slots) :], distances)
@@ -156,7 +150,7 @@ def recall(
     """
     phi, label_scale = memo[N_SCALE_INPUTS + len(slots) :], _label_scale(model)
     memo[OWN_FORECAST], memo[CENTRE], memo[LABEL_SCALE] = forecast, centre, label_scale
-    memo[WIDTH] = len(columns)
+    memo[WIDTH], memo[OFFSET] = len(columns), 0.0
     _describe(model, columns, slots, x, memo, scratch)
     phi[Y] = Y_WEIGHT * _cut((forecast - centre) / label_scale)
     phi[NEIGHBOURS], phi[BINS] = _cut(near / label_scale), _cut(bins / label_scale)
@@ -169,25 +163,32 @@ def update(
     slots: np.ndarray,
     inverse: Floats,
     x: Floats,
+    offset: float,
     memo: Floats,
     label: float,
     weight: float,
     issued: float,
     delay: float,
     scratch: Floats,
-) -> float:
-    """End the round. Returns the error of the `issued` forecast, with a wild label cut back."""
+) -> tuple[float, float]:
+    """End the round, with the offset that the row has today.
+
+    Returns the error of the `issued` forecast, with a wild label cut back, and the error that is
+    left after the fit.
+    """
     own, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
     stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (own - memo[CENTRE])
     model["capital"] += gain(stake / half_width, 0.0, (label - own) / half_width)
 
     if model["n_labels"] == 0:
         if weight == 0:
-            return 0.0
+            return 0.0, 0.0
         model["origin"] = label
-    y = _within_reach(model, label - model["origin"])
+    y = _within_reach(model, label - model["origin"] - offset)
     # A guess that was made before any label tells nothing of the errors to come.
-    residual = _finite(y - (model["mean"] if memo[HAD_NO_LABELS] else issued - model["origin"]))
+    expected = model["mean"] if memo[HAD_NO_LABELS] else issued - model["origin"] - offset
+    residual = _finite(y - expected)
+    left = 0.0
     if weight > 0:
         _add_label(model, y)
         if memo[LABEL_SCALE] > TINY:
@@ -198,44 +199,47 @@ def update(
                 phi[k] = memo[first + k] if k < size else 0.0
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
-            target = _cut((y - (own - model["origin"])) / label_scale)
+            target = _cut((y - (own - model["origin"] - memo[OFFSET])) / label_scale)
             error = target - _fitted(model, columns, phi)
-            _fit(model, columns, slots, inverse, phi, error, weight, delay, scratch)
+            variance = _fit(model, columns, slots, inverse, phi, error, weight, delay, scratch)
+            left = error * label_scale / (weight * variance)
         _add_row(model, columns, slots, x, y, abs(residual))
-    return residual
+    return residual, left
 
 
 @pasted
-def predict_packed(state: Floats, packed: bytes, memo: Floats) -> float:
+def predict_packed(state: Floats, packed: bytes, offset: float, memo: Floats) -> float:
     """`predict` from the flat state and the bytes of a row, which are the quickest to pass."""
-    models, columns, slots, _ = _records(state)
+    models, columns, slots, _ = parts(state)
     model, x = models[0], np.frombuffer(packed, np.float64)
     if len(x) != len(columns) or len(memo) != memo_size(model):
         raise ValueError("the row is not as wide as the expert")
     scratch, distances = np.empty(scratch_size(model)), np.empty(neighbours.N_ROWS, np.float32)
-    return predict(model, columns, slots, x, memo, scratch, distances)
+    return predict(model, columns, slots, x, offset, memo, scratch, distances)
 
 
 @pasted
 def update_packed(
     state: Floats,
     packed: bytes,
+    offset: float,
     memo: Floats,
     label: float,
     weight: float,
     issued: float,
     delay: float,
-) -> float:
+) -> tuple[float, float]:
     """`update` from the flat state and the bytes of a row. The memo may come from a file."""
-    models, columns, slots, rest = _records(state)
+    models, columns, slots, inverse = parts(state)
     model, x = models[0], np.frombuffer(packed, np.float64)
-    n = N_FIXED + terms_per_slot(model) * len(slots)
     width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
     widest = (len(memo) - N_SCALE_INPUTS - N_FIXED - N_NOTES) / 2
     if len(x) != len(columns) or not (0 <= width <= widest and width <= len(columns)):
         raise ValueError("the round is not this expert's")
-    inverse, scratch = rest.reshape(n, n), np.empty(scratch_size(model))
-    return update(model, columns, slots, inverse, x, memo, label, weight, issued, delay, scratch)
+    scratch = np.empty(scratch_size(model))
+    return update(
+        model, columns, slots, inverse, x, offset, memo, label, weight, issued, delay, scratch
+    )
 
 
 @inlined
@@ -287,8 +291,11 @@ def _fit(
     weight: float,
     delay: float,
     scratch: Floats,
-) -> None:
-    """A least-squares step, in which a column without a slot is independent of all the others."""
+) -> float:
+    """A least-squares step, in which a column without a slot is independent of all the others.
+
+    Returns the variance of the error, where that of the noise is 1 over the weight.
+    """
     # The loops over the terms of columns without a slot are skipped if there are none.
     noise, n_terms = 1 / weight, 2 * len(columns) if len(columns) > len(slots) else 0
     for term in range(n_terms):
@@ -324,6 +331,7 @@ def _fit(
             spread = variances[k] * phi[N_FIXED + term]
             column["weights"][k] += error * spread / variance
             variances[k] = min((variances[k] - spread * spread / variance) * growth, 1 / RIDGE)
+    return variance
 
 
 @inlined

@@ -3,12 +3,14 @@
 import math
 from typing import Self
 
+import numpy as np
 from numpy import empty
 from numpy.typing import ArrayLike
 
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import compiled
+from streamcp._numerics.views import view
 from streamcp.forecasting.experts.linear import batches, fit
 from streamcp.forecasting.experts.linear.batches import SHORT_MEMO
 from streamcp.forecasting.experts.linear.expert import LinearExpert
@@ -32,43 +34,48 @@ class ScaledLinear:
         self._memo_size = N_NOTES + error_model.memo_size + expert.memo_size
 
     def predict(
-        self, packed: bytes, lead: float, rate: float, below: float, above: float
+        self, packed: bytes, offset: float, lead: float, rate: float, below: float, above: float
     ) -> tuple[tuple[float, float, float], Floats]:
         """The forecast with the ends of its interval, and the memo that `update` needs.
 
         Args:
             packed: the bytes of the row's floats.
+            offset: the effect of the row's keys that have no column.
             lead: a forecast to issue in place of the expert's own, or NaN.
             rate: the share of labels that may lie beyond each end.
             below, above: each side's debt of misses, which moves its end out.
         """
         memo = empty(self._memo_size)
         issued = _predict(
-            self.expert.state, self.errors.state, packed, lead, rate, below, above, memo
+            self.expert.state, self.errors.state, packed, offset, lead, rate, below, above, memo
         )
         return issued, memo
 
     def update(
         self,
         packed: bytes,
+        offset: float,
         memo: Floats,
         issued: float,
         label: float,
         weight: float,
         delay: float,
         alarm: Alarm | None = None,
-    ) -> None:
-        """Learn the label. An alarm bets on its error, which costs less than a call of its own."""
+    ) -> float:
+        """Learn the label, and return the error that is left.
+
+        An alarm bets on the forecast's error, which costs less than a call of its own.
+        """
         expert, error_model = self.expert.state, self.errors.state
-        if alarm is None:
-            _update(expert, error_model, packed, memo, issued, label, weight, delay, _NO_BETS)
-        else:
-            while not _update(
-                expert, error_model, packed, memo, issued, label, weight, delay, alarm.bets
-            ):
-                alarm.draw_more()
+        bets = _NO_BETS if alarm is None else alarm.bets
+        left = _update(
+            expert, error_model, packed, offset, memo, issued, label, weight, delay, bets
+        )
+        if left != left and alarm is not None and alarm.draw_more():
+            return self.update(packed, offset, memo, issued, label, weight, delay, alarm)
         if self.expert.lacks_slots:
             self.expert.reassign_slots(int(weight > 0))
+        return left
 
     def predict_many(self, X: Floats) -> tuple[Floats, Floats, Floats]:
         """The rows' forecasts, their quantiles at LEVELS, and their memos of SHORT_MEMO floats.
@@ -115,15 +122,17 @@ def _predict(
     expert: Floats,
     error_model: Floats,
     packed: bytes,
+    offset: float,
     lead: float,
     rate: float,
     debt_below: float,
     debt_above: float,
     memo: Floats,
 ) -> tuple[float, float, float]:
-    split = len(memo) - fit.memo_size(fit.model_of(expert))
+    memo = view(memo, 0, len(memo), np.float64)
+    split = len(memo) - fit.memo_size(fit.parts(expert)[0][0])
     memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
-    forecast = fit.predict_packed(expert, packed, memo[split:])
+    forecast = fit.predict_packed(expert, packed, offset, memo[split:])
     forecast = forecast if math.isnan(lead) else lead
     debts = debt_below, debt_above
     lower, upper = errors.predict(
@@ -137,22 +146,26 @@ def _update(
     expert: Floats,
     error_model: Floats,
     packed: bytes,
+    offset: float,
     memo: Floats,
     issued: float,
     label: float,
     weight: float,
     delay: float,
     bets: Floats,
-) -> bool:
-    """Returns False, with nothing done, if there are bets and their draws have run out."""
+) -> float:
+    """Returns the error that is left; or NaN, with nothing done, if the bets are out of draws."""
     if len(bets) and not has_draws(record_of(bets)):
-        return False
+        return math.nan
     if not (len(memo) > N_NOTES and N_NOTES < memo[SPLIT] < len(memo)):
         raise ValueError("the round is not this model's")
+    memo = view(memo, 0, len(memo), np.float64)
     split = int(memo[SPLIT])
     score, resolution = errors.alarm_score(error_model, issued, label)
-    residual = fit.update_packed(expert, packed, memo[split:], label, weight, issued, delay)
+    residual, left = fit.update_packed(
+        expert, packed, offset, memo[split:], label, weight, issued, delay
+    )
     errors.update(error_model, memo[N_NOTES:split], residual, weight, delay)
     if len(bets):
         place_bet_on_score(record_of(bets), score, resolution)
-    return True
+    return left

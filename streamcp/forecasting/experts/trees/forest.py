@@ -1,23 +1,30 @@
 """Quantile forests: a row's distribution is that of the past rows that share its leaves."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written, record_fields
 from streamcp._numerics.arrays import Floats, Integers
-from streamcp._numerics.compiling import compiled
-from streamcp.forecasting.experts.trees.training_rows import TrainingRows, filled
-from streamcp.uncertainty.distributions import LEVELS
+from streamcp._numerics.compiling import compiled, inlined
+from streamcp.forecasting.experts.trees.growing import FEATURE, RIGHT, THRESHOLD, grow_trees
+from streamcp.forecasting.experts.trees.training_rows import MAX_MAGNITUDE, TrainingRows, filled
+from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
 
 LEAF_KEEPS = 32
 # A tree is grown on a sample that leaves it this many rows a leaf. All rows then drop into it.
 MIN_SAMPLE, SAMPLED_LEAF = 500, 3
-BLOCK = 2048  # Rows are taken this many at a time, which bounds the memory.
-# A node sends a row to `right` if its feature is above the threshold, and else to the next node. A
-# leaf has 0 there.
+BLOCK = 256  # Rows are taken this many at a time, which keeps their values in the cache.
 NODE = np.dtype([("feature", np.int32), ("right", np.int32), ("threshold", np.float32)])
+# For a leaf with so many targets, which of them stands in each of its places.
+_SOURCES = np.array(
+    [
+        [k if k < n else max(n - 1, 0) - k % max(n, 1) for k in range(LEAF_KEEPS)]
+        for n in range(LEAF_KEEPS + 1)
+    ],
+    np.uint8,
+)
 
 
 class Forest:
@@ -38,12 +45,17 @@ class Forest:
         roots: Integers,
         nodes: np.ndarray,
     ) -> None:
-        self.columns, self.importances, self._fills = columns, importances, fills
-        self._roots, self._nodes = roots, nodes
-        is_leaf = nodes["right"] == 0
-        self._leaf_numbers = (is_leaf.cumsum() - is_leaf).astype(np.uint32)
-        self._counts, self._n_rows = np.zeros(is_leaf.sum(), np.int64), 0
-        self._targets = np.full((len(self._counts), LEAF_KEEPS), np.nan)
+        self.columns = columns
+        self.importances = importances
+        self._fills = fills
+        self._roots = roots
+        self._nodes = nodes
+        # A leaf has its number in place of a feature.
+        is_leaf = nodes[:, RIGHT] == 0
+        nodes[is_leaf, FEATURE] = np.arange(is_leaf.sum())
+        self._counts = np.zeros(is_leaf.sum(), np.int64)
+        self._targets = np.zeros((len(self._counts), LEAF_KEEPS))
+        self._n_rows = 0
 
     @classmethod
     def grow(
@@ -55,60 +67,62 @@ class Forest:
         generator: np.random.Generator,
     ) -> Self | None:
         """`shape` is the number of trees, the least leaf, and the share of features to try."""
-        import sklearn
-        from sklearn.tree import ExtraTreeRegressor
-
-        (columns, fills), is_known = rows.varying(columns), ~np.isnan(rows.targets[:, target])
-        if not len(columns) or not is_known.any():
+        columns, fills = rows.varying(columns)
+        known = np.flatnonzero(~np.isnan(rows.targets[:, target]))
+        if not len(columns) or not len(known):
             return None
-        known = generator.permutation(np.flatnonzero(is_known))
-        X = filled(rows.features, columns, fills).T[known]
-        splitting, n = _shape_of(rows.targets[known, target]), len(X)
+        n = len(known)
         n_trees, leaf, share = shape
         n_sampled = min(max(n * SAMPLED_LEAF // leaf, MIN_SAMPLE), n)
         leaf = max(round(leaf * n_sampled / n), min(SAMPLED_LEAF, leaf))
-        random, trees = np.random.RandomState(generator.integers(2**32)), []
-        with sklearn.config_context(skip_parameter_validation=True):
-            for t in range(n_trees):
-                sample = np.arange(t * n_sampled, (t + 1) * n_sampled) % n
-                tree = ExtraTreeRegressor(
-                    min_samples_leaf=leaf, max_features=share, random_state=random
-                )
-                trees.append(tree.fit(X[sample], splitting[sample], check_input=False))
-        roots = np.cumsum([0] + [tree.tree_.node_count for tree in trees])
-        nodes = np.concatenate(
-            [_flat(tree.tree_, root) for tree, root in zip(trees, roots, strict=False)]
-        )
-        importances = np.mean([tree.feature_importances_ for tree in trees], axis=0)
-        return cls(columns, fills, importances, roots[:-1], nodes)
+        # The trees take their samples in turn from one order, each from a start of its own.
+        starts = np.arange(n_trees) * n_sampled + generator.integers(n // 10 + 1, size=n_trees)
+        order = generator.permutation(n)
+        samples = order.take(starts[:, np.newaxis] + np.arange(n_sampled), mode="wrap")
+        X = filled(rows.features, columns, fills).take(known, axis=1)
+        splitting = _shape_of(rows.targets[known, target])
+        n_tried = max(int(share * len(columns)), 1)
+        roots, nodes, gains = grow_trees(X, splitting, samples, leaf, n_tried, generator)
+        return cls(columns, fills, gains, roots, nodes)
 
-    def quantiles(self, features: Floats, rows: TrainingRows, target: int) -> Floats:
-        """At LEVELS, for each row of features; NaN for one whose leaves are empty."""
-        self._catch_up(rows, target)
-        quantiles = np.empty((len(features), len(LEVELS)))
+    def write_quantiles(
+        self, features: Floats, rows: TrainingRows, target: int, quantiles: Floats
+    ) -> None:
+        """Write each row's quantiles at LEVELS into the target's place on the middle axis.
+
+        They are NaN for a row whose leaves are empty.
+        """
+        features = np.ascontiguousarray(features, np.float64)
         for start in range(0, len(features), BLOCK):
-            leaves = self.leaves(features[start : start + BLOCK]).T
-            values = self._targets.take(leaves, axis=0).reshape(len(leaves), -1)
-            values.sort()  # The NaN of empty leaves goes last.
-            sizes = LEAF_KEEPS * (self._counts.take(leaves) > 0).sum(axis=1, keepdims=True)
-            places = (LEVELS * sizes).astype(int)
-            quantiles[start : start + BLOCK] = values[np.arange(len(leaves))[:, np.newaxis], places]
-        return quantiles
-
-    def leaves(self, features: np.ndarray) -> np.ndarray:
-        """Each row's leaf in each tree, with shape (trees, rows). Leaves count up from 0."""
-        leaves = np.empty((len(self._roots), len(features)), np.uint32)
-        _descend(self._roots, self._nodes, filled(features, self.columns, self._fills), leaves)
-        return self._leaf_numbers.take(leaves)
+            values = _visit_leaves(
+                self._roots,
+                self._nodes,
+                self.columns,
+                self._fills,
+                self._counts,
+                self._targets,
+                rows.table,
+                rows.all_targets,
+                target,
+                self._n_rows,
+                len(rows),
+                features,
+                start,
+            )
+            self._n_rows = len(rows)
+            values.sort()
+            _read_levels(values, quantiles, start, target)
 
     def to_fields(self) -> Written:
         """The leaves' targets are not saved, since they follow from the training rows."""
+        nodes = self._nodes.copy()
+        nodes[nodes[:, RIGHT] == 0, FEATURE] = 0
         return {
             "columns": self.columns,
             "fills": self._fills,
             "importances": self.importances,
             "roots": self._roots,
-            "nodes": record_fields(self._nodes),
+            "nodes": record_fields(nodes.view(NODE)[:, 0]),
         }
 
     @classmethod
@@ -119,18 +133,14 @@ class Forest:
         leads_on = (right == 0) | ((right > np.arange(len(nodes))) & (right < len(nodes)))
         if (
             not (leads_on & (feature >= 0) & (feature < n)).all()
+            or not len(roots)
+            or (columns < 0).any()
             or not np.isin(roots, range(len(nodes))).all()
         ):
             raise ValueError("a tree leads nowhere")
         fills = fields.array("fills", n, dtype=np.float32)
-        return cls(columns, fills, fields.array("importances", n), roots, nodes)
-
-    def _catch_up(self, rows: TrainingRows, target: int) -> None:
-        """Drop the rows that have come since into their leaves."""
-        if starts := range(self._n_rows, len(rows), BLOCK):
-            leaves = np.hstack([self.leaves(rows.features[i : i + BLOCK]) for i in starts])
-            _enter(leaves, rows.targets[starts.start :, target].copy(), self._counts, self._targets)
-            self._n_rows = len(rows)
+        matrix = nodes.view(np.int32).reshape(len(nodes), 3)
+        return cls(columns, fills, fields.array("importances", n), roots, matrix)
 
 
 def _shape_of(values: Floats) -> Floats:
@@ -140,56 +150,86 @@ def _shape_of(values: Floats) -> Floats:
     return np.cos(np.pi * ranks[:, np.newaxis] * k) / k
 
 
-def _flat(tree: Any, root: int) -> np.ndarray:
-    nodes, is_inner = np.zeros(tree.node_count, NODE), tree.children_left >= 0
-    if (tree.children_left != np.arange(1, len(nodes) + 1))[is_inner].any():
-        raise RuntimeError("scikit-learn no longer numbers the nodes of a tree depth first")
-    nodes["feature"], nodes["right"] = (
-        is_inner * tree.feature,
-        is_inner * (root + tree.children_right),
-    )
-    # A single float is above a threshold exactly if it is above the threshold rounded down.
-    nearest = tree.threshold.astype(np.float32)
-    below = np.nextafter(nearest, np.float32(-np.inf))
-    nodes["threshold"] = np.where(nearest > tree.threshold, below, nearest)
-    return nodes
-
-
 @compiled
-def _descend(roots: Integers, nodes: np.ndarray, X: np.ndarray, leaves: np.ndarray) -> None:
-    """All rows take a step in turn, without a branch, so that none waits for its own last step."""
-    moving = np.empty(X.shape[1], np.uint32)
+def _visit_leaves(
+    roots: Integers,
+    nodes: np.ndarray,
+    columns: Integers,
+    fills: np.ndarray,
+    counts: Integers,
+    kept: Floats,
+    table: np.ndarray,
+    targets: Floats,
+    target: int,
+    n_entered: int,
+    n_rows: int,
+    features: Floats,
+    start: int,
+) -> Floats:
+    """Drop the table's new rows into their leaves, and give the leaves' values for a block of rows.
+
+    A target takes its leaf's next place, or the oldest. Spare places repeat the latest first, and
+    an empty leaf gives infinities.
+    """
+    thresholds = nodes.view(np.float32)
+    x = np.empty(len(columns), np.float32)
+    places = np.empty((2, len(roots)), np.uint32)
+    values = np.empty((min(len(features) - start, BLOCK), len(roots) * LEAF_KEEPS))
+    for i in range(n_entered - n_rows, len(values)):
+        is_new = i < 0  # The new rows go first.
+        if is_new and math.isnan(targets[n_rows + i, target]):
+            continue
+        for j in range(len(columns)):
+            value = np.nan
+            if columns[j] < (len(table) if is_new else features.shape[1]):
+                value = table[columns[j], n_rows + i] if is_new else features[start + i, columns[j]]
+            x[j] = fills[j] if math.isnan(value) else min(max(value, -MAX_MAGNITUDE), MAX_MAGNITUDE)
+        _descend(roots, nodes, thresholds, x, places)
+        for t in range(len(roots)):
+            leaf = np.uint32(nodes[places[0, t], FEATURE])
+            count = counts[leaf]
+            if is_new:
+                kept[leaf, np.uint64(count) % np.uint64(LEAF_KEEPS)] = targets[n_rows + i, target]
+                counts[leaf] = count + 1
+                continue
+            sources = _SOURCES[min(count, LEAF_KEEPS)]
+            for k in range(LEAF_KEEPS):
+                value = kept[leaf, sources[k]] if count else np.inf
+                values[np.uint64(i), np.uint64(t * LEAF_KEEPS + k)] = value
+    return values
+
+
+@inlined
+def _descend(
+    roots: Integers, nodes: np.ndarray, thresholds: np.ndarray, x: np.ndarray, places: np.ndarray
+) -> None:
+    """Write the row's last node in each tree to the first line of `places`.
+
+    All trees take a step in turn, without a branch, so that none waits for its own last step. The
+    second line lists those that are still moving.
+    """
     for t in range(len(roots)):
-        for i in range(len(moving)):
-            moving[i], leaves[t, i] = i, roots[t]
-        n_moving = len(moving)
-        while n_moving:
-            n_inner = 0
-            for m in range(n_moving):
-                i = moving[m]
-                k = leaves[t, i]
-                node = nodes[k]
-                is_inner = node["right"] != 0
-                is_above = X[np.uint32(node["feature"]), i] > node["threshold"]
-                leaves[t, i] = k + is_inner * (1 + is_above * (node["right"] - k - 1))
-                moving[np.uint32(n_inner)] = i
-                n_inner += is_inner
-            n_moving = n_inner
+        places[0, t], places[1, t] = roots[t], t
+    n_moving = len(roots)
+    while n_moving:
+        n_inner = 0
+        for m in range(n_moving):
+            tree = places[1, m]
+            k = places[0, tree]
+            is_inner = nodes[k, RIGHT] != 0
+            is_above = x[np.uint32(nodes[k, FEATURE] * is_inner)] > thresholds[k, THRESHOLD]
+            places[0, tree] = k + is_inner * (1 + is_above * (nodes[k, RIGHT] - k - 1))
+            places[1, np.uint32(n_inner)] = tree
+            n_inner += is_inner
+        n_moving = n_inner
 
 
 @compiled
-def _enter(leaves: np.ndarray, targets: Floats, counts: Integers, kept: Floats) -> None:
-    """A target takes its leaf's next place, or the oldest. Spare places repeat the latest first."""
-    is_changed = np.zeros(len(counts), np.bool_)
-    for t in range(len(leaves)):
-        for i in range(len(targets)):
-            if not math.isnan(targets[i]):
-                leaf = leaves[t, i]
-                kept[leaf, counts[leaf] % LEAF_KEEPS], is_changed[leaf] = targets[i], True
-                counts[leaf] += 1
-        for leaf in leaves[t]:
-            source = latest = counts[leaf] - 1
-            for k in range(latest + 1, LEAF_KEEPS if is_changed[leaf] else 0):
-                kept[leaf, np.uint32(k)] = kept[leaf, np.uint32(source)]
-                source = source - 1 if source else latest
-            is_changed[leaf] = False
+def _read_levels(values: Floats, quantiles: Floats, start: int, place: int) -> None:
+    """From rows of values in rising order, write the quantiles' rows from this one on."""
+    for i in range(len(values)):
+        size = values.shape[1]
+        while size and values[i, size - 1] == np.inf:
+            size -= LEAF_KEEPS
+        for k in range(N_LEVELS):
+            quantiles[start + i, place, k] = values[i, int(LEVELS[k] * size)] if size else np.nan

@@ -33,10 +33,12 @@ class Trees:
 
     def quantiles(self, features: Floats) -> Floats:
         """Of each forest's target, with shape (rows, forests, levels); NaN until it has grown."""
-        quantiles = np.full((len(features), len(FORESTS), N_LEVELS), np.nan)
-        for target, forest in enumerate(self.forests):
+        quantiles = np.empty((len(features), len(FORESTS), N_LEVELS))
+        for k, forest in enumerate(self.forests):
             if forest:
-                quantiles[:, target] = forest.quantiles(features, self.rows, target)
+                forest.write_quantiles(features, self.rows, k, quantiles)
+            else:
+                quantiles[:, k] = np.nan
         return quantiles
 
     def grow_if_due(self, layout: Layout, shapes: tuple[Shape, Shape]) -> None:
