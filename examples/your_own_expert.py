@@ -30,4 +30,4 @@ for product in generator.integers(500, size=5000):
     model.learn_one(row, usual[product] + generator.uniform(-2, 2))
 
 print(f"weight {model.expert_weights['LastSale']:.2f}, coverage {model.coverage:.0%}")
-# weight 1.00, coverage 90%
+# weight 0.70, coverage 90%
