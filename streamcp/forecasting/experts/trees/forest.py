@@ -12,11 +12,12 @@ from streamcp.forecasting.experts.trees.growing import FEATURE, RIGHT, THRESHOLD
 from streamcp.forecasting.experts.trees.training_rows import MAX_MAGNITUDE, TrainingRows, filled
 from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
 
-LEAF_KEEPS = 32
+LEAF_KEEPS, LINE = 32, 8
 # A tree is grown on a sample that leaves it this many rows a leaf. All rows then drop into it.
 MIN_SAMPLE, SAMPLED_LEAF = 500, 3
 BLOCK = 256  # Rows are taken this many at a time, which keeps their values in the cache.
 NODE = np.dtype([("feature", np.int32), ("right", np.int32), ("threshold", np.float32)])
+_LINE = np.uint64(LINE)  # Unsigned, so that dividing by it is a shift.
 # For a leaf with so many targets, which of them stands in each of its places.
 _SOURCES = np.array(
     [
@@ -54,7 +55,8 @@ class Forest:
         is_leaf = nodes[:, RIGHT] == 0
         nodes[is_leaf, FEATURE] = np.arange(is_leaf.sum())
         self._counts = np.zeros(is_leaf.sum(), np.int64)
-        self._targets = np.zeros((len(self._counts), LEAF_KEEPS))
+        # Most leaves fill only their first line of the cache, so those lines lie together.
+        self._targets = np.zeros((LEAF_KEEPS // LINE, len(self._counts), LINE))
         self._n_rows = 0
 
     @classmethod
@@ -189,12 +191,14 @@ def _visit_leaves(
             leaf = np.uint32(nodes[places[0, t], FEATURE])
             count = counts[leaf]
             if is_new:
-                kept[leaf, np.uint64(count) % np.uint64(LEAF_KEEPS)] = targets[n_rows + i, target]
+                place = np.uint64(count) % np.uint64(LEAF_KEEPS)
+                kept[place // _LINE, leaf, place % _LINE] = targets[n_rows + i, target]
                 counts[leaf] = count + 1
                 continue
             sources = _SOURCES[min(count, LEAF_KEEPS)]
             for k in range(LEAF_KEEPS):
-                value = kept[leaf, sources[k]] if count else np.inf
+                place = np.uint64(sources[k])
+                value = kept[place // _LINE, leaf, place % _LINE] if count else np.inf
                 values[np.uint64(i), np.uint64(t * LEAF_KEEPS + k)] = value
     return values
 

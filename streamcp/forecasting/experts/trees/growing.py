@@ -110,7 +110,7 @@ def _grow_tree(
             if gain > best_gain:
                 best_gain, best_feature, best_threshold = gain, feature, threshold
             n_varying += 1
-            if n_varying == n_tried:
+            if n_varying == min(n_tried, n):  # A few rows can be parted in only a few ways.
                 break
         if best_gain > 0:
             nodes[node, FEATURE], thresholds[node, THRESHOLD] = best_feature, best_threshold

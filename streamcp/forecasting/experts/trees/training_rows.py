@@ -85,14 +85,6 @@ class TrainingRows:
         self._n = self.n_at_growth = min(self._n, self.capacity)
         return generator
 
-    def part(self, which: np.ndarray) -> "TrainingRows":
-        """A copy of the rows for which the mask is true."""
-        part = TrainingRows(self.capacity, self.is_sample)
-        part.table = np.ascontiguousarray(self.features.T[:, which])
-        part.all_targets = self.targets[which]
-        part._n = len(part.all_targets)
-        return part
-
     def varying(self, columns: Integers) -> tuple[Integers, np.ndarray]:
         """Those of the columns that vary, and their medians, which stand in for missing values."""
         columns = columns[columns < len(self.table)]
