@@ -4,7 +4,7 @@ A component has `to_fields()` and `from_fields(fields)`, and a tag in `files.sav
 fields may hold numbers, text, arrays, containers of those, and other components.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -28,6 +28,9 @@ class Fields:
         if name not in self._values:
             raise ValueError(f"the field {name!r} is missing")
         return self._values[name]
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._values
 
     def get(self, name: Any, kind: type[Kind]) -> Kind:
         return _checked(name, self[name], kind)
@@ -106,6 +109,22 @@ def record_fields(records: np.ndarray) -> Any:
     """An array of records as an array for each of its fields."""
     names = records.dtype.names
     return {name: record_fields(records[name]) for name in names} if names else records
+
+
+class Cached:
+    """Fields that can be made again from the rest of a file, and so need no upgrade.
+
+    They are read only when their version is the one that is asked for.
+    """
+
+    def __init__(self, version: int, fields: Written | Callable[[], Written]) -> None:
+        self.version = version
+        self._fields = fields
+
+    def read(self, version: int) -> Written | None:
+        if version != self.version:
+            return None
+        return self._fields() if callable(self._fields) else self._fields
 
 
 class SavedAsArguments:

@@ -10,6 +10,7 @@ from typing import Literal
 
 import alarms
 import bad_days
+import classes
 import cyclopts
 import horizons
 import job
@@ -17,11 +18,14 @@ import late
 import plans
 import pretrained
 import releases
+import rentals
 import scale
 import series
 import sharpness
+import sparse_rows
 import speed
 import stress
+import wrappers
 from ahead import scores
 from audits import comparisons, honesty, ourselves, panels, phishing, power, signs
 from cache import Cache
@@ -43,6 +47,10 @@ Part = Literal[
     "sharpness",
     "stress",
     "late",
+    "sparse",
+    "classes",
+    "rentals",
+    "wrappers",
     "speed",
     "release",
     "series",
@@ -63,6 +71,7 @@ Part = Literal[
     "spark",
     "spark-panel",
 ]
+NEED_DATA = "lead-times sums pretrained bad-days sharpness late rentals ourselves"
 
 
 def show(rows: Iterable[Sequence[str]]) -> None:
@@ -106,6 +115,10 @@ def benchmark(
         "sharpness": partial(sharpness.table, data, kept),
         "stress": partial(stress.table, kept),
         "late": partial(late.table, data, kept),
+        "sparse": sparse_rows.table,
+        "classes": classes.table,
+        "rentals": partial(rentals.table, data),
+        "wrappers": wrappers.table,
         "speed": speed.ratios,
         "release": partial(releases.table, released),
         "series": series.table,
@@ -129,7 +142,7 @@ def benchmark(
     for folder in (data, released and released / "streamcp"):
         if folder and not folder.is_dir():
             raise SystemExit(f"{folder} is not a folder")
-    for part in ("lead-times", "sums", "pretrained", "bad-days", "sharpness", "late", "ourselves"):
+    for part in NEED_DATA.split():
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
     if "leaderboard" in (parts or tables) and not (data and (leaderboard / LISTING).is_file()):

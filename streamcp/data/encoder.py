@@ -15,7 +15,7 @@ from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._text import warn_caller
 from streamcp.data.cells import Category, Cells, source_of
-from streamcp.data.rows import Rows
+from streamcp.data.features import Features
 
 MAX_COLUMNS = 2000
 MAX_CATEGORIES = 64
@@ -75,14 +75,14 @@ class Encoder:
                 pass
         return self._layout.pack(*pick(self._blank | cells)), False
 
-    def encode_many(self, rows: Rows) -> Floats:
+    def encode_many(self, rows: Features) -> Floats:
         """`encode` for each row of a batch."""
         X = np.empty((len(rows), self.width + 1))  # Unknown keys all go to the last column.
         X[:, :-1] = self.encode({})
         X[np.arange(len(rows))[:, np.newaxis], self._columns_of(rows)] = rows.values
         return X[:, :-1]
 
-    def learn_many(self, rows: Rows) -> bool:
+    def learn_many(self, rows: Features) -> bool:
         """`learn` for each row of a batch."""
         is_unknown = (self._columns_of(rows) == self.width) & ~np.isnan(rows.values)
         width = self.width
@@ -135,7 +135,7 @@ class Encoder:
             encoder._candidates[feature] = dict.fromkeys(keys)
         return encoder
 
-    def _columns_of(self, rows: Rows) -> Integers:
+    def _columns_of(self, rows: Features) -> Integers:
         found = map(self._known.get, rows.keys.ravel().tolist(), repeat(self.width))
         return np.fromiter(found, np.int64).reshape(rows.keys.shape)
 

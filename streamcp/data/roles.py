@@ -71,6 +71,8 @@ class UnseenFeatures:
 
     def check(self, names: Collection[Hashable], n_rows: int = 1) -> None:
         """Take note of rows that have features of these names."""
+        if not self.roles:
+            return
         self._n_rows += n_rows
         for feature in list(self.roles):
             if feature in names:

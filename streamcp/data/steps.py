@@ -45,6 +45,9 @@ class Step(NamedTuple):
     @classmethod
     def found_in(cls, times: Floats, gaps: Floats) -> "Step | None":
         """From distinct times, and the gaps within each series. None if the times are irregular."""
+        whole_days = np.round(gaps / DAY) * DAY
+        if (whole_days > 0).all() and (np.abs(gaps - whole_days) <= HOUR).all():
+            gaps = whole_days  # A change of the clock makes a day an hour longer or shorter.
         lengths, counts = np.unique(np.round(gaps), return_counts=True)
         days = times.astype("M8[s]").astype("M8[D]")
         usual = lengths.item(counts.argmax())

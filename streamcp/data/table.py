@@ -3,18 +3,22 @@
 import datetime as dt
 import math
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from streamcp._fields import Fields, Written, column_field
 from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.cells import Cells, Row, read_cells, row_of, source_of
 from streamcp.data.features import Features, naming_row, objects
 from streamcp.data.roles import Roles
 from streamcp.data.times import as_datetime, is_step
 
-_OPTIONAL = "ids", "groups", "weights", "rows"
+_BY_POSITION = "row {}".format
+# The columns that a table may lack, each with what stands for it in a joined one.
+_OPTIONAL = {"ids": None, "groups": None, "weights": 1.0, "rows": None, "positions": -1}
 
 
 @dataclass(slots=True)
@@ -30,7 +34,7 @@ class Table:
         ids: what each row's forecast is known by, if the rows have such names.
         groups: each row's value of the feature by which coverage is held, if there is one.
         weights: how much each label counts; None for 1.
-        rows: what a model that takes one row at a time is to be given, if anything.
+        rows: each row as an expert that takes one row at a time is to see it, if it came so.
         positions: where each row was in the table as it first came; None if it is still there.
         place: gives the name that the user knows a row by, from that position.
         is_dated: whether the times are dates, and not whole numbers.
@@ -48,7 +52,7 @@ class Table:
     weights: Floats | None = None
     rows: np.ndarray | None = None
     positions: Integers | None = None
-    place: Callable[[int], str] = "row {}".format
+    place: Callable[[int], str] = _BY_POSITION
     is_dated: bool = True
     zone: str | None = None
 
@@ -67,7 +71,7 @@ class Table:
         placing = roles.time, roles.series
         features, clocks = [], []
         for i, row in enumerate(rows):
-            with naming_row(i):
+            with naming_row(i) if len(rows) > 1 else nullcontext():
                 read = cells[i] if cells else read_cells(row, roles.group_by)
                 clocks.append((math.nan,) * 2 if roles.time is None else roles.time_of(row))
             features.append({k: value for k, value in read.items() if source_of(k) not in placing})
@@ -92,10 +96,15 @@ class Table:
         pairs = zip(parts, starts, strict=False)
         columns = {
             name: np.concatenate([getattr(part, name) for part in parts])
-            if all(getattr(part, name) is not None for part in parts)
-            else None
-            for name in ("times", "offsets", "labels", "positions", *_OPTIONAL)
+            for name in ("times", "offsets", "labels")
         }
+        for name, blank in _OPTIONAL.items():
+            given = [getattr(part, name) for part in parts]
+            if any(column is not None for column in given):
+                filled = zip(given, map(len, parts), strict=True)
+                columns[name] = np.concatenate(
+                    [np.full(n, blank) if c is None else c for c, n in filled]
+                )
         return replace(
             parts[0],
             keys=keys,
@@ -127,6 +136,15 @@ class Table:
             self.zone,
         )
 
+    def compacted(self) -> "Table":
+        """Without the keys that no row has."""
+        used, codes = np.unique(self.codes, return_inverse=True)
+        return replace(self, keys=[self.keys[k] for k in used.tolist()], codes=codes)
+
+    def unnamed(self) -> "Table":
+        """With no tie to the table that it came in, so that it can be kept."""
+        return replace(self, positions=None, place=_BY_POSITION)
+
     def where(self, is_kept: np.ndarray) -> "Table":
         """The rows of a mask. It copies nothing if they are all kept."""
         return self if is_kept.all() else self[is_kept]
@@ -135,6 +153,11 @@ class Table:
     def series(self) -> np.ndarray:
         """Each row's key."""
         return objects(self.keys)[self.codes]
+
+    @property
+    def sources(self) -> Integers:
+        """Where each row was in the table as it first came, or -1 for one that was not in it."""
+        return np.arange(len(self)) if self.positions is None else self.positions
 
     @property
     def is_timed(self) -> bool:
@@ -159,6 +182,11 @@ class Table:
         """The row at this position, as the user knows it."""
         return self.place(int(i if self.positions is None else self.positions[i]))
 
+    def describe(self, i: int) -> str:
+        """A row by its time and its series, for a message."""
+        time = str(as_datetime(self.times.item(i))).removesuffix(" 00:00:00")
+        return f"the row at {time}{whose(self.keys[self.codes[i]])}"
+
     def row(self, i: int, roles: Roles) -> dict[Hashable, Any]:
         """A dict row that would be read as this one was."""
         row: dict[Hashable, Any] = {**row_of(self.features.cells(i))}
@@ -172,6 +200,44 @@ class Table:
             zone = None if math.isnan(offset) else dt.timezone(dt.timedelta(seconds=offset))
             row[roles.time] = as_datetime(self.times.item(i)).replace(tzinfo=zone)
         return row
+
+    def to_fields(self) -> Written:
+        """The rows' names and weights, and what `rows` holds, are not kept."""
+        keys, codes = factorised(self.series.tolist())
+        return {
+            "keys": keys,
+            "codes": codes,
+            "numbers": np.array([self.times, self.offsets, self.labels]),
+            "names": self.features.names,
+            "cells": column_field(self.features.keys),
+            "values": self.features.values,
+            "ids": None if self.ids is None else column_field(self.ids),
+            "groups": None if self.groups is None else column_field(self.groups),
+            "is_dated": self.is_dated,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        keys = fields.get("keys", list)
+        codes = fields.array("codes", None, dtype=np.int64)
+        if not ((codes >= 0) & (codes < len(keys))).all():
+            raise ValueError("a row of a table has no series")
+        cells = fields.column("cells", len(codes))
+        values = fields.array("values", *cells.shape)
+        features = Features(fields.get("names", tuple), cells, values)
+        times, offsets, labels = fields.array("numbers", 3, len(codes))
+        ids, groups = (
+            None if fields[name] is None else fields.column(name, len(codes))
+            for name in ("ids", "groups")
+        )
+        table = cls(keys, codes, times, offsets, labels, features, ids, groups)
+        table.is_dated = fields.get("is_dated", bool)
+        return table
+
+
+def whose(key: Hashable) -> str:
+    """The end of a phrase that names a series, or nothing if it has no name."""
+    return "" if key is None else f" of the series {key!r:.60}"
 
 
 def no_values(n_rows: int) -> Floats:

@@ -17,6 +17,13 @@ FIRST_MONDAY = 4 * DAY
 MAX_STEP = 100_000
 MAX_YEARS = 10_000
 
+# Numbers that stand for moments: the seconds in their unit, their value as 1970 began, their range.
+NUMBER_UNITS = {
+    "ordinal": (DAY, EPOCH.toordinal(), (657_072, 803_169)),  # From the year 1800 to 2200.
+    "s": (1.0, 0, (1e8, 1e10)),
+    "ms": (1e-3, 0, (1e12, 1e13)),
+}
+
 _SECONDS = {"s sec second": 1, "m min minute": 60, "h hr hour": HOUR, "d day": DAY, "w week": WEEK}
 _MONTHS = {"mo month": 1, "q quarter": 3, "y year": 12}
 
@@ -35,6 +42,8 @@ def read_time(value: Any) -> tuple[float, float]:
         return (value - EPOCH).total_seconds(), math.nan
     if is_step(value):
         return float(value) * DAY, math.nan
+    if unit := number_unit(value):
+        return (float(value) - NUMBER_UNITS[unit][1]) * NUMBER_UNITS[unit][0], math.nan
     moment = value.start_time if is_pandas(value, "Period") else value
     if isinstance(moment, np.datetime64):
         moment = moment.astype("M8[us]").item()
@@ -53,8 +62,8 @@ def read_time(value: Any) -> tuple[float, float]:
             )
     if not isinstance(moment, dt.date) or is_missing(moment):
         raise ValueError(
-            "a time is a date, a datetime, ISO text such as 2030-05-01T10:00, or a whole number of "
-            f"steps under {MAX_STEP:,}, not {value!r:.60}"
+            "a time is a date, a datetime, ISO text such as 2030-05-01T10:00, Unix time, a day's "
+            f"ordinal, or a whole number of steps under {MAX_STEP:,}, not {value!r:.60}"
         )
     if not isinstance(moment, dt.datetime):
         moment = dt.datetime.combine(moment, dt.time())
@@ -71,6 +80,21 @@ def is_step(value: Any) -> bool:
     """Whether it is a whole number that counts steps. A greater one is more likely a date."""
     is_number = isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
     return is_number and abs(value) < MAX_STEP and value % 1 == 0
+
+
+def number_unit(value: Any) -> str | None:
+    """Which of NUMBER_UNITS a number is in, if any. One such as 2030050110 may be a date's digits.
+
+    >>> number_unit(736_389), number_unit(1_700_000_000), number_unit(2_030_050_110)
+    ('ordinal', 's', None)
+    """
+    if not isinstance(value, Real) or isinstance(value, np.timedelta64):
+        return None
+    digits = r"(199|20[0-3])\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])(\.0)?"
+    for unit, (_, _, (least, greatest)) in NUMBER_UNITS.items():
+        if least <= float(value) < greatest and not re.fullmatch(digits, str(value)):
+            return unit
+    return None
 
 
 def as_datetime(seconds: float) -> dt.datetime:

@@ -33,6 +33,10 @@ class LineWriter(ABC):
     def write(self, values: Iterable[Value]) -> None:
         self._write([map(self._cell, values)])
 
+    def write_rows(self, rows: Iterable[Iterable[Value]]) -> None:
+        if lines := [map(self._cell, values) for values in rows]:
+            self._write(lines)
+
     def write_columns(self, columns: Sequence[Values], *, bare_integers: bool = False) -> None:
         """Write many rows, given in columns. Each distinct value is spelled only once.
 

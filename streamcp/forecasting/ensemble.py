@@ -9,7 +9,7 @@ from streamcp._numerics.arrays import Floats, widened
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.outside import ask_for_row
 from streamcp.forecasting.experts.row_stack import RowStack, StackMemo
-from streamcp.forecasting.forecaster import ONE_BUCKET, MixingForecaster
+from streamcp.forecasting.forecaster import ONE_BUCKET, Forecaster, Mixing
 from streamcp.forecasting.rounds import PendingRound
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.distributions import N_LEVELS
@@ -50,7 +50,7 @@ class EnsembleMemo(NamedTuple):
         )
 
 
-class Ensemble(MixingForecaster):
+class Ensemble(Mixing, Forecaster):
     """Plays one row at a time, in the label's own units."""
 
     stack: RowStack

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.bounds import LabelRange
-from streamcp.data.encoder import Encoder
 from streamcp.forecasting.expert import Context
 from streamcp.forecasting.experts.columns import ColumnExpert
 from streamcp.forecasting.mixture import Mixture
@@ -29,15 +28,36 @@ from streamcp.uncertainty.tails import tail_miss_rate
 ONE_BUCKET = np.zeros(1, np.int64)
 
 
-class Forecaster(ABC):
-    """Issues intervals at a level, learns their labels in any order, and keeps the accounts."""
+class AccountHolder:
+    """The accounts by which a model's intervals and quantiles are moved until they come true."""
 
     def __init__(
         self, bounds: LabelRange, level: float, accounts: Accounts, n_buckets: int = 1
     ) -> None:
         self.accounts, self.quantile_accounts = accounts, QuantileAccounts(n_buckets)
         self._bounds, self._level, self._rate = bounds, level, tail_miss_rate(level)
-        self._encoder, self._discrete = Encoder(), DiscreteLabels()
+        self._discrete = DiscreteLabels()
+
+    def to_fields(self) -> Written:
+        return {
+            "bounds": self._bounds,
+            "level": self._level,
+            "accounts": self.accounts,
+            "quantile_accounts": self.quantile_accounts,
+            "discrete": self._discrete,
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        model, bounds = cls.__new__(cls), fields.get("bounds", LabelRange)
+        AccountHolder.__init__(model, bounds, fields["level"], fields.get("accounts", Accounts))
+        model.quantile_accounts = fields.get("quantile_accounts", QuantileAccounts)
+        model._discrete = fields.get("discrete", DiscreteLabels)
+        return model
+
+
+class Forecaster(AccountHolder, ABC):
+    """Issues an interval for one row at a time, and learns the labels in any order."""
 
     def new_table(self, capacity: int) -> OpenRounds:
         """An empty table that can hold its open rounds."""
@@ -51,15 +71,8 @@ class Forecaster(ABC):
     def predict(self, context: Context, opening: bool) -> PendingRound:
         """Unless a round is opening, a wrapped regressor of ours must not open one either."""
 
-    def predict_many(self, contexts: Sequence[Context], opening: bool) -> list[PendingRound]:
-        return [self.predict(context, opening) for context in contexts]
-
     @abstractmethod
     def update(self, issued: PendingRound, context: Context, label: float) -> None: ...
-
-    def is_judged(self, issued: PendingRound) -> bool:
-        """Whether the round, whose label has been learned, counts in the scores."""
-        return True
 
     @abstractmethod
     def alarm_score(self, issued: PendingRound, label: float) -> tuple[float, float]:
@@ -75,25 +88,6 @@ class Forecaster(ABC):
     @abstractmethod
     def importances(self) -> Mapping[Hashable, float]:
         """How much each of the user's features matters, in any unit."""
-
-    def to_fields(self) -> Written:
-        return {
-            "bounds": self._bounds,
-            "level": self._level,
-            "accounts": self.accounts,
-            "quantile_accounts": self.quantile_accounts,
-            "encoder": self._encoder,
-            "discrete": self._discrete,
-        }
-
-    @classmethod
-    def from_fields(cls, fields: Fields) -> Self:
-        model, bounds = cls.__new__(cls), fields.get("bounds", LabelRange)
-        Forecaster.__init__(model, bounds, fields["level"], fields.get("accounts", Accounts))
-        model.quantile_accounts = fields.get("quantile_accounts", QuantileAccounts)
-        model._encoder = fields.get("encoder", Encoder)
-        model._discrete = fields.get("discrete", DiscreteLabels)
-        return model
 
     def _settle(self, issued: PendingRound, context: Context, label: float) -> None:
         accounts, too_low, too_high = self.accounts, label < issued.lower, label > issued.upper
@@ -119,7 +113,7 @@ class OwnExperts(Protocol):
     def importances(self, weights: Floats) -> dict[Hashable, float]: ...
 
 
-class MixingForecaster(Forecaster):
+class Mixing(AccountHolder):
     """Its forecast is the median of a mixture, and its intervals reach along that distribution.
 
     Attributes:

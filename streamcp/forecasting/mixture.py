@@ -76,6 +76,31 @@ class Mixture:
         is_tried = self._counts >= MIN_LABELS
         return ~(is_tried[buckets] | is_tried[np.maximum(buckets - 1, 0)])
 
+    def at_horizons(self, experts: Floats, horizons: Floats, default: int) -> Floats:
+        """`quantiles`, with weights that go evenly from one bucket's middle to the next one's.
+
+        Where the experts have never been weighed, the one at the position `default` stands alone.
+        """
+        if experts.shape[1] == 1:
+            return experts[:, 0].copy()
+        buckets, shares = between_buckets(horizons)
+        is_awake = ~np.isnan(experts[:, default, 0])
+        blends = []
+        for nearby in (buckets, buckets + (shares > 0)):
+            is_alone = self.is_untried(nearby) & is_awake
+            blend = self.quantiles(experts, nearby)
+            blends.append(np.where(is_alone[:, np.newaxis], experts[:, default], blend))
+        first, second = blends
+        return np.maximum.accumulate(first + shares[:, np.newaxis] * (second - first), axis=1)
+
+    def weights_at(self, horizons: Floats, default: int) -> Floats:
+        """A row of weights for each horizon: how far each expert's quantiles move the blend."""
+        n_experts = self._regrets.shape[2]
+        alone = np.eye(n_experts)[:, :, np.newaxis].repeat(N_LEVELS, axis=2)
+        experts = np.tile(alone, (len(horizons), 1, 1))
+        weights = self.at_horizons(experts, horizons.repeat(n_experts), default)[:, 0]
+        return weights.reshape(-1, n_experts)
+
     def quantiles(self, experts: Floats, buckets: Integers) -> Floats:
         """From an array of (rows, experts, levels), one of (rows, levels)."""
         self._check(experts, buckets)

@@ -30,7 +30,7 @@ class PendingRound:
     lower: float
     upper: float
     n_labels: int
-    context: Context = field(repr=False)
+    context: Context = field(repr=False, compare=False)
     memo: Any = field(repr=False, compare=False)
     group_counts: tuple[int, ...] = field(default=(), repr=False)
     knots: Floats | None = field(default=None, repr=False, compare=False)

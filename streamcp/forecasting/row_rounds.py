@@ -74,12 +74,12 @@ class RowRounds(OpenRounds):
         return table
 
     def open(self, pending: PendingRound) -> None:
-        if len(self.slots) >= MIN_ROOM and self.capacity == MAX_OPEN_ROUNDS:
+        if len(self.waiting) >= MIN_ROOM and self.capacity == MAX_OPEN_ROUNDS:
             width = len(pending.context.cells)
             usual = self._usual_width or width
             self._usual_width = usual + (width - usual) / WIDTH_MEMORY
-            if len(self.slots) * self._usual_width >= MAX_CELLS:
-                self._evict(len(self.slots) - 1)
+            if len(self.waiting) * self._usual_width >= MAX_CELLS:
+                self._evict(len(self.waiting) - 1)
         super().open(pending)
 
     def _without_ids(self) -> Iterator[PendingRound]:
@@ -95,7 +95,7 @@ class RowRounds(OpenRounds):
     def _note_unmatched(self, context: Context) -> None:
         # Each round that has gone without its label can account for one label.
         n_orphans = self.n_evicted
-        if context.id is None and self.slots:
+        if context.id is None and self.waiting:
             for pending in self._lookalikes.note_miss(dict(context.cells), self._without_ids()):
                 self.drop(pending)
             if self._are_piling_up():
@@ -107,7 +107,7 @@ class RowRounds(OpenRounds):
                 warn_caller(self._explanation())
 
     def _newest(self) -> PendingRound | None:
-        return self.round_at(next(reversed(self.slots.values())), None) if self.slots else None
+        return next(reversed(self.waiting.values()), None)
 
     def _are_piling_up(self) -> bool:
         """Whether rounds without ids were left open both before and after some label."""

@@ -14,17 +14,17 @@ if TYPE_CHECKING:
     from streamcp.online.alarm import ExchangeabilityAlarm
     from streamcp.online.anomalies import ConformalAnomalyDetector
     from streamcp.online.backtesting import backtest
+    from streamcp.online.batches import Labelled
     from streamcp.online.charts import calibration_plot, fan_chart
     from streamcp.online.classifier import InductiveConformalClassifier
     from streamcp.online.cross_validation import cross_validate, score
     from streamcp.online.defensive import DefensiveRegressor
+    from streamcp.online.forecaster import ConformalForecaster
     from streamcp.online.inductive import InductiveConformalRegressor
     from streamcp.online.metrics import Coverage, IntervalScore, PinballLoss, SetSize, Width
     from streamcp.online.outlook import Outlook
     from streamcp.online.players import RiverPredictor
     from streamcp.online.predictions import Predictions
-    from streamcp.online.river_forecaster import ConformalForecaster
-    from streamcp.online.row_batches import Labelled
     from streamcp.online.through import predict_interval
     from streamcp.online.validation import progressive_interval_score
     from streamcp.online.venn_abers import VennAbersClassifier
@@ -67,14 +67,14 @@ __getattr__, __dir__ = late_names(
         "AdaptiveConformalClassifier": "online.adaptive_classifier",
         "AdaptiveConformalRegressor": "online.adaptive",
         "ConformalAnomalyDetector": "online.anomalies",
-        "ConformalForecaster": "online.river_forecaster",
+        "ConformalForecaster": "online.forecaster",
         "Coverage": "online.metrics",
         "DefensiveRegressor": "online.defensive",
         "ExchangeabilityAlarm": "online.alarm",
         "InductiveConformalClassifier": "online.classifier",
         "InductiveConformalRegressor": "online.inductive",
         "IntervalScore": "online.metrics",
-        "Labelled": "online.row_batches",
+        "Labelled": "online.batches",
         "Outcome": "forecasting",
         "Outlook": "online.outlook",
         "PendingRound": "forecasting",

@@ -1,17 +1,21 @@
 """History, replayed as it would have happened."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from streamcp._progress import with_progress
-from streamcp.job.replay import replay_history
-from streamcp.job.schedule import Schedule, n_unused, warn_of_unused
+from streamcp.forecasting.panel.replay.replay import backtest_ids, replay_history, times_for
+from streamcp.forecasting.panel.replay.schedule import Schedule
+from streamcp.forecasting.panel.verbs import Verbs
 from streamcp.online.arguments import whole_number
 from streamcp.online.batches import BatchRegressor
 from streamcp.online.frames import as_frame, lined_up, read_frame, read_labels, without_labels
+from streamcp.online.row_verbs import RowVerbs
 from streamcp.online.unnamed_dates import refuse_newest_first
 from streamcp.uncertainty.batch import column_names
 from streamcp.uncertainty.prediction import as_levels
@@ -56,21 +60,21 @@ def backtest(
     values = np.empty((len(table), 3 + len(levels)))
 
     with model.lock:
-        batches = model.batches
-        times = batches.times(rows := batches.read(table), schedule)
+        panel = model.panel
+        verbs: Verbs = panel or RowVerbs(model, is_scored=False)
+        rows = replace(model.table_of(table, backtest_ids(len(table))), labels=checked)
+        rows = panel.memory.admit(rows) if panel else rows
+        times = times_for(rows, verbs, schedule)
         if (needed := model.n_open + schedule.most_open(times)) > model.max_open_rounds:
             raise ValueError(
                 f"{needed:,} rounds would be open at once: "
                 f"raise max_open_rounds from {model.max_open_rounds:,}"
             )
         periods = schedule.periods(times)
-        checked, is_early = batches.screen(rows, checked, schedule)
-        for _, positions in [own for own in periods if not np.isnan(checked[own[1]]).all()][-1:]:
-            if model.roles.time is not None:
-                warn_of_unused(n_unused(times[positions], ~np.isnan(checked[positions])))
-        replay = replay_history(batches, rows, checked, is_early, periods, schedule)
-        for positions, predictions in with_progress(replay, "Backtest", len(periods), progress):
-            values[positions] = predictions.table(levels)
+        with panel.guarded(len(rows)) if panel else nullcontext():
+            replay = replay_history(verbs, rows, periods, schedule)
+            for positions, predictions in with_progress(replay, "Backtest", len(periods), progress):
+                values[positions] = predictions.table(levels)
     return as_frame(dict(zip(column_names(levels), values.T, strict=True)), table)
 
 

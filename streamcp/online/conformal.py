@@ -17,7 +17,6 @@ from streamcp.data.roles import Roles, UnseenFeatures
 from streamcp.forecasting import Context, PendingRound
 from streamcp.forecasting.linear_forecaster import LinearForecaster
 from streamcp.online.alarm import ExchangeabilityAlarm
-from streamcp.online.alarms import Alarms
 from streamcp.online.keywords import Keywords
 from streamcp.online.point_forecast import PointForecast, point_forecast
 from streamcp.online.regressor import RoundRegressor
@@ -47,7 +46,7 @@ class ConformalRegressor(RoundRegressor):
         exact_level(confidence_level)
         self.regressor, self.confidence_level = regressor, confidence_level
         self.roles, self.group_by = roles, roles.group_by
-        self._alarms, self._unseen = Alarms(roles, self.seed), UnseenFeatures(roles)
+        self._alarm, self._unseen = ExchangeabilityAlarm(seed=self.seed), UnseenFeatures(roles)
         # A forecaster for which `_predict` and `_update` would do no more than call it and the
         # alarm. The commonest round goes straight to it, since those layers cost a tenth of a step.
         self._direct: LinearForecaster | None = None
@@ -106,7 +105,7 @@ class ConformalRegressor(RoundRegressor):
                 or kwargs
                 or type(x) is not dict
                 or rounds.lone is not None
-                or rounds.slots
+                or rounds.waiting
             ):
                 pending = self._open(x, id, kwargs)
             else:
@@ -125,7 +124,7 @@ class ConformalRegressor(RoundRegressor):
         """`close_round`, for river. A label with no open round is forecast on the spot."""
         self.lock.acquire()
         try:
-            direct, alarm = self._direct, self._alarms.shared
+            direct, alarm = self._direct, self._alarm
             # Another kind of alarm may have an `update_score` of its own.
             if (
                 direct is not None
@@ -183,16 +182,16 @@ class ConformalRegressor(RoundRegressor):
     @property
     def drift_detected(self) -> bool:
         """Whether the alarm of the last label's series rang at it."""
-        return self._alarms.latest.drift_detected
+        return self._alarm.drift_detected
 
     @property
     def alarm(self) -> ExchangeabilityAlarm:
         """It watches the rows whose series has no alarm of its own."""
-        return self._alarms.shared
+        return self._alarm
 
     @alarm.setter
     def alarm(self, alarm: ExchangeabilityAlarm) -> None:
-        self._alarms.shared = alarm
+        self._alarm = alarm
 
     def to_fields(self) -> Written:
         return super().to_fields() | {"alarm": self.alarm, "unseen": list(self._unseen.roles)}

@@ -1,31 +1,34 @@
 """How a forecaster would have done from past origins, beside the seasonal naive forecast."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 
 from streamcp._numerics.arrays import factorised
 from streamcp._progress import with_progress
-from streamcp.data.long_table import LongTable
-from streamcp.job.horizons.validation import Columns, scores, validate
+from streamcp.data.times import YEAR, Duration
+from streamcp.forecasting.panel.scores.validation import ScoredColumns, Validation, scores
 from streamcp.online.arguments import whole_number
 from streamcp.online.charts import quantile_columns
-from streamcp.online.forecaster import HorizonForecaster
+from streamcp.online.frame_style import FrameStyle
 from streamcp.online.frames import read_frame
-from streamcp.online.long_frames import FrameStyle
 from streamcp.online.outlook import Outlook
+
+if TYPE_CHECKING:
+    from streamcp.online.forecaster import ConformalForecaster
 
 _SCORED = "horizon", "forecast", "lower", "upper", "label", "baseline", "scale"
 
 
 def cross_validate(
-    model: HorizonForecaster,
+    model: "ConformalForecaster",
     frame: Any,
     labels: Any,
     windows: int = 10,
-    every: int = 1,
+    every: Any = 1,
     quantiles: Sequence[float] = (),
     *,
     progress: bool | None = None,
@@ -36,7 +39,8 @@ def cross_validate(
         model: gives the arguments. It is left as it is.
         frame, labels: as `learn_many` takes them. Features count as known ahead.
         windows: how many origins. The last leaves a whole horizon before the table ends.
-        every: how many steps lie between two origins. Under the horizon, the windows overlap.
+        every: how far apart two origins lie, in steps or as a duration such as "1w". Under the
+            horizon, the windows overlap.
         quantiles: the levels of further columns, such as `q0.1`.
         progress: whether to show a bar; by default, on a terminal or in a notebook.
 
@@ -45,32 +49,32 @@ def cross_validate(
         seasonal naive `baseline`, and `scale`, the series' mean absolute change over a season.
     """
     table, style = model.read(frame, labels)
-    outlook, columns = validated(model, table, style, windows, every, quantiles, progress)
+    validation = Validation(
+        model.panel.settings, table, whole_number(windows, "windows", least=1), as_spacing(every)
+    )
+    outlook, columns = validated(validation, style, quantiles, progress)
+    validation.foreknown()
     return outlook.frame_of(columns)
 
 
 def validated(
-    model: HorizonForecaster,
-    table: LongTable,
-    style: FrameStyle,
-    windows: int,
-    every: int,
-    quantiles: Sequence[float],
-    progress: bool | None,
-) -> tuple[Outlook, Columns]:
+    validation: Validation, style: FrameStyle, quantiles: Sequence[float], progress: bool | None
+) -> tuple[Outlook, ScoredColumns]:
     """The last outlook, and the columns of all, which start as `Outlook.placed_columns` does."""
-    windows, every = (
-        whole_number(windows, "windows", least=1),
-        whole_number(every, "every", least=1),
-    )
-    job = model.fresh_job()
+    panel = validation.panel
     parts = []
-    for ahead, known in with_progress(
-        validate(job, table, windows, every), "Validating", windows, progress
-    ):
-        outlook = Outlook(ahead, job, model.roles, style)
+    for ahead, known in with_progress(validation, "Validating", validation.n_windows, progress):
+        outlook = Outlook(ahead, panel, panel.roles, style)
         parts.append(outlook.placed_columns(quantiles) | known)
     return outlook, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def as_spacing(every: Any) -> int | float:
+    """A number of steps as a whole number, or a duration in seconds."""
+    if isinstance(every, Real) and not isinstance(every, np.timedelta64):
+        return whole_number(every, "every", least=1)
+    months, seconds = Duration.of(every)
+    return float(months * YEAR / 12 + seconds)
 
 
 def score(table: Any, by: Hashable | list[Hashable] = None) -> Any:

@@ -1,65 +1,72 @@
 """Here is my history: what comes next?"""
 
-import copy
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, overload
 
-import numpy as np
+from river import time_series
+from river.conf import Interval
 
 from streamcp._fields import Fields, Written
-from streamcp.conformal.calibration import exact_level
 from streamcp.data.bounds import LabelRange
-from streamcp.data.cells import Row, is_missing
-from streamcp.data.long_table import LongTable
-from streamcp.data.roles import Roles, lacking
+from streamcp.data.cells import Row
+from streamcp.data.roles import lacking
 from streamcp.data.steps import Step, check_step_unit
-from streamcp.data.times import DAY
+from streamcp.data.table import Table
 from streamcp.forecasting import PanelExpert
-from streamcp.forecasting.assembly import named_experts
-from streamcp.forecasting.experts.outside import is_panel_expert
-from streamcp.forecasting.panel.rolling import RollingPanel
-from streamcp.job.horizons.job import MAX_HORIZON, HorizonJob
-from streamcp.job.horizons.timetable import Timetable
-from streamcp.online.arguments import (
-    as_bounds,
-    as_holidays,
-    one_feature,
-    saved_holidays,
-    series_roles,
-    whole_number,
-)
-from streamcp.online.frames import lined_up, read_frame, read_labels, without_labels
-from streamcp.online.locked import Locked
-from streamcp.online.long_frames import FrameStyle, read_dicts, read_long, read_taken_back
+from streamcp.forecasting.panel import repairs
+from streamcp.forecasting.panel.panel import Panel
+from streamcp.forecasting.panel.scores.keeper import usual_seasons
+from streamcp.forecasting.panel.totals.ahead import forecast_ahead
+from streamcp.online.arguments import saved_holidays
+from streamcp.online.briefings import Briefing, briefing_of
+from streamcp.online.estimator import Estimator
+from streamcp.online.forecaster_rows import forecast_steps, future_of, learn_row
+from streamcp.online.frame_style import FrameStyle
+from streamcp.online.frame_tables import read_placed, read_taken_back
+from streamcp.online.frames import copies_left_out, lined_up, read_frame, read_labels
 from streamcp.online.outlook import Outlook
+from streamcp.online.panels import FORECASTER, as_horizon, as_seasons, forecaster_panel
 from streamcp.online.unnamed_dates import require_rising_dates
 from streamcp.uncertainty.accounts import HORIZON
 
-MAX_SEASON = 110_000
-OUR_COLUMNS = (
-    "origin",
-    "horizon",
-    "forecast",
-    "mean",
-    "lower",
-    "upper",
-    "label",
-    "baseline",
-    "scale",
-)
-_ARGUMENTS = (
-    *("horizon", "bounds", "time", "series", "step", "seasons"),
-    *("absent", "holidays", "past_features", "experts", "confidence_level", "seed"),
-)
 
+class ConformalForecaster(Estimator, time_series.base.Forecaster):
+    """Forecasts the next steps of many series, and keeps learning.
 
-class HorizonForecaster(Locked):
-    """All that `ConformalForecaster` does, which describes the arguments, without river's classes.
+    Of the forecasts that it issues and that get their labels, the intervals hold their share in the
+    long run at each horizon, and the quantiles come true at their levels. That holds on any series,
+    but says nothing of one forecast, such as the first: docs/guarantees.md has the bounds.
 
-    The commands use it, since river takes longer to import than a series takes to forecast.
+    >>> model = ConformalForecaster(3)
+    >>> for sales in [10, 30, 20, 50] * 8:
+    ...     model.learn_one(sales)
+    >>> model.found_seasons, model.forecast(3)
+    ([4], [10.0, 30.0, 20.0])
+
+    Args:
+        horizon: how many steps to forecast, up to 1,000.
+        bounds: the least and the greatest possible label. Either may be infinite.
+        time: the column of dates, periods or whole numbers. With None, each series' rows are its
+            consecutive steps.
+        series: the column, or a list of the columns, that say whose row it is.
+        step: such as "1h", "1d", "1b" for business days, "1w" or "1mo". By default it is found.
+        seasons: up to three lengths in steps, or [] for none. By default they are found.
+        absent: what a step without a row means. With "zero", rows of one step are also added up.
+            By default it is missing, but a table that looks like transactions is refused.
+        holidays: a country such as "US" or "DE-BY", a mapping from dates to names, or a list of
+            those. It learns what each holiday, and each day around it, does.
+        past_features: the columns of numbers that are known only with the label.
+        experts: further objects that follow `streamcp.forecasting.PanelExpert`, such as a
+            `Pretrained` model. They are copied.
+        confidence_level: the share of labels that the intervals should hold.
+        seed: for the examples that the network is tuned on.
+
+    Attributes:
+        panel: what does the work. It is not for programs to use.
     """
 
     def __init__(
@@ -71,7 +78,7 @@ class HorizonForecaster(Locked):
         series: Hashable | list[Hashable] = None,
         step: Any = None,
         seasons: Sequence[int] | int | None = None,
-        absent: Literal["missing", "zero"] = "missing",
+        absent: Literal["missing", "zero"] | None = None,
         holidays: Any = None,
         past_features: Hashable | list[Hashable] = None,
         experts: Sequence[PanelExpert] | None = None,
@@ -79,40 +86,23 @@ class HorizonForecaster(Locked):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.horizon, self.bounds, self.label_range = (
-            _horizon(horizon),
-            bounds,
-            as_bounds(bounds, LabelRange),
-        )
-        self.time, self.series, self.step, self.seasons = time, series, step, seasons
-        self.absent, self.confidence_level = absent, confidence_level
-        self.seed, self.roles = (
-            whole_number(seed, "seed"),
-            series_roles(one_feature(time, "time"), series),
-        )
-        exact_level(confidence_level)
-        if absent not in ("missing", "zero"):
-            raise ValueError(f'absent is "missing" or "zero", not {absent!r:.60}')
-        if absent == "zero" and not (time is not None and self.label_range.clip(0.0) == 0):
-            raise ValueError('absent="zero" needs a time, and bounds that allow 0')
-        for name in set(OUR_COLUMNS) & {time, *self.roles.key_columns}:
-            raise ValueError(f"the forecasts have a column {name!r} of their own: rename yours")
-        self.holidays, self.past_features, self.experts = holidays, past_features, experts
-        placing = Roles(time, self.roles.series, past=series_roles(None, past_features).key_columns)
-        for past in set(placing.past) & {time, *self.roles.key_columns}:
-            raise ValueError(f"{past!r} places a row, so it cannot be a past feature")
-        if not all(map(is_panel_expert, experts or ())):
-            raise TypeError("each of a forecaster's experts is an object with the method forecast")
-        self._outside = named_experts(
-            copy.deepcopy(list(experts or ())), placing._replace(series=""), False
-        )
-        parts = self.seed, len(self._outside), as_holidays(holidays, time)
-        panel = RollingPanel(self.label_range, confidence_level, placing, *parts)
-        panel.seat(self._outside)
-        settings = Timetable(_seconds(step)), _seasons(seasons), absent == "zero"
-        self.job = HorizonJob(panel, self.horizon, *settings)
+        self.horizon = as_horizon(horizon)
+        self.bounds = bounds
+        self.time = time
+        self.series = series
+        self.step = step
+        self.seasons = seasons
+        self.absent = absent
+        self.holidays = holidays
+        self.past_features = past_features
+        self.experts = experts
+        self.confidence_level = confidence_level
+        self.seed = seed
+        self.panel = forecaster_panel(self._arguments())
+        self.roles = self.panel.roles
         self.attachments: dict[str, Any] = {}  # What its file held beside it, to be saved again.
         self.style = FrameStyle()
+        self._n_settled_before = 0
 
     def learn_many(self, X: Any, y: Any, *, revise: bool = False) -> None:
         """Learn a long frame, and settle every forecast that was issued for its rows.
@@ -123,12 +113,18 @@ class HorizonForecaster(Locked):
             revise: let a label replace another that was learned for its series and time.
         """
         table, style = self.read(X, y)
-        check_step_unit(self.step, table.times)
-        with self.lock:
-            # Rows may come in any zone, but the first stays the series' own.
-            zone = self.style.zone if self.job.panel.memory.clocks else None
-            self.job.learn(table, revise)
-            self.style = replace(style, zone=zone or style.zone) if len(table) else self.style
+        if len(table):
+            with self.lock, self._learning():
+                self.panel.check_columns(table.features.names, is_frame=True)
+                # Rows may come in any zone, but the first stays the series' own.
+                zone = self.style.zone if self.panel.memory.axis.clocks else None
+                self.panel.learn(table, revise=revise)
+                self.style = replace(style, zone=zone or style.zone)
+
+    def learn_one(self, y: float, x: Row | None = None, *, revise: bool = False) -> None:
+        """`learn_many` for one label. `x` has its time, its series and its features, if any."""
+        with self.lock, self._learning():
+            learn_row(self.panel, y, x, revise)
 
     def forget(self, rows: Any = None, *, series: Hashable = None) -> int:
         """Take labels back, and return how many. What was issued, and how it fared, stays.
@@ -139,14 +135,15 @@ class HorizonForecaster(Locked):
         """
         table = read_taken_back(rows, series, self.roles)
         with self.lock:
-            return self.job.forget(table)
+            return self.panel.forget(repairs.spans_of(table, self.panel.memory, self.panel.known()))
 
     def forecast_distribution(self, future: Any = None) -> Outlook:
         """Issue the next steps of every series, each from its own last label.
 
         Args:
-            future: a frame with the features of those steps, if any change with time. Only the
-                series that it has are forecast. A new one is sized by its constant features.
+            future: a frame or a list of dict rows with the features of those steps, if any change
+                with time. Only the series that it has are forecast. A new one is sized by its
+                constant features.
         """
         return self._outlook(future, opens=True)
 
@@ -154,158 +151,146 @@ class HorizonForecaster(Locked):
         """What `forecast_distribution` would give. It issues nothing, and changes nothing."""
         return self._outlook(future, opens=False)
 
-    def learn_one(self, y: float, x: Row | None = None, *, revise: bool = False) -> None:
-        """`learn_many` for one label. `x` has its time, its series and its features, if any."""
-        label = math.nan if is_missing(y) else self.label_range.check(y)
-        with self.lock:
-            self.job.learn(self._read_dicts([x or {}], [label], self.time is not None), revise)
-
+    @overload
     def forecast(
-        self, horizon: int | None = None, xs: Sequence[Row | None] | None = None
-    ) -> list[float]:
-        """The medians of one series' next steps, which are issued too. `xs` has a row for each."""
-        horizon = self.horizon if horizon is None else _horizon(horizon)
-        rows = [{}] * horizon if xs is None else [x or {} for x in xs]
-        if len(rows) != horizon:
-            raise ValueError(f"xs has {len(rows)} rows, but the horizon is {horizon}")
-        with self.lock:
-            job, keys = self.job, self.job.panel.histories.series
-            if not job.panel.histories.lengths.any() or job.timetable.step is None:
-                known = [
-                    y for _, own in job.pasts(np.arange(len(keys[:1]))) for y in own[-1:].tolist()
-                ]
-                return [*known, self.label_range.first_guess][:1] * horizon
-            table = self._read_dicts(rows, [0.0] * horizon, self.time in rows[0])
-            if len(table.keys) > 1 or (table.keys[0] not in keys and len(keys) > 1):
-                raise ValueError(
-                    "forecast is for one series: name it in xs, or use forecast_distribution"
-                )
-            table.keys[:] = (
-                keys
-                if len(keys) == 1 and not rows[0].keys() & {*self.roles.key_columns}
-                else table.keys
-            )
-            return job.issue_any(table).predictions.quantile(0.5).tolist()
+        self,
+        horizon: int | None = None,
+        xs: Sequence[Row | None] | None = None,
+        with_interval: Literal[False] = False,
+    ) -> list[float]: ...
+    @overload
+    def forecast(
+        self,
+        horizon: int | None = None,
+        xs: Sequence[Row | None] | None = None,
+        *,
+        with_interval: Literal[True],
+    ) -> list[Interval]: ...
+    def forecast(
+        self,
+        horizon: int | None = None,
+        xs: Sequence[Row | None] | None = None,
+        with_interval: bool = False,
+    ) -> list[float] | list[Interval]:
+        """The medians, or the intervals, of one series' next steps, which are issued too.
 
-    def read(self, X: Any, y: Any) -> tuple[LongTable, FrameStyle]:
-        """The frame as the job takes it."""
+        `xs` has a row for each step.
+        """
+        horizon = self.horizon if horizon is None else as_horizon(horizon)
+        with self.lock:
+            return forecast_steps(self.panel, horizon, xs, with_interval)
+
+    def briefing(self) -> Briefing:
+        """What needs attention after the last call that learned, and in the latest forecasts."""
+        with self.lock:
+            return briefing_of(self.panel, self._n_settled_before, self.style)
+
+    def read(self, X: Any, y: Any) -> tuple[Table, FrameStyle]:
+        """The frame as the panel takes it."""
         frame = read_frame(X, self.time)
         name = y if isinstance(y, str | int) else getattr(y, "name", None)
         if isinstance(y, str | int):
             if y not in frame.columns:
                 raise ValueError(lacking("y", y, frame.columns).replace("the row", "the frame"))
             y = frame.get_column(y).to_numpy()
-        labels = read_labels(lined_up(y, frame), len(frame), self.label_range, False, may_lack=True)
-        names = [
-            own for own in without_labels(frame, name, labels, self.roles).columns if own != name
-        ]
-        table = read_long(frame, self.roles, labels, names)
+        bounds = self.panel.settings.bounds
+        labels = read_labels(lined_up(y, frame), len(frame), bounds, False, may_lack=True)
+        left_out = [name, *copies_left_out(frame, name, labels, self.roles)]
+        table = replace(read_placed(frame, self.roles, left_out), labels=labels)
         if self.time is None:
             require_rising_dates(frame, table.codes)
+        else:
+            check_step_unit(self.step, table.times)
         return table, FrameStyle.of(frame, self.time)
 
     @property
     def found_step(self) -> str | None:
         """The step that is in use, such as "1mo"; None until a series has had two times."""
-        return self.job.timetable.step and self.job.timetable.step_text
+        axis = self.panel.memory.axis
+        return axis.step and axis.step_text
 
     @property
     def found_seasons(self) -> list[int]:
         """The lengths of the seasons that most series have, in steps."""
-        return self.job.seasons
+        return usual_seasons(self.panel.memory, self.panel.mixer.stack.network)
 
     @property
     def coverage(self) -> float:
         """The share of issued intervals that held their labels; NaN before the first label."""
-        return self.job.panel.accounts.overall.coverage
+        return self.panel.accounts.overall.coverage
 
     @property
     def coverage_by_horizon(self) -> dict[Any, float]:
         with self.lock:
-            return dict(sorted(self.job.panel.accounts.coverage_by(HORIZON).items()))
+            return dict(sorted(self.panel.accounts.coverage_by(HORIZON).items()))
 
     @property
     def coverage_by_series(self) -> dict[Hashable, float]:
         with self.lock:
-            return self.job.panel.accounts.coverage_by(self.roles.series)
+            return self.panel.accounts.coverage_by(self.roles.series)
 
     @property
     def expert_weights(self) -> dict[str, float]:
         """Each expert's weight in the mixture, over all horizons. They sum to 1."""
         with self.lock:
-            return self.job.panel.expert_weights()
+            return self.panel.expert_weights()
 
     @property
     def weights_by_horizon(self) -> dict[int, dict[str, float]]:
         """The same at each horizon. They change smoothly from one to the next."""
         with self.lock:
-            return self.job.panel.weights_by_horizon(range(1, self.horizon + 1))
+            return self.panel.mixer.weights_by_horizon(range(1, self.horizon + 1))
 
     @property
     def n_open(self) -> int:
         """Forecasts that are waiting for their labels."""
-        return len(self.job.panel.due)
+        return len(self.panel.forecasts)
 
     @property
     def n_skipped(self) -> int:
         """Rows that came without a label."""
-        return self.job.n_skipped
-
-    def fresh_job(self) -> HorizonJob:
-        """A job with the model's arguments, which has learned nothing."""
-        return HorizonForecaster(**self._arguments()).job
+        return self.panel.forecasts.n_skipped
 
     def to_fields(self) -> Written:
         arguments = self._arguments()
         if not isinstance(self.step, str | Integral | None):
             arguments["step"] = str(Step.of(self.step))
-        arguments["seasons"], arguments["holidays"] = (
-            _seasons(self.seasons),
-            saved_holidays(self.holidays),
-        )
-        return {"arguments": arguments, "job": self.job, "style": self.style}
+        arguments["seasons"] = as_seasons(self.seasons)
+        arguments["holidays"] = saved_holidays(self.holidays)
+        return {"arguments": arguments, "panel": self.panel, "style": self.style}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        model = cls(**{name: Fields(fields["arguments"])[name] for name in _ARGUMENTS})
-        model.job, model.style = fields.get("job", HorizonJob), fields.get("style", FrameStyle)
-        model.job.panel.seat(model._outside)
+        model = cls(**{name: Fields(fields["arguments"])[name] for name in FORECASTER})
+        model.panel = fields.get("panel", Panel)
+        model.style = fields.optional("style", FrameStyle) or model.style
+        model._n_settled_before = model.panel.forecasts.scorebook.n_settled
         return model
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _ARGUMENTS}
+        return {name: getattr(self, name) for name in FORECASTER}
+
+    @contextmanager
+    def _learning(self) -> Iterator[None]:
+        """Mark where the labels of this call start, for the briefing."""
+        n_settled = self.panel.forecasts.scorebook.n_settled
+        yield
+        self._n_settled_before = n_settled
 
     def _outlook(self, future: Any, opens: bool) -> Outlook:
         with self.lock:
             table, style = None, self.style
-            if future is not None:
+            if isinstance(future, list | tuple):
+                table = future_of(self.panel, future)
+                known = self.panel.memory.histories.series
+                table.keys = known if table.keys == [None] and len(known) == 1 else table.keys
+            elif future is not None:
                 frame = read_frame(future, self.time)
-                table = read_long(frame, self.roles, np.zeros(len(frame)))
+                table = read_placed(frame, self.roles)
                 style = style if style.library else FrameStyle.of(frame, self.time)
-            return Outlook(self.job.issue(self.horizon, table, opens), self.job, self.roles, style)
+            ahead = forecast_ahead(self.panel, self.horizon, table, opens=opens)
+            return Outlook(ahead, self.panel, self.roles, style)
 
-    def _read_dicts(self, rows: Sequence[Row], labels: list[float], is_timed: bool) -> LongTable:
-        return read_dicts(rows, self.roles, np.array(labels), is_timed)
-
-
-def _horizon(horizon: Any) -> int:
-    if whole_number(horizon, "horizon", least=1) > MAX_HORIZON:
-        raise ValueError(f"the horizon is at most {MAX_HORIZON:,} steps, not {horizon:,}")
-    return int(horizon)
-
-
-def _seconds(step: Any) -> float | None:
-    if isinstance(step, Integral) and not isinstance(step, np.timedelta64):
-        return DAY * whole_number(step, "step", least=1)
-    return None if step is None else Step.of(step).seconds
-
-
-def _seasons(seasons: Any) -> list[int] | None:
-    if seasons is None:
-        return None
-    lengths = {whole_number(m, "a season", least=1) for m in np.atleast_1d(seasons).tolist()} - {1}
-    if len(lengths) > 3:
-        raise ValueError(f"a model takes up to three seasons, not {len(lengths)}")
-    if max(lengths, default=0) > MAX_SEASON:
-        raise ValueError(f"a season is from 2 to {MAX_SEASON:,} steps long")
-    return sorted(lengths)
+    @classmethod
+    def _unit_test_params(cls) -> Any:
+        yield {"horizon": 3}

@@ -1,7 +1,6 @@
 """Data frames and series of any library that river supports, checked as a whole."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import narwhals as nw
@@ -11,6 +10,7 @@ from streamcp._numerics.arrays import Floats
 from streamcp._text import warn_caller
 from streamcp.data.bounds import LabelRange
 from streamcp.data.cells import Row, is_missing
+from streamcp.data.features import naming_row
 from streamcp.data.keys import plain_key
 from streamcp.data.roles import Roles
 from streamcp.online.arguments import as_weight
@@ -128,11 +128,19 @@ def refuse_labels_column(frame: Any, name: Hashable, labels: Floats) -> None:
             raise ValueError(f"X has the labels' own column, {name!r}, which no forecast may see")
 
 
-def without_labels(frame: Any, name: Hashable, labels: Floats, roles: Roles) -> Any:
-    """The frame less any feature that is the labels themselves, which no forecast may see."""
-    copies = [own for own in copies_of_labels(frame, name, labels) if own not in roles.by_feature]
-    for other in (own for own in copies if own != name):
+def copies_left_out(frame: Any, name: Hashable, labels: Floats, roles: Roles) -> list[Hashable]:
+    """The features that are the labels themselves, which no forecast may see."""
+    copies = [
+        each for each in copies_of_labels(frame, name, labels) if each not in roles.by_feature
+    ]
+    for other in (each for each in copies if each != name):
         warn_caller(f"the column {other!r} is the labels themselves, so it is left out")
+    return copies
+
+
+def without_labels(frame: Any, name: Hashable, labels: Floats, roles: Roles) -> Any:
+    """The frame less those."""
+    copies = copies_left_out(frame, name, labels, roles)
     kept = [k for k, column in enumerate(frame.columns) if column not in copies]
     return frame[:, kept] if copies and kept else frame
 
@@ -141,14 +149,6 @@ def read_weights(w: Any, n_rows: int) -> Floats:
     if np.ndim(w) == 0:
         return np.full(n_rows, 1.0 if w is None else as_weight(w))
     return np.array([as_weight(weight) for weight in read_column(w, n_rows, "weights").tolist()])
-
-
-@contextmanager
-def naming_row(position: int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"row {position} of the batch: {error}") from None
 
 
 def read_column(values: Any, n_rows: int, name: str) -> np.ndarray:

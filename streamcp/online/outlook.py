@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, factorised
+from streamcp._text import warn_caller
 from streamcp.data.keys import plain_key
 from streamcp.data.roles import Roles
 from streamcp.data.times import DAY
-from streamcp.job.horizons.ahead import Ahead
-from streamcp.job.horizons.job import HorizonJob
-from streamcp.job.horizons.paths import Paths, SeriesPaths, TotalPaths
-from streamcp.job.horizons.totals import members_of, summed, totals_of
+from streamcp.forecasting.panel.panel import Panel
+from streamcp.forecasting.panel.scores.keeper import usual_seasons
+from streamcp.forecasting.panel.totals.ahead import Ahead
+from streamcp.forecasting.panel.totals.paths import Paths, SeriesPaths, TotalPaths
+from streamcp.forecasting.panel.totals.sums import members_of, summed, sums_among, totals_of
 from streamcp.online.arguments import series_roles, whole_number
 from streamcp.online.charts import draw_outlook
-from streamcp.online.long_frames import FrameStyle
+from streamcp.online.frame_style import FrameStyle
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.batch import PredictionBatch, column_names
 from streamcp.uncertainty.plotting import axes_or_new
@@ -36,15 +38,28 @@ class Outlook(PredictionBatch):
     def __init__(
         self,
         ahead: Ahead,
-        job: HorizonJob,
+        panel: Panel,
         roles: Roles,
         style: FrameStyle,
         paths: Paths | None = None,
     ) -> None:
-        self.ahead, self.keys, self.timetable = ahead, ahead.keys, job.timetable
-        self.seasons, self._job, self._roles, self._style = job.seasons, job, roles, style
-        self._paths = paths or SeriesPaths(job, ahead)
+        self.keys = ahead.keys
+        self.axis = ahead.axis
         self.is_total = isinstance(paths, TotalPaths)
+        self._panel = panel
+        self._roles = roles
+        self._style = style
+        # Totals also have the rows that are not shown: closed times, and those of late series.
+        self._whole = ahead
+        self._whole_paths: Paths = paths or SeriesPaths(panel, ahead)
+        is_all_shown = ahead.is_shown.all()
+        self.ahead = ahead if is_all_shown else ahead[ahead.is_shown]
+        self._paths = self._whole_paths if is_all_shown else self._whole_paths[ahead.is_shown]
+
+    @property
+    def seasons(self) -> list[int]:
+        """In whole steps: those that most series have."""
+        return usual_seasons(self._panel.memory, self._panel.mixer.stack.network)
 
     def __len__(self) -> int:
         return len(self.ahead)
@@ -53,7 +68,7 @@ class Outlook(PredictionBatch):
         return self.ahead.predictions.one(i)
 
     def part(self, which: Any) -> "Outlook":
-        return Outlook(self.ahead[which], self._job, self._roles, self._style, self._paths[which])
+        return Outlook(self.ahead[which], self._panel, self._roles, self._style, self._paths[which])
 
     @property
     def forecast(self) -> Floats:
@@ -105,18 +120,21 @@ class Outlook(PredictionBatch):
             )
         if not len(self):
             raise ValueError("there are no forecasts to add up")
-        ahead, over = self.ahead, None if over is None else whole_number(over, "over", least=1)
-        roles, group_keys = self._grouped(by)
+        over = None if over is None else whole_number(over, "over", least=1)
+        roles, group_keys = self._grouped(by, self.keys)
+        ahead, parts = self._whole, self._whole_paths
+        if by is not None and not self.is_total:
+            is_part = self._check_parts(by, group_keys)[ahead.codes]
+            ahead, parts = (ahead, parts) if is_part.all() else (ahead[is_part], parts[is_part])
         keys, groups = factorised([group_keys[code] for code in ahead.codes.tolist()])
-        origins = (
-            0 * ahead.origins if self._job.is_counted else self._job.panel.positions(ahead.origins)
-        )
+        is_counted = bool(self._panel.memory.n_rows)  # Such series are taken to end together.
+        origins = np.zeros(len(ahead)) if is_counted else self.axis.positions(ahead.origins)
         members, horizons = members_of(ahead, groups, origins, over)
         n_paths = min(max(DRAWS_FOR_TOTALS // len(self), LEAST_PATHS), MOST_PATHS)
-        sums = summed(self._paths.draws(n_paths, whole_number(seed, "seed")), members, n_paths)
+        sums = summed(parts.draws(n_paths, whole_number(seed, "seed")), members, n_paths)
         totals = totals_of(ahead, keys, groups, members, horizons, sums)
         paths = TotalPaths(
-            self._paths,
+            parts,
             members,
             ahead.codes,
             groups,
@@ -124,7 +142,7 @@ class Outlook(PredictionBatch):
             over or 1,
             np.arange(len(totals)),
         )
-        return Outlook(totals, self._job, roles, self._style, paths)
+        return Outlook(totals, self._panel, roles, self._style, paths)
 
     @property
     def placing(self) -> list[Any]:
@@ -155,8 +173,9 @@ class Outlook(PredictionBatch):
         (_, codes), (_, times), _, (_, origins), *numbers = columns.items()
         (*names, time, origin), keys = self.placing, list(map(self.key_parts, self.keys))
         named = {name: [parts[k] for parts in keys] for k, name in enumerate(names)}
-        placed: dict[Any, Any] = {time: (times, self.timetable), origin: (origins, self.timetable)}
-        return self._style.frame(named, codes, placed | dict(numbers))
+        return self._style.frame(
+            named, codes, {time: times, origin: origins}, dict(numbers), self.axis
+        )
 
     def key_parts(self, key: Any) -> tuple[Any, ...]:
         """The value that a series has in each of its columns."""
@@ -169,10 +188,10 @@ class Outlook(PredictionBatch):
             code, max(4 * own.ahead.horizons.max(), 3 * [*self.seasons, 0][0], 30)
         )
         past, ahead = (
-            self.timetable.after(own.ahead.origins[:1].repeat(len(backs)), -backs),
+            self.axis.after(own.ahead.origins[:1].repeat(len(backs)), -backs),
             own.ahead.times,
         )
-        if self.timetable.is_dated:
+        if self.axis.is_dated:
             return past.astype("M8[s]"), labels, ahead.astype("M8[s]"), own
         return past / DAY, labels, ahead / DAY, own
 
@@ -189,10 +208,31 @@ class Outlook(PredictionBatch):
     def __repr__(self) -> str:
         return f"<Outlook of {len(self):,} forecasts for {len(set(self.ahead.codes)):,} series>"
 
-    def _grouped(self, by: Any) -> tuple[Roles, list[Hashable]]:
-        """The roles of the totals, and the key of the one that each series goes into."""
+    def _check_parts(self, by: Any, group_keys: list[Hashable]) -> np.ndarray:
+        """Whether each series is to be added. It says which the totals leave out."""
+        memory = self._panel.memory
+        codes = np.unique(self.ahead.codes).tolist()
+        present = [self.keys[code] for code in codes]
+        groups, which = factorised([group_keys[code] for code in codes])
+        others = list(set(memory.living()).difference(present))
+        pairs = zip(others, self._grouped(by, others)[1], strict=True)
+        if absent := sorted((key for key, group in pairs if group in set(groups)), key=str):
+            listed = ", ".join(f"{key!r:.60}" for key in absent[:5])
+            warn_caller(
+                f"the totals leave out {len(absent):,} series that were not forecast: {listed}"
+            )
+        is_part = np.ones(len(self.keys), np.bool_)
+        for k in sums_among(memory.histories, present, which):
+            warn_caller(
+                f"the series {present[k]!r:.60} is the sum of the others, so totals leave it out"
+            )
+            is_part[codes[k]] = False
+        return is_part
+
+    def _grouped(self, by: Any, keys: list[Hashable]) -> tuple[Roles, list[Hashable]]:
+        """The roles of the totals, and the key of the one that each of these series goes into."""
         if by is None:
-            return self._roles, self.keys
+            return self._roles, keys
         columns = self._roles.key_columns
         roles = series_roles(self._roles.time, list(by) if isinstance(by, tuple) else by)
         for name in roles.key_columns:
@@ -201,5 +241,5 @@ class Outlook(PredictionBatch):
                     f"by takes columns of the series' key, {list(columns)}, and {name!r:.60} is "
                     "not one. To add up by it, make it a part of series="
                 )
-        rows = (dict(zip(columns, self.key_parts(key), strict=True)) for key in self.keys)
+        rows = (dict(zip(columns, self.key_parts(key), strict=True)) for key in keys)
         return roles, list(map(roles.series_of, rows))

@@ -156,7 +156,7 @@ class AdaptivePredictor:
         if not self._is_linear:
             return np.array(list(self.model.expert_weights.values()))
         parts = self.model.to_fields()["forecaster"].to_fields()
-        weights = dict(parts["linear"].expert.weights(parts["encoder"].names))
+        weights = dict(parts["linear"].expert.weights(parts["keys"].encoder.names))
         terms = self.weight_names(_feature_names(self._width))
         return np.array([weights.get(term, 0.0) for term in terms])
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.row_order import is_newest_first
-from streamcp.online.columns import read_times
+from streamcp.online.frame_tables import read_times
 
 _ADVICE = "name them with time=, or else sort the rows or leave those dates out"
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp.job.entries import digest
+from streamcp.forecasting.panel.scores.scorebook import digest
 from streamcp.spark.events import Event
 
 N_REMEMBERED = 5000

@@ -1,7 +1,5 @@
 """Curves in braille, whose characters each have two columns of four dots."""
 
-from typing import Any
-
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
@@ -37,23 +35,6 @@ def joined(
     )
 
 
-def scatter(xs: Any, ys: Any, size: Size, **options: Any) -> list[str]:
-    """The lines of text of uniplot's picture, with its frame and no grid."""
-    from uniplot import plot_to_string
-
-    width, height = size
-    return plot_to_string(
-        ys,
-        xs,
-        width=width,
-        height=height,
-        character_set="braille",
-        x_gridlines=[],
-        y_gridlines=[],
-        **options,
-    ).splitlines()
-
-
 def dot_bits(xs: Floats, ys: Floats, size: Size, *, every: int = 1) -> Integers:
     """For each character, the bits of the points in the unit square that fall in it.
 
@@ -76,9 +57,3 @@ def dot_bits(xs: Floats, ys: Floats, size: Size, *, every: int = 1) -> Integers:
 def as_lines(codes: Integers) -> list[str]:
     """The text of each row of a matrix of characters' codes."""
     return codes.astype(np.uint32).view(f"U{codes.shape[1]}")[:, 0].tolist()
-
-
-def bare_curve(xs: Floats, ys: Floats, size: Size) -> list[str]:
-    """What lies in the unit square of a curve, with no frame or labels."""
-    bits = dot_bits(*joined(xs, ys, 1, 1, size), size)
-    return as_lines(np.where(bits, NO_DOTS + bits, ord(" ")))

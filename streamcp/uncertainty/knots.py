@@ -5,6 +5,7 @@ distribution's own quantiles at even levels, as many as there could have been er
 is the whole range until enough labels have come for its level.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -59,6 +60,13 @@ class KnotPredictions(PredictionBatch):
             None if own is None else own[which] for own in (self.is_whole, self.means)
         )
         return replace(self, knots=knots, debts=debts, is_whole=is_whole, means=means)
+
+    @staticmethod
+    def joined(parts: Sequence[Any]) -> "KnotPredictions":
+        """Of batches that were made together."""
+        names = ["knots", "debts"] + ["is_whole"] * (parts[0].is_whole is not None)
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return replace(parts[0], **arrays)
 
     def one(self, i: int) -> Prediction:
         return self.with_ends(i, *self._ends[i].tolist())

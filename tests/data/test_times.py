@@ -31,7 +31,7 @@ def test_every_spelling_of_a_moment_is_its_wall_clock(value):
 
 
 @pytest.mark.parametrize(
-    "value", [None, pd.NaT, np.datetime64("NaT", "s"), 2.5, 20300501, 1.9e9, "01/05/2030", ""]
+    "value", [None, pd.NaT, np.datetime64("NaT", "s"), 2.5, 20300501, 1.9e7, "01/05/2030", ""]
 )
 def test_what_is_no_moment_is_refused(value):
     with pytest.raises(ValueError, match="ISO text"):

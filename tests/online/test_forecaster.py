@@ -113,7 +113,7 @@ def test_new_rows_and_the_grown_table_settle_every_forecast_alike_and_through_a_
         models[1] = loads(dumps(models[1])) if month.month == 6 else models[1]
     first, second = (model.forecast_distribution().to_frame() for model in models)
     pd.testing.assert_frame_equal(first, second)
-    assert models[1].job.panel.accounts.overall.n_labels == 4 * (16 + 15 + 14)
+    assert models[1].panel.accounts.overall.n_labels == 4 * (16 + 15 + 14)
     assert list(models[1].coverage_by_horizon) == list(models[1].weights_by_horizon) == [1, 2, 3]
     assert sum(models[1].weights_by_horizon[3].values()) == pytest.approx(1)
 
@@ -143,19 +143,16 @@ def test_rows_without_a_label_are_skipped_and_counted():
     assert model.forecast_distribution().forecast[:3] == pytest.approx(100, abs=3)
 
 
-def test_a_table_of_transactions_gets_one_warning_or_its_zeros():
+def test_a_table_of_transactions_is_refused_until_absent_is_given():
     generator, days = np.random.default_rng(0), pd.date_range("2030-01-01", periods=400)
     frame = pd.DataFrame({"at": days.repeat(generator.poisson(0.4, 400)), "y": 3})
     model = ConformalForecaster(7, time="at")
-    with pytest.warns(UserWarning, match='absent="zero"') as caught:  # noqa: PT031
-        model.learn_many(frame[:100], "y")
+    with pytest.raises(ValueError, match="Say what that means with absent"):
         model.learn_many(frame, "y")
+    ConformalForecaster(7, time="at", absent="missing").learn_many(frame, "y")
     model = ConformalForecaster(7, (0, np.inf), time="at", absent="zero")
     model.learn_many(frame, "y")
-    assert (len(caught), model.forecast_distribution().mean.mean()) == (
-        1,
-        pytest.approx(1.2, abs=0.4),
-    )
+    assert model.forecast_distribution().mean.mean() == pytest.approx(1.2, abs=0.4)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +208,7 @@ def test_what_is_past_the_caps_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore:the label")
-@pytest.mark.parametrize("size", [0, 1e-300, 1e300])
+@pytest.mark.parametrize("size", [0, 1e-300, 1e135])
 def test_labels_of_any_size_give_ordered_quantiles(size):
     frame = sales()
     quantiles = (

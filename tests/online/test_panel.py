@@ -1,5 +1,6 @@
 """The panel under a model with a time or a series, as its experts see it. The data is synthetic."""
 
+import io
 import math
 import pickle
 
@@ -9,7 +10,7 @@ import pytest
 from streamcp.files import dumps, loads
 from streamcp.forecasting import LEVELS
 from streamcp.online import AdaptiveConformalRegressor, backtest
-from streamcp.online.row_batches import Labelled
+from streamcp.online.batches import Labelled
 from tests.online.streams import shops
 
 FRAME, SALES, _ = shops(12, (1, 5))
@@ -37,6 +38,14 @@ def settle(model, labels, ids, singly=False):
         model.learn_many(None, labels, ids=ids)
     for label, id in zip(labels, ids, strict=True) if singly else ():
         model.learn_one({}, label, id=id)
+
+
+def content(model):
+    """All that the model holds, whichever of its equal parts are one object."""
+    pickler = pickle.Pickler(file := io.BytesIO())
+    pickler.fast = True
+    pickler.dump(model)
+    return file.getvalue()
 
 
 class SeasonalNaive:
@@ -176,13 +185,13 @@ def test_an_expert_that_raises_leaves_the_model_as_it_was(singly):
     model = ahead(expert := Faulty())
     backtest(model, FRAME[:DAY], SALES[:DAY], "6h")
     issue(model, FRAME[DAY : 2 * DAY], range(DAY), singly)
-    before = pickle.dumps(model)
+    before = content(model)
     expert.answer, expert.is_learning = lambda n: 1 / 0, False
     with pytest.raises(ZeroDivisionError):
         issue(model, FRAME[DAY : 3 * DAY], range(2 * DAY), singly)
     with pytest.raises(ZeroDivisionError):
         settle(model, SALES[DAY : 2 * DAY], range(DAY), singly)
-    assert pickle.dumps(model) == before
+    assert content(model) == before
 
 
 def test_an_expert_of_the_panel_needs_a_time_or_a_series():

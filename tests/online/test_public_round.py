@@ -11,7 +11,7 @@ def test_it_is_what_rivers_methods_play(make):
     one, other = make(), make()
     for i, (x, y) in enumerate(messy(120)):
         pending = one.open_round(x, id=i)
-        assert one.pending(i) is pending
+        assert one.pending(i) == pending
         assert pending.forecast == one.peek(x).forecast == other.predict_one(x)
         expected, outcome = one.judge(x, y, id=i), one.close_round(x, y, id=i)
         other.learn_one(x, y)

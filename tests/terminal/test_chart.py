@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from streamcp.terminal.braille import bare_curve
+from streamcp.terminal.braille import NO_DOTS, as_lines, dot_bits, joined
 from streamcp.terminal.canvas import Band, Bars, Curve, Mark, Rule
 from streamcp.terminal.chart import Chart
 from streamcp.terminal.series_charts import print_chart
@@ -23,7 +23,8 @@ from streamcp.terminal.series_charts import print_chart
     ],
 )
 def test_a_line_has_every_dot_between_its_finite_points(xs, ys, picture):
-    assert bare_curve(np.array(xs, float), np.array(ys, float), (3, 2)) == picture
+    bits = dot_bits(*joined(np.array(xs, float), np.array(ys, float), 1, 1, (3, 2)), (3, 2))
+    assert as_lines(np.where(bits, NO_DOTS + bits, ord(" "))) == picture
 
 
 def test_a_line_between_two_seconds_is_whole_and_has_their_times():

@@ -26,13 +26,11 @@ for command in sys.argv[2:]:
 """
 CHARTS = """
 import numpy as np
-from streamcp.terminal.braille import bare_curve
 from streamcp.terminal.console import stdout
 from streamcp.terminal.series_charts import print_chart
 
 steps = np.linspace(0, 1, 5)
 print_chart(stdout, "A line", [(steps, steps, "blue", True)])
-bare_curve(steps, steps, (20, 5))
 """
 
 

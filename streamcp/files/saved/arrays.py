@@ -1,4 +1,4 @@
-"""An array as plain values: its type, its shape, and its bytes, which are in base64 if few."""
+"""An array as plain values. A small one is its type, its shape and its bytes in base64."""
 
 import base64
 import math
@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-MIN_COMPRESSED_BYTES, MAX_TEXT_BYTES = 2048, 1 << 17
-BLOCK_BYTES, SAMPLE_BYTES = 1 << 17, 1 << 12
-
-_ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
+MIN_COMPRESSED_BYTES = 2048
+MAX_TEXT_BYTES = 1 << 17  # A larger array stays one, and gets a file of its own in the archive.
 
 
-def array_to_plain(array: np.ndarray) -> list[Any]:
+def array_to_plain(array: np.ndarray) -> Any:
+    if array.nbytes > MAX_TEXT_BYTES:
+        return np.array(array, order="C")
     data = array.tobytes()
-    packed = _compressed(data) if len(data) >= MIN_COMPRESSED_BYTES else data
-    content = packed if len(packed) > MAX_TEXT_BYTES else base64.b64encode(packed).decode()
-    return [array.dtype.str, list(array.shape), content]
+    packed = zlib.compress(data, int(shrinks(data))) if len(data) >= MIN_COMPRESSED_BYTES else data
+    return [array.dtype.str, list(array.shape), base64.b64encode(packed).decode()]
 
 
-def array_from_plain(dtype: str, shape: list[int], content: str | bytes) -> np.ndarray:
+def array_from_plain(plain: Any) -> np.ndarray:
+    if isinstance(plain, np.ndarray):
+        return plain
+    dtype, shape, content = plain
     data = content if isinstance(content, bytes) else base64.b64decode(content)
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size >= MIN_COMPRESSED_BYTES:
@@ -28,21 +30,11 @@ def array_from_plain(dtype: str, shape: list[int], content: str | bytes) -> np.n
     return np.frombuffer(data, dtype).reshape(shape).copy()
 
 
-def _compressed(data: bytes) -> bytes:
-    """One zlib stream, in which only the blocks that shrink well are compressed.
+def shrinks(data: Any) -> bool:
+    """Whether these bytes are worth compressing, by a sample's share of zeros.
 
-    Measurements hardly do, and trying would take most of the time of a save.
+    Measurements are not, and trying would take most of the time of a save.
     """
-    parts = [_ZLIB_HEADER]
-    for start in range(0, len(data), BLOCK_BYTES):
-        block = data[start : start + BLOCK_BYTES]
-        deflate = zlib.compressobj(int(_shrinks(block)), wbits=-zlib.MAX_WBITS)
-        parts += deflate.compress(block), deflate.flush(zlib.Z_SYNC_FLUSH)
-    return b"".join([*parts, _LAST_BLOCK, zlib.adler32(data).to_bytes(4)])
-
-
-def _shrinks(block: bytes) -> bool:
-    if len(block) <= 8 * SAMPLE_BYTES:  # Too short to be worth a trial, so go by its zeros.
-        return bool(np.count_nonzero(np.frombuffer(block, np.uint8)) <= 0.9 * len(block))
-    sample = block[len(block) // 2 :][:SAMPLE_BYTES]
-    return len(zlib.compress(sample, 1)) < len(sample) / 2
+    values = np.frombuffer(data, np.uint8)
+    sample = values[:: len(values) // 4096 * 2 + 1]
+    return bool(np.count_nonzero(sample) <= 0.6 * len(sample))

@@ -1,24 +1,23 @@
-"""Saved models: a line that names the format, a line of JSON, and the bytes of large arrays."""
+"""Saved models, and the upgrade of those that older releases saved."""
 
-import hashlib
 import importlib
 import io
 import json
 import os
+import zipfile
 import zlib
-from collections.abc import Callable
-from contextlib import nullcontext
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
+from streamcp.files.saved import lines
+from streamcp.files.saved.archive import MAX_HEADER_BYTES, SIGNATURE, Archive, archived
 from streamcp.files.saved.locking import InUse, lock_file, sole_writer
 from streamcp.files.saved.replacing import replace_file
-from streamcp.files.saved.schema import FOR_COMMANDS, built, from_plain, to_plain
+from streamcp.files.saved.schema import from_plain, to_plain
 
 FORMAT, VERSION = "streamcp-model", 4
-MAX_HEADER_BYTES = 1000
-BLOCK_BYTES = 1 << 20
 
 Document = dict[str, Any]
 Built = TypeVar("Built")
@@ -47,7 +46,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The model that `save` or `streamcp predict --state` wrote. No code in the file is run.
+    """The model that `save` or a command wrote. No code in the file is run.
 
     A state's other parts stay attached to the model, so saving it again keeps them.
     """
@@ -70,10 +69,9 @@ def document_bytes(document: Document) -> bytes:
 
 
 def read_document(path: Path, build: Callable[[Document], Built]) -> Built:
-    """What `build` makes of a state's parts. If it cannot, the file counts as damaged."""
-    component = partial(built, places=FOR_COMMANDS)
+    """What `build` makes of a file's plain values. If it cannot, the file counts as damaged."""
     with path.open("rb") as file:
-        return _read(file, str(path), lambda plain: build(from_plain({"map": plain}, component)))
+        return _read(file, str(path), build)
 
 
 def _attached(plain: Document) -> Any:
@@ -84,60 +82,34 @@ def _attached(plain: Document) -> Any:
 
 
 def _with_header(plain: Document) -> bytes:
-    blocks: list[bytes] = []
-
-    def set_aside(block: bytes) -> int:
-        blocks.append(block)
-        return len(block)
-
-    body = json.dumps(plain, allow_nan=False, separators=(",", ":"), default=set_aside).encode()
-    checksum = hashlib.sha256(body)
-    for block in blocks:
-        checksum.update(block)
-    header = {"format": FORMAT, "version": VERSION, "sha256": checksum.hexdigest()}
-    return b"".join([json.dumps(header).encode(), b"\n", body, b"\n", *blocks])
+    return archived({"format": FORMAT, "version": VERSION}, plain)
 
 
 def _read(file: BinaryIO, name: str, build: Callable[[Document], Built]) -> Built:
-    header = _read_header(file.readline(MAX_HEADER_BYTES), name)
+    start = file.readline(MAX_HEADER_BYTES)
+    is_archive = start.startswith(SIGNATURE)
+    header = {} if is_archive else _read_header(start, name)
     if not file.seekable():
-        file = io.BytesIO(file.read())
-    start = file.tell()
-    if _checksum(file) != header.get("sha256"):
-        raise ValueError(f"{name} is damaged: its content does not match its checksum")
-    file.seek(start)
-
-    def with_block(plain: Document) -> Document:
-        match plain:
-            case {"array": [str(), list(), int(n_bytes)]}:
-                plain["array"][2] = file.read(n_bytes)
-        return plain
-
-    try:
-        plain = json.loads(file.readline(), object_hook=with_block)
+        file = io.BytesIO(start + file.read())
+        file.seek(len(start))
+    with _as_damage(name):
+        archive = Archive(file) if is_archive else None
+        start = archive.header() if archive else start
+    header = header or _read_header(start, name)
+    with _as_damage(name):
+        plain = archive.body() if archive else lines.read_body(file, header)
         for version in range(header["version"], VERSION):
             module = importlib.import_module(f"streamcp.files.saved.version_{version}")
             plain = module.upgrade(plain)
         return build(plain)
+
+
+@contextmanager
+def _as_damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except _FAULTS as error:
         raise ValueError(f"{name} is damaged: {error}") from None
-
-
-def _checksum(file: BinaryIO) -> str:
-    """Of all but the line end, a block at a time, so that a huge damaged file takes no memory."""
-    checksum = hashlib.sha256()
-    while block := file.readline(BLOCK_BYTES):
-        if b"\0" in block or not block.isascii():  # JSON of ours has no such bytes.
-            return ""
-        checksum.update(block.rstrip(b"\r\n"))
-        if block.endswith(b"\n"):
-            break
-    block = file.read(BLOCK_BYTES)
-    if block.strip(b"\r\n"):  # An editor may have added empty lines to a file that is all text.
-        while block:
-            checksum.update(block)
-            block = file.read(BLOCK_BYTES)
-    return checksum.hexdigest()
 
 
 _FAULTS = (
@@ -147,6 +119,9 @@ _FAULTS = (
     AttributeError,
     ArithmeticError,
     RecursionError,
+    EOFError,
+    NotImplementedError,
+    zipfile.BadZipFile,
     zlib.error,
 )
 
@@ -164,4 +139,4 @@ def _read_header(line: bytes, name: str) -> dict[str, Any]:
                     f"streamcp, since this one reads versions up to {VERSION}"
                 )
             return dict(header)
-    raise ValueError(f"{name} is not a saved model, or its first line is damaged")
+    raise ValueError(f"{name} is not a saved model, or its start is damaged")

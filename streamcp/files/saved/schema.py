@@ -16,13 +16,11 @@ from uuid import UUID
 
 import numpy as np
 
-from streamcp._fields import Fields, Written
+from streamcp._fields import Cached, Fields, Written
 from streamcp.files.saved.arrays import array_from_plain, array_to_plain
 from streamcp.files.saved.tags import COMPONENTS
 
-# What the commands make of the same fields, so that a forecaster's state opens without river.
-FOR_COMMANDS = COMPONENTS | {"conformal-forecaster": "online.forecaster:HorizonForecaster"}
-_TAGS = {f"streamcp.{place}": tag for tag, place in (*COMPONENTS.items(), *FOR_COMMANDS.items())}
+_TAGS = {f"streamcp.{place}": tag for tag, place in COMPONENTS.items()}
 
 # Values that a user's ids, groups and feature names may be: their type, to text, and from text.
 TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -71,6 +69,8 @@ def to_plain(value: Any) -> Any:
         return {"array": array_to_plain(value)}
     if kind is np.random.Generator:
         return {"generator": value.bit_generator.state}
+    if kind is Cached:
+        return {"cached": [value.version, to_plain(value.read(value.version))]}
     if kind is Tagged:
         return {value.tag: _each_to_plain(value.fields)}
     if tag := _TAGS.get(f"{kind.__module__}:{kind.__qualname__}"):
@@ -85,10 +85,10 @@ def to_plain(value: Any) -> Any:
     )
 
 
-def built(tag: str, fields: Written, places: dict[str, str] = COMPONENTS) -> Any:
-    if tag not in places:
+def built(tag: str, fields: Written) -> Any:
+    if tag not in COMPONENTS:
         raise ValueError(f"it holds something unknown, {tag!r:.60}")
-    return _component(places[tag]).from_fields(Fields(fields))
+    return _component(COMPONENTS[tag]).from_fields(Fields(fields))
 
 
 def from_plain(plain: Any, build: Callable[[str, Written], Any] = built) -> Any:
@@ -100,13 +100,15 @@ def from_plain(plain: Any, build: Callable[[str, Written], Any] = built) -> Any:
     ((tag, content),) = plain.items()
     match tag:
         case "array":
-            return array_from_plain(*content)
+            return array_from_plain(content)
         case "tuple":
             return tuple(from_plain(content, build))
         case "frozenset":
             return frozenset(from_plain(content, build))
         case "dict":
             return dict(from_plain(content, build))
+        case "cached":
+            return Cached(content[0], lambda: from_plain(content[1], build))
         case "generator":
             return generator_from(content)
     if tag in TEXTS:

@@ -1,101 +1,85 @@
-"""Where a job has got to: the model, its ledger, the labels it awaits, and how rows are read."""
+"""Where a job has got to: its model, the labels that it holds back, and how its tables are read."""
 
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from streamcp._fields import Fields
-from streamcp.data.times import Duration
-from streamcp.files.saved.horizon_state import HorizonState
 from streamcp.files.saved.models import Document, document_bytes, read_document
 from streamcp.files.saved.replacing import replace_file
+from streamcp.files.saved.schema import Tagged, built, from_plain
 from streamcp.files.sources.form import TableForm
-from streamcp.job.intake import Intake
-from streamcp.job.ledger import Ledger
-from streamcp.job.replay import Period
-from streamcp.job.schedule import Schedule
-from streamcp.online.forecaster import HorizonForecaster
-
-if TYPE_CHECKING:
-    from streamcp.online.batches import BatchRegressor
+from streamcp.forecasting.panel.panel import Panel
+from streamcp.forecasting.panel.replay.job import Job
+from streamcp.forecasting.panel.replay.schedule import Schedule
+from streamcp.forecasting.panel.verbs import Verbs
 
 SECONDS_BETWEEN_SAVES = 2.0
 MAX_SHARE_OF_TIME = 0.03
+FORECASTER, REGRESSOR = "conformal-forecaster", "adaptive-regressor"
 
 
 @dataclass
 class State:
-    """A model that a program saved has no columns, until `predict` has read a table for it."""
+    """Every command takes every state, and a model that a program saved is one too.
 
-    intake: Intake
+    Attributes:
+        model: what `load` would give or, for a panel, only that model's fields, since river takes
+            longer to import than a series takes to forecast.
+        is_started: False until a command has settled the job's ids and schedule.
+    """
+
+    model: Any
+    job: Job
     form: TableForm
+    is_started: bool = True
 
     @property
-    def ledger(self) -> Ledger:
-        return self.intake.ledger
-
-    @property
-    def model(self) -> "BatchRegressor":
-        return cast("BatchRegressor", self.ledger.model)
-
-    @property
-    def timing(self) -> tuple[Duration | None, Duration | int]:
-        """The period, and the delay as a duration or in rows."""
-        schedule = self.intake.replay.schedule
-        return schedule if self.ledger.book.is_timed else (None, int(schedule.delay.seconds))
+    def arguments(self) -> dict[str, Any]:
+        """Those that the model was made with."""
+        if isinstance(self.model, Tagged):
+            return self.model.fields["arguments"]
+        return {name: getattr(self.model, name) for name in self.model.argument_names}
 
     @classmethod
-    def new(
-        cls,
-        model: "BatchRegressor",
-        form: TableForm,
-        every: Duration | None = None,
-        delay: Duration | int | None = None,
-        ledger: Ledger | None = None,
-    ) -> "State":
-        ledger = ledger or Ledger.new(model, has_ids=bool(form.id_columns))
-        if ledger.book.is_timed:
-            schedule = Schedule(every, delay if isinstance(delay, Duration) else Duration())
-        else:
-            schedule = Schedule.in_rows(1, delay if isinstance(delay, int) else 0)
-        return cls(Intake(ledger, schedule), form)
+    def of(cls, model: Any, form: TableForm | None = None) -> "State":
+        """For a model that no command has used."""
+        verbs = _verbs(model, None)
+        roles: Any = verbs.roles
+        form = form or TableForm(
+            time=(roles.time,) * (roles.time is not None), series=roles.key_columns
+        )
+        return cls(model, Job.new(verbs, Schedule(), has_ids=False), form, is_started=False)
+
+    def start(self, schedule: Schedule) -> None:
+        self.job = Job.new(self.job.model, schedule, has_ids=bool(self.form.id_columns))
+        self.is_started = True
 
 
-def read_any_state(path: Path) -> State | HorizonState:
-    state = read_document(path, _state)
-    if not isinstance(state, State | HorizonState):
-        kind = type(state).__name__
-        raise ValueError(f"{path} holds a {kind}, but a state needs a conformal regressor")
-    return state
+def panel_model(arguments: dict[str, Any], panel: Panel) -> Tagged:
+    """The model that `load` is to make of a panel with these arguments."""
+    if panel.settings.is_on_steps:
+        return Tagged(FORECASTER, {"arguments": arguments, "panel": panel, "style": None})
+    return Tagged(REGRESSOR, {"arguments": arguments, "panel": panel, "unseen": []})
 
 
 def read_state(path: Path) -> State:
-    if not isinstance(state := read_any_state(path), State):
-        raise ValueError(f"{path} is a state of `streamcp forecast`, which also learns its labels")
-    return state
-
-
-def read_horizon_state(path: Path) -> HorizonState:
-    if not isinstance(state := read_any_state(path), HorizonState):
-        raise ValueError(f"{path} is a state of `streamcp predict`: give `forecast` one of its own")
+    state = read_document(path, _state)
+    if not isinstance(state, State):
+        kind = type(state).__name__
+        raise ValueError(
+            f"{path} holds a {kind}, but a state needs a conformal regressor or forecaster"
+        )
     return state
 
 
 def write_state(state: State, path: Path) -> None:
-    replay = state.intake.replay
-    every, delay = replay.schedule
-    document = {
-        "model": state.model,
-        "ledger": state.ledger,
-        "replay": {
-            "every": every and tuple(every),
-            "delay": tuple(delay),
-            "waiting": list(replay.waiting),
-            "now": replay.now,
-        },
-        "form": state.form,
-    }
+    document = {"model": state.model, "form": state.form}
+    if state.is_started:
+        document["job"] = state.job.written()
+    if not isinstance(verbs := state.job.model, Panel):
+        document["rounds"] = verbs.written()  # type: ignore[attr-defined]
     replace_file(path, document_bytes(document))
 
 
@@ -120,20 +104,33 @@ class Saver:
             self._due = start + max(SECONDS_BETWEEN_SAVES, spent / MAX_SHARE_OF_TIME)
 
 
-def _state(document: Document) -> Any:
+def _state(plain: Document) -> Any:
     """Or whatever else the file holds."""
-    fields, model = Fields(document), document["model"]
-    if isinstance(model, HorizonForecaster):
-        return HorizonState.of(document)
-    from streamcp.online.batches import BatchRegressor  # It needs river, which is slow to import.
-
-    if not isinstance(model, BatchRegressor):
+    model = _model(plain.pop("model"))
+    fields = Fields(from_plain({"map": plain}))
+    if not (isinstance(model, Tagged) or hasattr(model, "rounds")):
         return model
-    if "replay" not in document:
-        time, series = cast(tuple[Any, Any], model.roles[:2])
-        form = TableForm(() if time is None else (time,), () if series is None else (series,))
-        return State.new(model, form)
-    replay, ledger = Fields(document["replay"]), fields.get("ledger", Ledger).kept_for(model)
-    schedule = Schedule(replay["every"] and Duration(*replay["every"]), Duration(*replay["delay"]))
-    intake = Intake(ledger, schedule, replay.each("waiting", Period), replay.get("now", float))
-    return State(intake, fields.get("form", TableForm))
+    form = fields.get("form", TableForm) if "form" in fields else None
+    if "job" not in fields:
+        return State.of(model, form)
+    verbs = _verbs(model, Fields(fields.get("rounds", dict)) if "rounds" in fields else None)
+    return State(
+        model, Job.read(Fields(fields.get("job", dict)), verbs), fields.get("form", TableForm)
+    )
+
+
+def _model(plain: Any) -> Any:
+    if not (isinstance(plain, dict) and plain.keys() & {FORECASTER, REGRESSOR}):
+        return from_plain(plain)
+    ((tag, content),) = plain.items()
+    fields = from_plain({"map": content})
+    is_bare = isinstance(fields.get("panel"), Panel) and not fields["panel"].settings.has_regressor
+    return Tagged(tag, fields) if is_bare else built(tag, fields)
+
+
+def _verbs(model: Any, rounds: Fields | None) -> Verbs:
+    if panel := model.fields["panel"] if isinstance(model, Tagged) else model.panel:
+        return panel
+    from streamcp.online.row_verbs import RowVerbs  # It needs river, which is slow to import.
+
+    return (RowVerbs(model) if rounds is None else RowVerbs.read(rounds, model)).follow_the_model()

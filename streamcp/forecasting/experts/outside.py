@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp.data.cells import read_cells
+from streamcp.data.roles import Roles
+from streamcp.data.table import Table
 from streamcp.forecasting.expert import Context, Expert, Forecast
 from streamcp.forecasting.panel.queries import PanelExpert, Queries
 from streamcp.uncertainty.distributions import N_LEVELS
@@ -108,6 +111,17 @@ def ask_for_batch(
 
 
 def _contexts(queries: Queries) -> list[Context]:
-    for context, features in zip(queries.contexts, queries.features, strict=True):
+    """Those that the rows came with or, for rows that came in columns, ones that are made now."""
+    rows = queries.rows
+    contexts = [context_of(rows, i, queries.roles) for i in range(len(rows))]
+    for context, features in zip(contexts, queries.features, strict=True):
         context.packed = features.tobytes()
-    return queries.contexts.tolist()
+    return contexts
+
+
+def context_of(rows: Table, i: int, roles: Roles) -> Context:
+    if rows.rows is not None and rows.rows[i] is not None:
+        return rows.rows[i]
+    row = rows.row(i, roles)
+    id = None if rows.ids is None else rows.ids[i]
+    return Context(row, read_cells(row, roles.group_by), id, {})

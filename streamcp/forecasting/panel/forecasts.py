@@ -1,173 +1,247 @@
-"""Forecasts as the panel issues them, and as they wait in the table of open rounds."""
+"""The one table of what a model has issued: the open forecasts, and the scores of the rest."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, fields
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
 from typing import Any, Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats, Integers, records
-from streamcp.data.cells import read_cells
-from streamcp.data.roles import Roles
-from streamcp.data.rows import Rows
-from streamcp.forecasting.expert import Context
-from streamcp.forecasting.open_rounds import Columns, OpenRounds, write_column
-from streamcp.forecasting.rounds import PendingRound
-from streamcp.uncertainty.distributions import N_LEVELS
-from streamcp.uncertainty.knots import KnotPredictions
+from streamcp._numerics.arrays import Integers
+from streamcp.data.features import objects
+from streamcp.data.table import Table
+from streamcp.forecasting.panel.addresses import address, positions_in
+from streamcp.forecasting.panel.issued import Issued
+from streamcp.forecasting.panel.scores.scorebook import Scorebook
 
-# `low` and `span` are the series' units at the time. `is_new` says that they were borrowed.
-# `scale` is the usual size of its changes. `is_past` says that a later label was known already.
-ISSUED = records(
-    *("origin", "horizon", "forecast", "lower", "upper", "low", "span", "scale"),
-    is_new=np.bool_,
-    is_past=np.bool_,
-)
-# Rising quantiles as shares of the way between the outer two, which stay exact, since a label may
-# tie with a quantile that sits on a bound. The coarse form is enough to weigh an expert by.
-FINE, COARSE = (records("least", "greatest", shares=(n, N_LEVELS)) for n in (np.uint16, np.uint8))
-_OWN_COLUMNS = "issued", "counts", "knots", "quantiles"
-_ROW_COLUMNS = [field.name for field in fields(Rows)]
+SMALL_BLOCK, MAX_SMALL_BLOCKS = 2048, 64  # So many blocks of fewer forecasts are joined.
+MIN_OPEN_SHARE = 0.7  # A block that has fewer forecasts left is copied without the others.
+COUNTS = "n_closed", "n_unmatched", "n_skipped", "n_replaced", "n_evicted", "n_expired"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
+class _Block:
+    issued: Issued
+    names: np.ndarray | None
+    is_open: np.ndarray
+    n_open: int
+
+
 class Forecasts:
-    """What judging and learning need of each forecast. Its lags are found again from its origin.
+    """A forecast that has its row with it is known by a name, which is its id or else its row's
+    content. Any other is known by its series and its time.
+
+    Open forecasts lie in blocks, oldest first, so that millions of them are never copied at once.
 
     Attributes:
-        counts: how many labels there had been, overall and in each of the row's groups.
-        knots: the quantiles that were issued, as FINE.
-        quantiles: each expert's, before any calibration, as COARSE.
-        memos: what each expert wants back with the label, under its position.
-        predictions: the whole distributions, which an open forecast does not keep.
+        keys: those of the series, by their codes. Past the cap, a series has the code -1.
+        n_closed: how many labels have come.
+        n_unmatched: labels that found no open forecast.
+        n_skipped: rows that came to be learned without a label.
+        n_replaced: forecasts that were made again after other labels had come, or by a job.
+        n_evicted: forecasts that were pushed out, oldest first, because the table was full.
+        n_expired: forecasts that were given up.
     """
 
-    rows: Rows
-    issued: np.ndarray
-    counts: Integers
-    knots: np.ndarray
-    quantiles: np.ndarray
-    memos: dict[int, np.ndarray]
-    predictions: KnotPredictions | None = None
+    def __init__(self, capacity: int, max_series: int, scorebook: Scorebook) -> None:
+        self.capacity = capacity
+        self.max_series = max_series
+        self.scorebook = scorebook
+        self.keys: list[Hashable] = []
+        self.n_closed = self.n_unmatched = self.n_skipped = 0
+        self.n_replaced = self.n_evicted = self.n_expired = 0
+        self._codes: dict[Hashable, int] = {}
+        self._blocks: list[_Block] = []
+        self._places: dict[Hashable, tuple[_Block, int]] = {}
+        self._n_open = 0
 
     def __len__(self) -> int:
-        return len(self.issued)
+        return self._n_open
 
-    def __getitem__(self, which: Any) -> "Forecasts":
-        arrays = self.issued[which], self.counts[which], self.knots[which], self.quantiles[which]
-        memos = {position: memos[which] for position, memos in self.memos.items()}
-        predictions = None if self.predictions is None else self.predictions.part(which)
-        return Forecasts(self.rows[which], *arrays, memos, predictions)
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._places
 
-    def columns(self) -> Columns:
-        own = {name: getattr(self, name) for name in _OWN_COLUMNS}
-        memos = {f"memos {position}": memos for position, memos in self.memos.items()}
-        return {name: getattr(self.rows, name) for name in _ROW_COLUMNS} | own | memos
+    def oldest_first(self) -> Iterator[Any]:
+        """The names of the open forecasts. That of an id is `(id,)`."""
+        return iter(self._places)
 
-    @classmethod
-    def of(cls, columns: Columns) -> "Forecasts":
-        rows = Rows(*(columns[name] for name in _ROW_COLUMNS))
-        memos = {int(n[6:]): column for n, column in columns.items() if n.startswith("memos ")}
-        return cls(rows, **{name: columns[name] for name in _OWN_COLUMNS}, memos=memos)  # type: ignore[arg-type]
+    def codes(self, table: Table, *, registers: bool = False) -> Integers:
+        """That of each row's series."""
+        known = self._codes
+        if registers and not known.keys() >= {*table.keys}:
+            for k in np.flatnonzero(np.bincount(table.codes)).tolist():
+                if (key := table.keys[k]) not in known and len(known) < self.max_series:
+                    known[key] = len(known)
+                    self.keys.append(key)
+        return np.array([known.get(key, -1) for key in table.keys], np.int64)[table.codes]
 
-    @classmethod
-    def interleaved(
-        cls, first: "Forecasts", second: "Forecasts", is_first: np.ndarray
-    ) -> "Forecasts":
-        """One batch, whose rows come from the first where the mask says so, and else the second."""
-        columns: Columns = {}
-        for part, where in ((first, is_first), (second, ~is_first)):
-            for name, values in part.columns().items():
-                write_column(columns, name, len(is_first), where, values)
-        return cls.of(columns)
+    def open(self, issued: Issued) -> Issued:
+        """Returns the forecasts that these replace: those of their names, or of their origins."""
+        issued = Issued(issued.records, issued.rows, issued.columns)
+        if issued.rows is None:
+            replaced = Issued.joined(list(self.take(_from_the_origins_of(issued.records))))
+            self._append(issued, None)
+        else:
+            names = names_of(issued.rows)
+            if len(set(names)) < len(names):  # Of rows that are the same, the last is kept.
+                last = sorted({name: i for i, name in enumerate(names)}.values())
+                issued = issued[np.array(last)]
+                names = [names[i] for i in last]
+            replaced = self.find(again := [name for name in names if name in self._places])
+            self.drop(again)
+            self._append(issued, objects(names))
+            if (excess := len(self) - self.capacity) > 0:
+                self.drop(list(islice(self._places, excess)))
+                self.n_evicted += excess
+        self._join_small_blocks()
+        return replaced
 
-    def pending(self, i: int, context: Context) -> PendingRound:
-        """One of them as a round, whose memo is the batch of that row alone."""
-        forecast, lower, upper = self.issued[["forecast", "lower", "upper"]].item(i)
-        n_labels, *group_counts = self.counts[i].tolist()
-        memo = self[i : i + 1] if len(self) > 1 else self
-        return PendingRound(forecast, lower, upper, n_labels, context, memo, tuple(group_counts))
+    def find(self, names: Sequence[Hashable]) -> Issued:
+        """The open forecasts of these names, in their order."""
+        places = [self._places[name] for name in names]
+        runs = groupby(places, lambda place: place[0])
+        parts = [(block, [row for _, row in run]) for block, run in runs]
+        if len(parts) <= 1:
+            return Issued.joined([_rows_of(block, rows) for block, rows in parts])
+        by_block: dict[_Block, list[int]] = {}
+        for i, (block, _) in enumerate(places):
+            by_block.setdefault(block, []).append(i)
+        found = [_rows_of(block, [places[i][1] for i in its]) for block, its in by_block.items()]
+        return Issued.joined(found)[np.concatenate(list(by_block.values())).argsort()]
 
+    def drop(self, names: Sequence[Hashable]) -> None:
+        changed = set()
+        for name in names:
+            block, row = self._places.pop(name)
+            block.is_open[row] = False
+            block.n_open -= 1
+            changed.add(block)
+        self._n_open -= len(names)
+        self._tidy(changed)
 
-def pack(quantiles: Floats, form: np.dtype[Any]) -> np.ndarray:
-    packed, whole = np.empty(quantiles.shape[:-1], form), 256 ** form["shares"].base.itemsize - 1
-    least, greatest = quantiles[..., :1], quantiles[..., -1:]
-    packed["least"], packed["greatest"] = least[..., 0], greatest[..., 0]
-    with np.errstate(all="ignore"):
-        shares = (quantiles - least) * (whole / (greatest - least)) + 0.5
-        packed["shares"] = np.fmin(np.fmax(shares, 0), whole)
-    return packed
+    def look(self, choose: Callable[[Issued], np.ndarray]) -> Iterator[Issued]:
+        """The open forecasts for which a function of their block is true, oldest first."""
+        for block in self._blocks:
+            if len(rows := np.flatnonzero(choose(block.issued) & block.is_open)):
+                yield block.issued[rows]
 
+    def take(self, choose: Callable[[Issued], np.ndarray]) -> Iterator[Issued]:
+        """The same, but they are struck off."""
+        for block in self._blocks.copy():
+            if len(rows := np.flatnonzero(choose(block.issued) & block.is_open)):
+                taken = block.issued[rows]
+                for name in () if block.names is None else block.names[rows].tolist():
+                    del self._places[name]
+                block.is_open[rows] = False
+                block.n_open -= len(rows)
+                self._n_open -= len(rows)
+                self._tidy({block})
+                yield taken
 
-def unpack(packed: np.ndarray) -> Floats:
-    least, greatest = packed["least"][..., np.newaxis], packed["greatest"][..., np.newaxis]
-    shares = packed["shares"] / (256 ** packed["shares"].itemsize - 1)
-    return np.where(shares < 1, least + (greatest - least) * shares, greatest)
+    def give_up(self, choose: Callable[[Issued], np.ndarray]) -> int:
+        n_expired = sum(map(len, self.take(choose)))
+        self.n_expired += n_expired
+        return n_expired
 
+    def column(self, name: str) -> np.ndarray:
+        """A field of the record of each open forecast."""
+        parts = [block.issued.records[name][block.is_open] for block in self._blocks]
+        return np.concatenate(parts) if parts else Issued.joined([]).records[name]
 
-class OpenForecasts(OpenRounds):
-    """A panel's table of open rounds. A round is an object only if the user asked for one."""
-
-    def __init__(self, capacity: int, roles: Roles) -> None:
-        super().__init__(capacity)
-        self.roles = roles
-
-    def open_many(self, forecasts: Forecasts, ids: list[Hashable]) -> None:
-        self.put_many(self.keys_of(forecasts.rows, ids), forecasts.columns())
-
-    def keys_of(self, rows: Rows, ids: list[Hashable]) -> list[Hashable]:
-        return [rows.content(i) if id is None else (id,) for i, id in enumerate(ids)]
-
-    def forecasts(self, slots: Integers) -> Forecasts:
-        return Forecasts.of({name: column[slots] for name, column in self.columns.items()})
-
-    def key_of(self, context: Context) -> Hashable:
-        if context.id is not None:
-            return (context.id,)
-        return Rows.of([context.row], [context.cells], self.roles).content(0)
-
-    def round_at(self, slot: int, id: Hashable) -> PendingRound:
-        if "round" in self.columns and (kept := self.columns["round"][slot]) is not None:
-            return kept
-        forecasts = self.forecasts(np.array([slot]))
-        row = forecasts.rows.row(0, self.roles)
-        return forecasts.pending(0, Context(row, read_cells(row, self.roles.group_by), id, {}))
-
-    def n_labels_at(self, slot: int) -> int:
-        return self.columns["counts"].item(slot, 0)
+    def blocks(self) -> list[Issued]:
+        """They include forecasts that have been struck off."""
+        return [block.issued for block in self._blocks]
 
     def to_fields(self) -> Written:
-        return self._table_fields() | {"roles": self.roles._asdict()}
+        if self._places:
+            blocks = [self.find(list(self._places))]
+        else:
+            blocks = [block.issued.where(block.is_open) for block in self._blocks]
+        names = "capacity", "max_series", "scorebook", "keys", *COUNTS
+        return {name: getattr(self, name) for name in names} | {"blocks": blocks}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        table = cls(fields.count("capacity"), Roles(**fields["roles"]))
-        if ids := fields.get("ids", list):
-            columns = table._read_columns(fields, len(ids))
-            forecasts = Forecasts.of(columns)
-            _check(forecasts)
-            table.put_many(table.keys_of(forecasts.rows, ids), columns)
-        table._read_counts(fields)
+        sizes = fields.count("capacity"), fields.count("max_series")
+        table = cls(*sizes, fields.get("scorebook", Scorebook))
+        table.keys = fields.get("keys", list)
+        table._codes = {key: code for code, key in enumerate(table.keys)}
+        for name in COUNTS:
+            setattr(table, name, fields.count(name))
+        for issued in fields.each("blocks", Issued):
+            codes = issued.records["code"]
+            if not ((codes >= -1) & (codes < len(table.keys))).all():
+                raise ValueError("an open forecast has no series")
+            table._append(issued, None if issued.rows is None else objects(names_of(issued.rows)))
         return table
 
-    def _keep(self, slot: int, pending: PendingRound) -> None:
-        super()._keep(slot, pending)
-        for name, values in pending.memo.columns().items():
-            self.write(name, slice(slot, slot + 1), values)
+    def _append(self, issued: Issued, names: np.ndarray | None) -> None:
+        if len(issued):
+            self._blocks.append(self._new_block(issued, names))
+            self._n_open += len(issued)
+
+    def _new_block(self, issued: Issued, names: np.ndarray | None) -> _Block:
+        block = _Block(issued, names, np.ones(len(issued), np.bool_), len(issued))
+        if names is not None:
+            self._places.update((name, (block, row)) for row, name in enumerate(names.tolist()))
+        return block
+
+    def _joined(self, blocks: list[_Block]) -> _Block:
+        issued = Issued.joined([block.issued.where(block.is_open) for block in blocks])
+        names = [block.names[block.is_open] for block in blocks if block.names is not None]
+        return self._new_block(issued, np.concatenate(names) if names else None)
+
+    def _tidy(self, changed: set[_Block]) -> None:
+        for block in changed:
+            if not block.n_open:
+                self._blocks.remove(block)
+            elif block.n_open + SMALL_BLOCK / 16 < MIN_OPEN_SHARE * len(block.issued):
+                self._blocks[self._blocks.index(block)] = self._joined([block])
+
+    def _join_small_blocks(self) -> None:
+        """Forecasts without names are searched for in every block, so theirs are joined at once."""
+        n_small = 0
+        while n_small < len(self._blocks) and self._blocks[-1 - n_small].n_open < SMALL_BLOCK:
+            n_small += 1
+        if n_small >= (MAX_SMALL_BLOCKS if self._places else 2):
+            self._blocks[-n_small:] = [self._joined(self._blocks[-n_small:])]
 
 
-def _check(forecasts: Forecasts) -> None:
-    rows = forecasts.rows
-    kinds = [
-        (forecasts.issued, ISSUED, 1),
-        (forecasts.knots, FINE, 1),
-        (forecasts.quantiles, COARSE, 2),
-        (forecasts.counts, np.int64, 2),
-        (rows.values, np.float64, 2),
-        (rows.times, np.float64, 1),
-        (rows.offsets, np.float64, 1),
-    ]
-    fits = all(column.dtype == dtype and column.ndim == ndim for column, dtype, ndim in kinds)
-    if not fits or rows.keys.shape != rows.values.shape:
-        raise ValueError("the open forecasts have a column of the wrong shape or type")
+def names_of(rows: Table) -> list[Hashable]:
+    """What each row's forecast is known by: `(id,)`, or else its series, instant and cells."""
+    ids = [None] * len(rows) if rows.ids is None else rows.ids.tolist()
+    return [_content(rows, i) if id is None else (id,) for i, id in enumerate(ids)]
+
+
+def addresses_of(records: np.ndarray) -> Integers:
+    return address(records["code"].astype(np.int64), records["time"])
+
+
+def _content(rows: Table, i: int) -> Hashable:
+    offset = rows.offsets.item(i)
+    instant = rows.times.item(i) - (0 if math.isnan(offset) else offset)
+    cells = frozenset(rows.features.cells(i).items())
+    return rows.keys[rows.codes[i]], None if math.isnan(instant) else instant, cells
+
+
+def _rows_of(block: _Block, rows: list[int]) -> Issued:
+    is_whole_block = len(rows) == len(block.issued) and rows == sorted(set(rows))
+    return block.issued if is_whole_block else block.issued[np.array(rows)]
+
+
+def _from_the_origins_of(records: np.ndarray) -> Callable[[Issued], np.ndarray]:
+    """Picks the forecasts that have the series, the time and the origin of one of these."""
+    addresses = addresses_of(records)
+    order = addresses.argsort()
+    origins = np.append(records["origin"][order], np.nan)
+    earliest = records["origin"].min(initial=np.inf)
+
+    def is_same(issued: Issued) -> np.ndarray:
+        if not (is_late := issued.records["origin"] >= earliest).any():
+            return is_late
+        found = positions_in(addresses[order], addresses_of(issued.records))
+        return origins[found] == issued.records["origin"]
+
+    return is_same

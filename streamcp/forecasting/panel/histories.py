@@ -15,6 +15,7 @@ from streamcp.data.bounds import LabelRange
 from streamcp.data.steps import Step, steps_between
 from streamcp.data.times import DAY, YEAR
 from streamcp.forecasting.panel import summaries
+from streamcp.forecasting.panel.settings import MAX_SERIES
 from streamcp.forecasting.panel.summaries import (
     EFFECT,
     LABEL,
@@ -26,7 +27,6 @@ from streamcp.forecasting.panel.summaries import (
 )
 from streamcp.forecasting.panel.units import Units, stabilised
 
-MAX_SERIES = 10_000
 # A series keeps this many labels or, if that is more, two years and a month of them, as far as all
 # series together stay within the budget. Each keeps MIN_KEPT in any case.
 USUAL_KEPT, KEPT_TIME, MIN_KEPT, MAX_KEPT = 8800, 2.1 * YEAR, 2400, 230_000
@@ -115,6 +115,26 @@ class Histories:
         is_there = places >= self.starts(codes)
         is_there[is_there] = self.table[places[is_there], TIME] == times[is_there]
         return np.where(is_there, places, -1)
+
+    def places_of(self, codes: Integers, times: Floats, preferred: Floats) -> Integers:
+        """The same, but of several at one time it gives any that has the preferred label."""
+        places = self.places(codes, times)
+        firsts = self.stops(codes, times)
+        for i in np.flatnonzero(places > firsts).tolist():
+            is_it = self.table[firsts[i] : places[i], LABEL] == preferred[i]
+            places[i] = firsts[i] + is_it.argmax() if is_it.any() else places[i]
+        return places
+
+    def labels_at(self, codes: Integers, times: Floats, preferred: Floats) -> Floats:
+        """The labels at those places, with NaN where a series has no observation at that time."""
+        places = self.places_of(codes, times, preferred)
+        labels = np.full(len(codes), np.nan)
+        labels[places >= 0] = self.table[places[places >= 0], LABEL]
+        return labels
+
+    def lasts(self, codes: Integers) -> Floats:
+        """The time of each series' last observation, or NaN."""
+        return self.origins(codes, np.full(len(codes), np.inf))
 
     def starts(self, codes: Integers) -> Integers:
         return self._stretches[codes, summaries.START]

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.roles import Roles
-from streamcp.data.rows import Rows
+from streamcp.data.table import Table
 from streamcp.forecasting.experts.effects.shifts import Foreseen
 from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.memory import Memory
@@ -17,7 +17,7 @@ from streamcp.forecasting.panel.units import Units
 
 _BY_ROW = (
     *("rows", "times", "walls", "origins", "horizons", "features", "weights"),
-    *("codes", "units", "contexts", "numbers"),
+    *("codes", "units", "numbers"),
 )
 
 
@@ -38,7 +38,7 @@ class Queries:
         is_needed: False if an expert that costs much may sit the batch out, at no loss.
     """
 
-    rows: Rows
+    rows: Table
     times: Floats
     walls: Floats
     origins: Floats
@@ -46,11 +46,10 @@ class Queries:
     features: Floats
     columns: list[Hashable]
     weights: Floats
-    # The rest serves our own experts, and the adapter for those that take one row at a time.
+    # The rest serves our own experts.
     memory: Memory
     codes: Integers
     units: Units
-    contexts: np.ndarray
     numbers: Floats  # The features as an observation keeps them.
     roles: Roles
     is_untimed: bool
@@ -95,7 +94,7 @@ class Queries:
 
     def feature(self, name: Hashable) -> Floats:
         """Each row's value of a numeric feature, or NaN where it has none."""
-        return self.rows.numbers(name)
+        return self.rows.features.numbers(name)
 
     def pasts(self) -> list[tuple[Floats, Floats]]:
         """For each row, the times and the labels of its series up to its origin, oldest first.
@@ -143,3 +142,39 @@ class PanelExpert(Protocol):
         It must leave the expert as it was. The panel calibrates whatever it gives, and weighs it
         by its loss.
         """
+
+
+def queries_for(
+    rows: Table, memory: Memory, origins: Floats | None = None, units: Units | None = None
+) -> Queries:
+    """For rows that have been admitted: as they are now, or from these origins and in these units.
+
+    A series with no labels keeps the origin that it is given.
+    """
+    codes = memory.codes(rows)
+    times = memory.axis.times_of(rows)
+    if origins is None:
+        origins = memory.origins(times, codes)
+    times, walls, horizons = memory.timing(times, rows.times, codes, origins)
+    if memory.past:
+        rows = replace(rows, features=rows.features.without(memory.past))
+    completed = memory.profiles.completed(rows, with_constants=memory.axis.is_on_steps)
+    known = rows if completed is rows.features else replace(rows, features=completed)
+    features = memory.encoder.encode_many(completed)
+    columns = memory.encoder.columns
+    return Queries(
+        known,
+        times,
+        walls,
+        origins,
+        horizons,
+        features,
+        columns,
+        np.ones(len(rows)) if rows.weights is None else rows.weights,
+        memory,
+        codes,
+        units or memory.units(codes, known),
+        memory.kept.numbers(features, columns),
+        memory.roles,
+        not rows.is_timed,
+    )

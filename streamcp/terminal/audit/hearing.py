@@ -19,7 +19,6 @@ from streamcp.data.times import DAY
 from streamcp.files.sources.formats import open_table
 from streamcp.files.sources.text_table import TextTable
 from streamcp.files.sources.unnamed_dates import refuse_newest_first
-from streamcp.files.spool import open_spool
 from streamcp.terminal.audit.course import AuditCourse, pinball_levels
 from streamcp.terminal.audit.dates import DateWatch, possible_times
 from streamcp.terminal.audit.forecasters import ForecasterWatch
@@ -38,6 +37,7 @@ from streamcp.terminal.audit.roles import (
     placing_columns,
     respell_our_columns,
 )
+from streamcp.terminal.audit.spool import open_spool
 from streamcp.terminal.console import progress_bar
 from streamcp.terminal.options import TableOptions
 

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from streamcp.audit.horizons import Lead
-from streamcp.files.spool import Spool
 from streamcp.terminal.audit.reading import AuditedRow
+from streamcp.terminal.audit.spool import Spool
 
 
 class Docket:

@@ -16,11 +16,11 @@ from streamcp.audit.wording import apart, shape_text
 from streamcp.terminal.audit.course import AuditCourse, power_of_ten
 from streamcp.terminal.audit.document import better
 from streamcp.terminal.audit.hearing import Hearing, horizon_name
-from streamcp.terminal.braille import bare_curve
-from streamcp.terminal.console import stdout
+from streamcp.terminal.canvas import Curve, Rule
+from streamcp.terminal.chart import Chart
 
 N_STANDINGS, N_UNUSED = 4, 8
-HEIGHT, MAX_WIDTH, GUTTER, BAR = 8, 70, 10, 12
+HEIGHT, MAX_WIDTH, BAR = 8, 80, 12
 _TIES = "A label that equals a quantile or an end counts on the side that suits the level."
 _OBSERVED = {"mean": "Mean label", "quantile": "Labels below", "interval": "Labels held"}
 
@@ -51,7 +51,7 @@ def of(hearing: Hearing) -> Iterator[RenderableType]:
     passed = passed if course.failed_on is None else f", reached at {course.failed_on}"
     goal = f"the forecasts fail at {auditor.threshold:.4g}"
     yield _heading(f"The Sceptics' capital{where}: {goal}{passed}")
-    yield from _capital(course)
+    yield _capital(course)
     yield _standings(course)
     yield _heading(f"Calibration{where}, with two standard errors")
     yield _calibration(course)
@@ -74,24 +74,21 @@ def _heading(text: str) -> Text:
     return Text(f"\n{printable(text)}", "bold")
 
 
-def _capital(course: AuditCourse) -> Iterator[Text]:
+def _capital(course: AuditCourse) -> Chart:
     """The capital on a logarithmic scale, from its start at 1, with the threshold dotted."""
     rounds, powers = (np.append(0, values) for values in course.capital.points(1))
-    low, high = powers.min(), max(powers.max(), course.threshold)
-    width = max(min(stdout.width - GUTTER - 1, MAX_WIDTH), 10)
-    picture = bare_curve(rounds / rounds[-1], (powers - low) / (high - low), (width, HEIGHT))
-    rule = int((high - course.threshold) / (high - low) * HEIGHT * 0.9999)
-    ticks = {0: high, HEIGHT - 1: low, rule: course.threshold}
-    for i, line in enumerate(picture):
-        tick = f"{power_of_ten(ticks[i])}┤" if i in ticks else "│"
-        blank = ("┄" if i == rule else " ", "dim")
-        dots = (blank if dot in " \u2800" else (dot, "cyan") for dot in line)
-        yield Text.assemble((tick.rjust(GUTTER), "dim"), *dots, no_wrap=True)
-    start, end = "", f"round {rounds[-1]:,}"
+    ends = {0: "", rounds[-1]: f"round {rounds[-1]:,}"}
     if course.clock.is_timed:
-        start, end = (str(course.clock.named(t)) for t in (course.times.kept[0], course.times.last))
-        start *= len(start + end) < width
-    yield Text(" " * GUTTER + start + end.rjust(width - len(start)), "dim")
+        times = course.times.kept[0], course.times.last
+        ends = {end: str(course.clock.named(time)) for end, time in zip(ends, times, strict=True)}
+    return Chart(
+        x_range=(0, rounds[-1]),
+        curves=[Curve(rounds, powers, "cyan")],
+        rules=[Rule(course.threshold, "┄")],
+        x_text=lambda number: ends.get(int(number), ""),
+        y_text=power_of_ten,
+        size=(MAX_WIDTH, HEIGHT + 1),
+    )
 
 
 def _horizons(hearing: Hearing) -> Table:

@@ -5,8 +5,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from streamcp.terminal.forecast.options import NO_SERIES, SeriesOptions
-from streamcp.terminal.job.options import OutputOptions, Seconds
+from streamcp.terminal.job.key_options import NO_KEYS, KeyOptions
+from streamcp.terminal.job.options import (
+    DEFAULT_MODEL,
+    DEFAULT_STEPS,
+    ModelOptions,
+    OutputOptions,
+    Seconds,
+    StepOptions,
+)
 from streamcp.terminal.options import NO_TABLE, Count, File, Flag, Names, TableOptions
 from streamcp.terminal.outputs import Plot, check_output
 
@@ -23,12 +30,14 @@ def forecast(
     json: Annotated[Flag, Parameter(alias="--jsonl")] = False,
     plot: Path | None = None,
     validate: Count | None = None,
-    every: Count | None = None,
+    every: str | None = None,
     state: Path | None = None,
     revise: Flag = False,
     summary: Path | None = None,
     wait: Seconds = 60,
-    series: SeriesOptions = NO_SERIES,
+    keys: KeyOptions = NO_KEYS,
+    steps: StepOptions = DEFAULT_STEPS,
+    model: ModelOptions = DEFAULT_MODEL,
     table: TableOptions = NO_TABLE,
 ) -> None:
     """Forecast the next steps of each series in a table. It needs no --bounds.
@@ -46,22 +55,26 @@ def forecast(
         plot: Draw each series' history and fan to this image. It needs the `plot` extra.
         validate: Forecast from this many past origins instead, and score that beside the seasonal
             naive forecast.
-        every: With --validate, how many steps lie between two origins; 1 by default.
+        every: With --validate, how far apart forecasts are made, as a number of steps or a duration
+            such as 1w; 1 by default.
         state: A file to go on from if it exists, and to save to. `report` then shows how the
             forecasts have fared.
         revise: Let a label replace another that was learned for its series and time.
-        summary: Write this run's counts, and what was unusual in it, to this file as JSON.
+        summary: Write this run's counts, and what needs attention, to this file as JSON.
         wait: How many seconds to wait for another run that is using the state.
     """
-    from streamcp.files.saved.state import read_horizon_state
-    from streamcp.online.cross_validation import validated
+    from streamcp.files.saved.state import write_state
+    from streamcp.forecasting.panel.scores.validation import Validation
+    from streamcp.online.cross_validation import as_spacing, validated
+    from streamcp.online.frame_style import FrameStyle
     from streamcp.terminal.forecast import pictures
     from streamcp.terminal.forecast.output import write_table
-    from streamcp.terminal.forecast.run import Run, total_columns
+    from streamcp.terminal.forecast.run import ForecastRun
     from streamcp.terminal.forecast.summary import show, show_scores
-    from streamcp.terminal.forecast.tables import read_future, read_history
-    from streamcp.terminal.job.holding import hold
-    from streamcp.terminal.job.unusual import write_summary
+    from streamcp.terminal.job.attention import Attention
+    from streamcp.terminal.job.holding import hold_state
+    from streamcp.terminal.job.opening import open_for_job
+    from streamcp.terminal.job.settings import spacing
 
     if validate and (state or future or what_if or total_over or total_by):
         raise ValueError(
@@ -76,33 +89,45 @@ def forecast(
     image = Plot(plot, file, future, state) if plot else None
     if summary:
         check_output(summary, file, future, state, is_replaced=True)
-    with hold(read_horizon_state, state, wait, file, future) as saved:
-        now, history = read_history(file, table, series, saved)
-        run, model = Run(now.model), now.model
-        if state and not now.form.time:
+    with hold_state(state, wait, file, future) as saved:
+        is_of_rows = saved and not (saved.job.panel and saved.job.panel.settings.is_on_steps)
+        with open_for_job(
+            file, "rows" if is_of_rows else "history", saved, table, keys, model, steps
+        ) as opened:
+            run = ForecastRun(opened, is_new=saved is None)
+        form = run.state.form
+        if state and not form.time:
             raise ValueError("--state needs --time, to know which rows it has learned")
         if validate:
-            outlook, columns = validated(
-                model, history, model.style, validate, every or 1, levels, None
-            )
+            n_steps = spacing(every, "every") or 1
+            apart = as_spacing(n_steps if isinstance(n_steps, int) else every)
+            validation = Validation(run.panel.settings, run.history, validate, apart)
+            outlook, columns = validated(validation, FrameStyle(), levels, None)
+            n_forecasts = 0
         else:
-            by = total_columns(total_by, total_over, model)
-            ahead = read_future(future, table, now, history)
-            run.learn(history, revise)
-            outlook = run.forecast(ahead, total_over, by, opens=not what_if)
+            by = run.total_columns(total_by, total_over)
+            ahead = run.read_future(future, table)
+            run.learn(revise)
+            outlook = run.forecast(ahead, opens=not what_if)
+            n_forecasts = len(outlook)
+            outlook = (
+                outlook if total_over is None and by is None else outlook.total(total_over, by)
+            )
             columns = outlook.placed_columns(levels)
+        attention = Attention(run.tally)
         if image:  # It comes first, so that a closed pipe does not lose it.
-            target = "" if now.form.is_wide else now.form.target or ""
-            pictures.draw(image.figure, outlook, target)
+            pictures.draw(
+                image.figure, outlook, attention.troubled, "" if form.is_wide else form.target or ""
+            )
             image.save()
-        stated = {"confidence_level": model.confidence_level} if validate else {}
+        stated = {"confidence_level": run.panel.settings.level} if validate else {}
         write_table(outlook, columns, stated, json)
         if state and not what_if:
-            now.write(state)
-    write_summary(summary, run.unusual, run.counts)
+            write_state(run.state, state)
+    attention.write(summary, {"n_forecasts": n_forecasts})
     if validate:
         pictures.show_last_window(outlook, columns)
-        show_scores(outlook, columns, model)
+        show_scores(outlook, columns, validation)
     else:
-        show(outlook, run, None if what_if else state)
-        pictures.show(outlook)
+        show(outlook, run, attention, n_forecasts, None if what_if else state)
+        pictures.show(outlook, attention.troubled)

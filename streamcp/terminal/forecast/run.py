@@ -1,55 +1,131 @@
-"""One run of `forecast`: what it learns, what it forecasts, and what it counts."""
+"""One run of `forecast`: what it reads, what it learns, and what it forecasts."""
 
 from collections.abc import Hashable, Sequence
-from itertools import compress
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
 
-from streamcp.data.long_table import LongTable
+import numpy as np
+
+from streamcp.data.steps import check_step_unit
+from streamcp.data.table import Table
+from streamcp.data.times import DAY
 from streamcp.files.sources.cells import fold
-from streamcp.forecasting.panel.gate.unusual import Unusual
-from streamcp.online.forecaster import HorizonForecaster
+from streamcp.forecasting.panel.replay.tally import RunTally
+from streamcp.forecasting.panel.totals.ahead import forecast_ahead
+from streamcp.online.frame_style import FrameStyle
 from streamcp.online.outlook import Outlook
-from streamcp.terminal.options import split_lists
+from streamcp.terminal.job.key_options import NO_KEYS
+from streamcp.terminal.job.opening import Opened, bounds_of, start
+from streamcp.terminal.job.reading import open_reader
+from streamcp.terminal.options import TableOptions, split_lists
 
 
-class Run:
-    def __init__(self, model: HorizonForecaster) -> None:
-        self.model, self._job, self._panel = model, model.job, model.job.panel
-        self.unusual = self._panel.memory.gate.unusual = Unusual()
-        self.counts = {"n_rows": 0, "n_settled": 0, "n_forecasts": 0}
+class ForecastRun:
+    """It reads the history at once, but learns nothing until it is told to."""
 
-    def learn(self, history: LongTable, revise: bool) -> None:
-        histories, accounts = self._panel.histories, self._panel.accounts.overall
-        known, n_settled = list(compress(histories.series, histories.lengths)), accounts.n_labels
-        present = set(self._job.learn(history, revise))
-        self.counts |= {"n_rows": len(history), "n_settled": accounts.n_labels - n_settled}
-        if self.model.roles.series is not None and len(history):
-            old, living = set(known), compress(histories.series, histories.lengths)
-            new = [key for key in living if key not in old]
-            self.unusual.note_series(new, [key for key in known if key not in present])
-
-    def forecast(
-        self, future: LongTable | None, over: int | None, by: list[Hashable] | None, opens: bool
-    ) -> Outlook:
-        ahead = self._job.issue(self.model.horizon, future, opens)
-        outlook = Outlook(ahead, self._job, self.model.roles, self.model.style)
-        self.counts["n_forecasts"] = len(outlook)
-        return outlook if over is None and by is None else outlook.total(over, by)
-
-
-def total_columns(
-    names: Sequence[str], over: int | None, model: HorizonForecaster
-) -> list[Hashable] | None:
-    """Those of --total-by, checked before anything is learned."""
-    if over and over > model.horizon:
-        raise ValueError(f"--total-over is at most the horizon, {model.horizon:,}")
-    known = {fold(str(name)): name for name in model.roles.key_columns}
-    wanted = list(map(fold, split_lists(names, lambda name: fold(name) in known)))
-    if wanted == ["all"] and "all" not in known:
-        return []
-    for name in wanted:
-        if name not in known:
-            listed = "".join(f"{own}, " for own in known.values())
+    def __init__(self, opened: Opened, *, is_new: bool) -> None:
+        self.state, reader, settings = opened
+        if (panel := self.state.job.panel) is None or not (
+            panel.settings.is_on_steps or reader.form.time
+        ):
             raise ValueError(
-                f"--total-by takes columns of --series ({listed}or all), not {name!r:.60}"
+                "the state's rows have no times, so it has no next steps: use `predict`"
             )
-    return [known[name] for name in wanted] or None
+        if not panel.settings.is_on_steps and (reader.form.id or "horizon" not in settings):
+            raise ValueError(
+                "to forecast from a state of `predict`, give --horizon. Its rows must be known by "
+                "their series and their time, and not by --id"
+            )
+        self.panel = panel
+        self.horizon: int = panel.settings.horizon or settings["horizon"]
+        table = reader.read().table
+        unused = [
+            name
+            for name in table.features.names
+            if reader.kinds()[str(name)] not in ("number", "text")
+        ]
+        unused = [name for name in unused if name not in panel.memory.names]
+        self.history = replace(table, features=table.features.without(unused)) if unused else table
+        if not len(table) and is_new:
+            raise ValueError("the table has no rows")
+        if table.is_timed:
+            check_step_unit(settings.get("step"), table.times)
+            if (
+                reader.form.counts_rows
+                and is_new
+                and "step" not in settings
+                and np.any(table.times % DAY)
+            ):
+                raise ValueError(
+                    "say over how long the rows are counted with --step, as in --step 1d"
+                )
+        if not panel.settings.is_on_steps:
+            start(self.state, {})
+        self.tally = RunTally(self.state.job)
+
+    def read_future(self, file: Path | None, options: TableOptions) -> Table | None:
+        """It needs the features that change with time, by the history, which is not yet learned."""
+        features = self._planned()
+        if file is None and features:
+            listed = ",".join(map(str, features))
+            raise ValueError(
+                f"the column {features[0]!r} is a feature, so its next values are needed: give "
+                "them with --future FILE, name it with --series or --past-features, name the only "
+                f"features to keep with --features, or use --drop {listed!r}"
+            )
+        if file is None:
+            return None
+        form, bounds = self.state.form, bounds_of(self.state)
+        try:
+            with open_reader(
+                file, options, NO_KEYS, form, bounds=bounds, purpose="future"
+            ) as reader:
+                for name in features:
+                    reader.find(str(name))
+                return reader.read().table
+        except ValueError as error:
+            raise ValueError(f"{file}: {error}") from None
+
+    def learn(self, revise: bool) -> None:
+        job, history = self.state.job, self.history
+        if self.panel.settings.is_on_steps:
+            if len(history):
+                self.panel.check_columns(history.features.names, is_frame=True)
+            self.panel.learn(history, revise=revise)
+        elif len(labelled := history.where(~np.isnan(history.labels))):
+            job.may_revise = revise
+            job.take_labels([(labelled, None)], (), labelled.name)
+        self.tally.add_history(job.admit(history) if len(history) else history)
+        self.tally.note_series()
+
+    def forecast(self, future: Table | None, *, opens: bool) -> Outlook:
+        ahead = forecast_ahead(self.panel, self.horizon, future, opens=opens)
+        return Outlook(ahead, self.panel, self.panel.roles, FrameStyle())
+
+    def total_columns(self, names: Sequence[str], over: int | None) -> list[Hashable] | None:
+        """Those of --total-by, checked before anything is learned."""
+        if over and over > self.horizon:
+            raise ValueError(f"--total-over is at most the horizon, {self.horizon:,}")
+        known = {fold(str(name)): name for name in self.panel.roles.key_columns}
+        wanted = list(map(fold, split_lists(names, lambda name: fold(name) in known)))
+        if wanted == ["all"] and "all" not in known:
+            return []
+        for name in wanted:
+            if name not in known:
+                listed = "".join(f"{column}, " for column in known.values())
+                raise ValueError(
+                    f"--total-by takes columns of --series ({listed}or all), not {name!r:.60}"
+                )
+        return [known[name] for name in wanted] or None
+
+    def _planned(self) -> list[Hashable]:
+        """Whether transactions keep their features shows only once they have been summed."""
+        memory, history = self.panel.memory, self.history
+        if self.panel.transactions is not None and not memory.names:
+            return []
+        profiles = deepcopy(memory.profiles)
+        if history.features.keys.size:
+            profiles.learn(history.where(~np.isnan(history.labels)))
+        names = memory.features if len(memory.histories) else history.features.names
+        return [name for name in names if name not in (*memory.past, *profiles.constant)]

@@ -10,16 +10,16 @@ from streamcp._numerics.arrays import Floats
 from streamcp.data.roles import nearest_name
 from streamcp.data.times import DAY, read_time
 from streamcp.files.sources.form import TimeForm
-from streamcp.job.horizons.report import series_name
-from streamcp.job.report import UNNAMED
+from streamcp.forecasting.panel.replay.job import Job
+from streamcp.forecasting.panel.scores.report import series_name
 from streamcp.terminal.options import split_lists
 
 
-def chosen_series(names: Sequence[str], keys: list[Hashable]) -> list[Hashable]:
+def chosen_series(names: Sequence[str], keys: list[Hashable], job: Job) -> list[Hashable]:
     """With no names, all of them."""
     known: dict[str, list[Hashable]] = {}
     for key in keys:
-        known.setdefault(UNNAMED if key is None else series_name(key), []).append(key)
+        known.setdefault(series_name(job, key), []).append(key)
     for name in (wanted := split_lists(names, known.__contains__)):
         if name not in known:
             nearest = nearest_name(name, known, cutoff=0.0)

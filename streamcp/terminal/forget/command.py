@@ -28,29 +28,30 @@ def forget(
         until: Its last time.
         wait: How many seconds to wait for another run that is using the state.
     """
-    from streamcp.files.saved.state import State, read_any_state, write_state
+    from streamcp.files.saved.state import write_state
     from streamcp.terminal.forget.choice import chosen_series, spans_of
-    from streamcp.terminal.job.holding import hold
+    from streamcp.terminal.job.holding import hold_state
 
     if not (series or at or since or until):
         raise ValueError("say what to take back, with --series, --at, --since or --until")
     if not state.exists():
         raise ValueError(f"there is no state {state}")
-    with hold(read_any_state, state, wait) as saved:
+    with hold_state(state, wait) as saved:
         assert saved is not None
-        model = saved.model
-        keeper = saved.model.batches if isinstance(saved, State) else saved.model.job
+        if (panel := saved.job.panel) is None:
+            raise ValueError(
+                "only a model with a time or a series keeps a history to take labels back from"
+            )
         spans = spans_of(split_lists(at), since, until, saved.form)
-        keys, n_open = chosen_series(series, keeper.known_series()), model.n_open
-        n_labels = keeper.forget_between(keys, spans)
-        if not (n_labels or n_open - model.n_open):
+        n_open = len(panel.forecasts)
+        n_labels = panel.forget(
+            dict.fromkeys(chosen_series(series, panel.known(), saved.job), spans)
+        )
+        n_dropped = n_open - len(panel.forecasts)
+        if not (n_labels or n_dropped):
             raise ValueError("the state has no label and no open round like that")
-        if isinstance(saved, State):
-            saved.ledger.kept_for(saved.model)
-            write_state(saved, state)
-        else:
-            saved.write(state)
-    taken = f"{n_labels:,} labels and {n_open - model.n_open:,} open rounds"
-    if n_labels and isinstance(saved, State):
+        write_state(saved, state)
+    taken = f"{n_labels:,} labels and {n_dropped:,} open rounds"
+    if n_labels and not panel.settings.is_on_steps:
         taken += ". To put labels back for these rows, give them with --revise"
     print_facts(stderr, [("Taken back", taken), ("State", str(state))])

@@ -36,9 +36,9 @@ def as_arguments(settings: dict[str, Any]) -> dict[str, Any]:
     return {"holidays": settings.get("holidays"), "experts": name and [Pretrained(name)]}
 
 
-def knowledge_of(model: Any) -> dict[str, Any]:
-    """The settings that a model has."""
-    holidays, experts = (getattr(model, name, None) for name in ("holidays", "experts"))
+def knowledge_of(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a model that was made with these arguments."""
+    holidays, experts = arguments.get("holidays"), arguments.get("experts")
     names = [expert.name for expert in experts or () if isinstance(expert, Pretrained)]
     return {
         "holidays": holidays

@@ -3,114 +3,146 @@
 from typing import Any
 
 from streamcp.data.times import Duration
-from streamcp.files.saved.state import State
+from streamcp.files.saved.state import State, panel_model
 from streamcp.files.sources.cells import fold
 from streamcp.files.sources.reader import TableReader
-from streamcp.job.schedule import Schedule
-from streamcp.online import AdaptiveConformalRegressor, InductiveConformalRegressor
-from streamcp.online.batches import BatchRegressor
-from streamcp.terminal.job.key_options import KeyOptions
+from streamcp.online.panels import FORECASTER, REGRESSOR, forecaster_panel, regressor_panel
 from streamcp.terminal.job.knowledge import as_arguments, knowledge_of, read_knowledge
 from streamcp.terminal.job.naming import find_all, spelled
-from streamcp.terminal.job.options import ModelOptions, as_level
+from streamcp.terminal.job.options import ModelOptions, RowOptions, StepOptions, as_level
 from streamcp.terminal.options import split_lists
 
 OPEN_ROUNDS_WITH_IDS, OPEN_ROUNDS_WITHOUT = 200_000, 20_000
+# The model's argument for each option that has another name.
+_ARGUMENTS = {"level": "confidence_level", "group": "group_by", "forecast": "forecasts"}
+_OF_THE_JOB = "every", "delay", "method", "holidays", "pretrained"
 
 Settings = dict[str, Any]
 
 
-def read_settings(wanted: ModelOptions, names: KeyOptions, table: TableReader) -> Settings:
+def read_settings(
+    reader: TableReader, model: ModelOptions, further: RowOptions | StepOptions, date_order: Any
+) -> Settings:
     """The options that were given, with their columns found and their durations read."""
-    settings: Settings = vars(wanted) | {
-        "group": wanted.group and table.find(wanted.group),
-        "forecast": [f for value in wanted.forecast for f in _forecasts(value, table)] or None,
-        "every": Schedule.of(wanted.every, None).every,
-        "delay": _delay(wanted.delay),
-        **read_knowledge(wanted.holidays, wanted.pretrained, names.date_order),
-    }
+    settings = (
+        vars(model) | vars(further) | read_knowledge(model.holidays, model.pretrained, date_order)
+    )
+    if isinstance(further, RowOptions):
+        settings["group"] = further.group and reader.find(further.group)
+        settings["forecast"] = [
+            f for value in further.forecast for f in _forecasts(value, reader)
+        ] or None
+        settings["every"] = spacing(further.every, "every")
+        settings["delay"] = spacing(further.delay, "delay")
+    else:
+        settings["seasons"] = _seasons(split_lists(further.seasons))
+        settings["step"] = int(further.step) if (further.step or "").isdecimal() else further.step  # type: ignore[arg-type]
+        settings["past_features"] = find_all(further.past_features, reader)
+        settings["absent"] = further.absent or ("zero" if reader.form.counts_rows else None)
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def new_state(settings: Settings, reader: TableReader, saved: State | None) -> State:
-    """`saved` is a model from a program, which leaves the ids and the schedule to be chosen."""
-    form = reader.form
-    every, delay = settings.get("every"), settings.get("delay")
-    if not form.time and (every or isinstance(delay, Duration)):
-        option = f"--every {every}" if every else f"--delay {delay}"
-        raise ValueError(f"{option} needs --time: without it, --delay counts rows")
-    if form.time and delay and not isinstance(delay, Duration):
-        raise ValueError(f"with --time, --delay needs a unit, as in {delay}d or {delay}h")
-    model = saved.model if saved else _new_model(settings, reader)
-    ledger = saved.ledger if saved and saved.form.options else None
-    return State.new(model, form, every, delay, ledger)
+def spacing(text: str | None, option: str) -> Duration | int | None:
+    """A number of steps or of rows, or else a duration."""
+    if text is None:
+        return None
+    try:
+        value: Duration | int = int(float(text)) if float(text).is_integer() else Duration.of(text)
+    except ValueError:
+        value = duration if any(duration := Duration.of(text)) else 0
+    if option == "every" and isinstance(value, int) and value < 1:
+        raise ValueError(f"every must be longer than {text!r}")
+    return value
 
 
-def check_agreement(settings: Settings, state: State) -> None:
-    model, form, (every, delay) = state.model, state.form, state.timing
-    forest = getattr(model, "forest", False)
-    held: Settings = {
-        "every": every,
-        "delay": delay if delay != Duration() else 0,
-        "level": model.confidence_level,
-        "forecast": getattr(model, "forecasts", None),
-        "forest": bool(form.time) if forest is None else forest,
-        "group": model.group_by,
-        "method": "inductive" if hasattr(model, "n_train") else "adaptive",
-        **knowledge_of(model),
-    }
-    for name, value in settings.items():
-        before = held[name] if name in held else getattr(model, name, None)
-        if value != before:
-            raise ValueError(
-                f"{spelled(name, value)} contradicts the state, which has {spelled(name, before)}"
-            )
-    if isinstance(delay, int) and delay + 2 > model.max_open_rounds:
-        raise ValueError(f"the saved model can keep only {model.max_open_rounds} rounds open")
+def new_forecaster(settings: Settings, reader: TableReader) -> State:
+    if "horizon" not in settings:
+        raise ValueError("say how many steps to forecast with --horizon")
+    arguments = FORECASTER | _arguments(settings, reader)
+    arguments["series"] = list(reader.form.series)
+    arguments["past_features"] = list(settings.get("past_features", ()))
+    return State.of(panel_model(arguments, forecaster_panel(arguments)))
 
 
-def _new_model(settings: Settings, reader: TableReader) -> BatchRegressor:
-    form = reader.form
-    settings = settings | {"time": form.time, "series": next(iter(form.series), None)}
-    is_inductive, delay = settings.get("method") == "inductive", settings.get("delay")
-    foreign = (
-        ("time", "series", "forecast", "forest", "holidays", "pretrained")
-        if is_inductive
-        else ("n_train", "n_calibration")
-    )
-    for name in foreign:
-        if settings.get(name):
+def new_regressor(settings: Settings, reader: TableReader) -> State:
+    form, delay = reader.form, settings.get("delay")
+    if form.counts_rows:
+        raise ValueError(
+            "--count adds up the rows of each step, so start its state with `forecast`"
+        )
+    is_inductive = settings.get("method") == "inductive"
+    given = {"time": form.time, "series": form.series} | settings
+    of_adaptive = "time", "series", "forecast", "forest", "holidays", "pretrained"
+    for name in of_adaptive if is_inductive else ("n_train", "n_calibration"):
+        if given.get(name):
             other = "adaptive" if is_inductive else "inductive"
             raise ValueError(f"--{name.replace('_', '-')} goes with --method {other}")
     if settings.get("holidays") and not form.time:
         raise ValueError("--holidays needs --time")
-    if settings.get("pretrained") and not form.time and not form.series:
+    if settings.get("pretrained") and not (form.time or form.series):
         raise ValueError("--pretrained needs --time or --series")
+    arguments = _arguments(settings, reader)
     n_open = OPEN_ROUNDS_WITH_IDS if form.id_columns else OPEN_ROUNDS_WITHOUT
-    arguments: dict[str, Any] = {
-        "confidence_level": settings.get("level"),
-        "group_by": settings.get("group"),
-        "time": next(iter(form.time), None),
-        "forecasts": settings.get("forecast"),
-        "forest": None if is_inductive else settings.get("forest"),
-        "max_open_rounds": n_open + (delay if isinstance(delay, int) else 0),
-        **as_arguments(settings),
-    } | {name: settings.get(name) for name in ("series", "seed", "n_train", "n_calibration")}
-    kind = InductiveConformalRegressor if is_inductive else AdaptiveConformalRegressor
-    given = {name: value for name, value in arguments.items() if value is not None}
-    return kind(reader.bounds, **given)
+    arguments["max_open_rounds"] = n_open + (delay if isinstance(delay, int) else 0)
+    if form.time or form.series:
+        series = list(form.series) if len(form.series) > 1 else next(iter(form.series), None)
+        arguments = REGRESSOR | arguments | {"series": series}
+        return State.of(panel_model(arguments, regressor_panel(arguments)))
+    # These need river, which is slow to import.
+    from streamcp.online import AdaptiveConformalRegressor, InductiveConformalRegressor
+
+    if is_inductive:
+        arguments.pop("forest", None)
+    return State.of(
+        (InductiveConformalRegressor if is_inductive else AdaptiveConformalRegressor)(**arguments)
+    )
 
 
-def _forecasts(value: str, table: TableReader) -> list[Any]:
+def check_agreement(settings: Settings, state: State) -> None:
+    """But for the schedule, which `opening.start` checks."""
+    arguments, panel = state.arguments, state.job.panel
+    held = {name: arguments.get(_ARGUMENTS.get(name, name)) for name in settings}
+    held |= knowledge_of(arguments)
+    held["method"] = "inductive" if "n_train" in arguments else "adaptive"
+    held["forest"] = panel.settings.forest if panel else bool(arguments.get("forest"))
+    held["past_features"] = state.job.model.roles.past or None
+    if panel and panel.memory.axis.step and settings.get("step") == panel.memory.axis.step_text:
+        held["step"] = settings["step"]
+    if panel and panel.settings.is_on_steps:
+        held["absent"] = arguments["absent"] or "missing"
+    else:  # Its rounds may lie at any horizon.
+        held["horizon"] = settings.get("horizon")
+    for name, value in settings.items():
+        if value != held[name] and name not in ("every", "delay"):
+            raise contradiction(name, value, held[name])
+
+
+def contradiction(name: str, value: Any, held: Any) -> ValueError:
+    return ValueError(
+        f"{spelled(name, value)} contradicts the state, which has {spelled(name, held)}"
+    )
+
+
+def _arguments(settings: Settings, reader: TableReader) -> dict[str, Any]:
+    """Those of the model that the options give."""
+    arguments = {
+        _ARGUMENTS.get(n, n): value for n, value in settings.items() if n not in _OF_THE_JOB
+    }
+    arguments |= as_arguments(settings)
+    arguments["time"] = next(iter(reader.form.time), None)
+    arguments["bounds"] = reader.bounds
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _forecasts(value: str, reader: TableReader) -> list[Any]:
     """Columns that are each an expert or, if they have levels, that together make one."""
-    if "=" not in value or fold(value) in map(fold, table.names):
-        return list(find_all([value], table) or ())
+    if "=" not in value or fold(value) in map(fold, reader.names):
+        return list(find_all([value], reader) or ())
     pairs = (item.rpartition("=")[::2] for item in split_lists([value]))
-    return [{table.find(name): as_level(level, "--forecast") for name, level in pairs}]
+    return [{reader.find(name): as_level(level, "--forecast") for name, level in pairs}]
 
 
-def _delay(text: str | None) -> Duration | int | None:
-    try:
-        return None if text is None else int(float(text))
-    except ValueError:
-        return duration if any(duration := Duration.of(text)) else 0
+def _seasons(texts: list[str]) -> list[int] | None:
+    if not all(map(str.isdecimal, texts)):
+        raise ValueError(f"--seasons takes numbers of steps, as in 7,365, not {','.join(texts)!r}")
+    return sorted({*map(int, texts)} - {1}) if texts else None

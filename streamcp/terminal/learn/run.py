@@ -1,37 +1,40 @@
 """One run of `learn`: labels are gathered, learned together, written, and only then saved."""
 
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from streamcp.data.table import Table
 from streamcp.data.times import Duration
-from streamcp.files.results import Value
 from streamcp.files.saved.state import State, write_state
-from streamcp.job.entries import Entry
-from streamcp.job.totals import Totals
+from streamcp.files.sources.batch import Batch
+from streamcp.forecasting.panel.replay.likeness import Likeness
+from streamcp.forecasting.panel.replay.tally import RunTally
 from streamcp.terminal.console import print_facts, stderr
 from streamcp.terminal.job import summary
-from streamcp.terminal.job.feed import open_feed
+from streamcp.terminal.job.attention import Attention
 from streamcp.terminal.job.key_options import KeyOptions
-from streamcp.terminal.job.options import DEFAULT_MODEL, OutputOptions
-from streamcp.terminal.job.output import Output
-from streamcp.terminal.job.unusual import write_summary
+from streamcp.terminal.job.opening import likeness_of, open_for_job, start
+from streamcp.terminal.job.options import OutputOptions
+from streamcp.terminal.job.output import Copied, Output
 from streamcp.terminal.options import TableOptions
 from streamcp.terminal.signals import Stop
 
-MAX_GATHERED = 200_000
+MAX_GATHERED = 200_000  # From a pipe.
 
 
-class _Label(NamedTuple):
+class _Labels(NamedTuple):
+    """The rows of a batch that have labels, with what the job and the output need of them."""
+
     file: int
-    place: str
-    copied: list[Value]
-    entry: Entry
+    table: Table
+    likenesses: list[Likeness]
+    places: list[str]
+    copied: list[Copied]
 
 
-class Run:
+class LearnRun:
     def __init__(
         self,
         state: State,
@@ -41,67 +44,78 @@ class Run:
         stop: Stop,
         revise: bool,
     ) -> None:
-        self._state, self._path, self._options, self._stop = state, path, options, stop
-        self._patience = None if expire is None else Duration.of(expire)
-        if self._patience and not state.ledger.book.is_timed:
-            raise ValueError("--expire needs a state that was made with --time")
-        state.intake.allow_revising(revise)
+        self._state = state
+        self._path = path
+        self._options = options
+        self._stop = stop
         self._revise = revise
-        self._totals, self._n_empty = Totals(state.ledger), 0
+        self._patience = None if expire is None else Duration.of(expire)
+        if self._patience and not state.job.is_timed:
+            raise ValueError("--expire needs a state that was made with --time")
+        if revise and not state.job.is_timed:
+            raise ValueError("only a state that was made with --time keeps labels to revise")
         self._output: Output | None = None
-        self._gathered: list[_Label] = []
-        self._n_files = 0
+        self._gathered: list[_Labels] = []
+        self._n_files = self._n_empty = 0
 
     def read(
-        self, file: Path, options: TableOptions, names: KeyOptions, *, is_one_of_several: bool
+        self, file: Path, options: TableOptions, keys: KeyOptions, *, is_one_of_several: bool
     ) -> None:
-        prefix, self._n_files = f"{file}, " * is_one_of_several, self._n_files + 1
+        prefix = f"{file}, " if is_one_of_several else ""
+        self._n_files += 1
         try:
-            with open_feed(
-                file, options, names, DEFAULT_MODEL, self._state, labels_only=True
-            ) as feed:
-                if feed.state is not self._state:  # A program's model has just become a state.
-                    self._state, self._totals = feed.state, Totals(feed.state.ledger)
-                    feed.state.intake.allow_revising(self._revise)
-                output = self._output or Output(self._options, feed, with_status=True)
-                self._output, feed.reader.on_quiet = output, self._catch_up
-                output.turn_to(feed.reader)
-                for line, copied, entry in self._stop.until_signalled(feed.rows(output.copied)):
-                    if entry.label is None:
-                        self._n_empty += 1
-                        continue
-                    place = f"{prefix}line {line}"
-                    self._gathered.append(_Label(self._n_files, place, copied, entry))
-                    if len(self._gathered) == MAX_GATHERED:
+            with open_for_job(file, "labels", self._state, options, keys) as (state, reader, _):
+                if self._output is None:
+                    start(state, {})
+                    state.job.may_revise = self._revise
+                    self._tally = RunTally(state.job)
+                    self._output = Output(self._options, reader, with_status=True)
+                self._output.turn_to(reader)
+                reader.on_quiet = self._catch_up
+                for batch in self._stop.until_signalled(reader.batches()):
+                    self._gather(batch, prefix, self._output.copied(batch))
+                    n_gathered = sum(len(labels.places) for labels in self._gathered)
+                    if n_gathered >= MAX_GATHERED and not reader.is_stored:
                         self._catch_up()
         except ValueError as error:
             raise ValueError(f"{prefix}{error}") from None
 
     def finish(self) -> None:
-        ledger = self._state.ledger
+        job = self._state.job
         if self._patience is not None:
-            times = np.append(ledger.open_records()[1]["time"], ledger.latest_time)
+            times = np.append(job.model.forecasts.column("time"), job.latest_time)
             self._patience.check_unit(times[np.isfinite(times)], "--expire")
         has_changed = self._learn()
         if self._patience is not None:
-            has_changed |= ledger.expire_older_than(self._patience) > 0
-        self._totals.note_series()
+            has_changed |= job.expire_older_than(self._patience) > 0
+        self._tally.note_series()
         if has_changed:
             write_state(self._state, self._path)
 
     def show(self) -> None:
-        totals = self._totals
-        write_summary(self._options.summary, totals.unusual, totals.counts)
-        labels = f"{totals.n_rows:,}, of which {totals.n_learned:,} were learned"
-        labels += f"; {self._n_empty:,} more rows had none" * bool(self._n_empty)
-        facts = [
-            ("Labels", labels),
-            *summary.scores(totals, by_group=self._state.model.group_by is None),
-        ]
-        facts += [("Alarms", summary.alarms(totals, self._state.form))] * bool(totals.n_learned)
-        saved = f"{self._path}, after {self._state.model.n_labels:,} labels in all"
-        print_facts(stderr, [*facts, *summary.rounds(totals), ("State", saved)])
-        summary.warn_of_labels(totals)
+        tally, model = self._tally, self._state.job.model
+        attention = Attention(tally)
+        attention.write(self._options.summary, {})
+        labels = f"{tally.n_rows:,}, of which {tally.n_learned:,} were learned"
+        if self._n_empty:
+            labels += f"; {self._n_empty:,} more rows had none"
+        facts = [*attention.facts(), ("Labels", labels)]
+        facts += summary.scores(tally, by_group=model.roles.group_by is None)
+        facts += [("Alarms", attention.alarms())] if tally.n_learned else []
+        saved = f"{self._path}, after {model.rounds.n_closed:,} labels in all"
+        print_facts(stderr, [*facts, *summary.rounds(tally), ("State", saved)])
+        summary.warn_of_labels(tally)
+
+    def _gather(self, batch: Batch, prefix: str, copied: list[Copied]) -> None:
+        kept = np.flatnonzero(~np.isnan(batch.table.labels)).tolist()
+        self._n_empty += len(batch) - len(kept)
+        if kept:
+            likenesses = [found for i in kept if (found := likeness_of(batch, i, self._state))]
+            places = [f"{prefix}line {line}" for line in batch.lines[kept].tolist()]
+            rows = batch.table[np.array(kept)]
+            self._gathered.append(
+                _Labels(self._n_files, rows, likenesses, places, [copied[i] for i in kept])
+            )
 
     def _catch_up(self) -> None:
         with self._stop.deferred():
@@ -111,10 +125,21 @@ class Run:
     def _learn(self) -> bool:
         """Whether any of the gathered labels was new."""
         gathered, self._gathered = self._gathered, []
-        files = ([label.entry for label in own] for _, own in groupby(gathered, lambda x: x.file))
-        replies = self._state.intake.take_labels(files)
-        for (_, place, copied, _), reply in zip(gathered, replies, strict=True):
-            assert self._output is not None
-            self._output.write(self._output.line(copied, reply))
-            self._totals.add(reply, place)
-        return any(r.brings_label or r.status in ("revised", "set aside") for r in replies)
+        if not gathered:
+            return False
+        assert self._output is not None
+        places = [place for labels in gathered for place in labels.places]
+        files = []
+        for number in dict.fromkeys(labels.file for labels in gathered):
+            parts = [labels for labels in gathered if labels.file == number]
+            likenesses = [likeness for labels in parts for likeness in labels.likenesses]
+            files.append((Table.joined([labels.table for labels in parts]), likenesses or None))
+        job = self._state.job
+        replies = job.take_labels(files, self._output.levels, places.__getitem__)
+        self._output.write([cells for labels in gathered for cells in labels.copied], replies)
+        self._tally.add(replies, Table.joined([table for table, _ in files]), places.__getitem__)
+        is_kept = job.panel is not None and (job.is_timed or job.panel.settings.is_on_steps)
+        return bool(
+            replies.are("learned", "revised", "set aside").any()
+            or (is_kept and replies.are("unmatched").any())
+        )

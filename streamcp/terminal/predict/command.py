@@ -5,9 +5,11 @@ from pathlib import Path
 from streamcp.terminal.job.key_options import NO_KEYS, KeyOptions
 from streamcp.terminal.job.options import (
     DEFAULT_MODEL,
+    DEFAULT_ROWS,
     PLAIN_OUTPUT,
     ModelOptions,
     OutputOptions,
+    RowOptions,
     Seconds,
 )
 from streamcp.terminal.options import NO_TABLE, File, Flag, TableOptions
@@ -24,8 +26,9 @@ def predict(
     wait: Seconds = 60,
     plot: Path | None = None,
     output: OutputOptions = PLAIN_OUTPUT,
-    key_columns: KeyOptions = NO_KEYS,
+    keys: KeyOptions = NO_KEYS,
     model: ModelOptions = DEFAULT_MODEL,
+    rows: RowOptions = DEFAULT_ROWS,
     table: TableOptions = NO_TABLE,
 ) -> int:
     """Forecast each row of a table, and learn the labels that it has.
@@ -38,11 +41,10 @@ def predict(
         wait: How many seconds to wait for another run that is using the state.
         plot: Draw the intervals and the running coverage to this image. It needs the `plot` extra.
     """
-    from streamcp.terminal.job.feed import open_feed
+    from streamcp.terminal.job.attention import Attention
     from streamcp.terminal.job.holding import hold_state
-    from streamcp.terminal.job.output import Output
-    from streamcp.terminal.job.unusual import write_summary
-    from streamcp.terminal.predict.run import Run
+    from streamcp.terminal.job.opening import open_for_job
+    from streamcp.terminal.predict.run import PredictRun
 
     if output.summary:
         check_output(output.summary, file, state, is_replaced=True)
@@ -50,10 +52,10 @@ def predict(
     closed = None
     with (
         hold_state(state, wait, file) as saved,
-        open_feed(file, table, key_columns, model, saved) as feed,
+        open_for_job(file, "rows", saved, table, keys, model, rows) as opened,
         stoppable() as stop,
     ):
-        run = Run(feed, Output(output, feed), state, stop, revise)
+        run = PredictRun(opened, output, state, stop, revise)
         try:
             run.go()
         except BrokenPipeError as error:
@@ -63,6 +65,7 @@ def predict(
         image.save()
     if closed:
         raise closed
-    write_summary(output.summary, run.summary.totals.unusual, run.summary.totals.counts)
-    run.summary.show(state)
+    attention = Attention(run.summary.tally)
+    attention.write(output.summary, {})
+    run.summary.show(attention, state)
     return stop.status

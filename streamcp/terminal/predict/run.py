@@ -1,181 +1,186 @@
-"""One run of `predict`: rows go to the replay, and the state never gets ahead of the output."""
+"""One run of `predict`: rows go to the job, and the state never gets ahead of the output."""
 
 import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
-from itertools import groupby
-from operator import itemgetter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from streamcp.files.results import Value
+from streamcp.data.table import Table
 from streamcp.files.saved.state import Saver
-from streamcp.files.spool import open_spool
-from streamcp.job.duplicates import Duplicates
-from streamcp.job.entries import Entry, Reply
-from streamcp.job.recent_rows import RepeatedRows
-from streamcp.job.schedule import warn_of_unused
+from streamcp.forecasting.panel.replay.recent_rows import RepeatedRows
+from streamcp.forecasting.panel.replay.replay import times_for
+from streamcp.forecasting.panel.replay.replies import Replies
+from streamcp.forecasting.panel.replay.schedule import warn_of_unused
 from streamcp.terminal.console import cause_of, progress_bar, warn
-from streamcp.terminal.job.feed import Feed
-from streamcp.terminal.job.output import Output
+from streamcp.terminal.job.opening import Opened, likeness_of, start
+from streamcp.terminal.job.options import OutputOptions
+from streamcp.terminal.job.output import Copied, Output
 from streamcp.terminal.predict.summary import Summary
 from streamcp.terminal.signals import Stop
-
-N_TELLING_TIMES = 1000  # So many times are enough to show how far apart the rows are.
 
 Progress = Callable[[int, int | None], None]
 
 
-class _Row(NamedTuple):
-    line: int
-    copied: list[Value]
-    entry: Entry
+class _Rows(NamedTuple):
+    """Rows of the table, with what the output needs of them."""
+
+    table: Table
+    lines: np.ndarray
+    copied: list[Copied]
+
+    def part(self, first: int, stop: int) -> "_Rows":
+        return _Rows(self.table[first:stop], self.lines[first:stop], self.copied[first:stop])
 
 
-class Run:
+class PredictRun:
     def __init__(
-        self, feed: Feed, output: Output, path: Path | None, stop: Stop, revise: bool
+        self, opened: Opened, options: OutputOptions, path: Path | None, stop: Stop, revise: bool
     ) -> None:
-        feed.state.intake.allow_revising(revise)
-        self.summary = Summary(feed)
-        self._feed, self._output, self._path, self._stop = feed, output, path, stop
-        self._intake, self._saver = feed.state.intake, Saver(feed.state, path)
-        self._duplicates = None if feed.state.form.id else Duplicates(feed.state.ledger)
-        self._start, self._period = -math.inf, list[_Row]()
+        self._state, self._reader, settings = opened
+        self._path = path
+        self._stop = stop
+        is_timed = self._state.job.is_timed
+        if revise and not is_timed:
+            raise ValueError("only a state that was made with --time keeps labels to revise")
+        # A file is checked whole, replayed in the order of time, and written in its own.
+        reads = (self._reader.read() for _ in range(is_timed and self._reader.is_stored))
+        self._file = next(stop.until_signalled(reads), None)
+        start(self._state, settings, self._file.table if self._file else None)
+        self._job = self._state.job
+        self._job.may_revise = revise
+        self._output = Output(options, self._reader)
+        self.summary = Summary(self._state, self._reader)
+        self._saver = Saver(self._state, path)
+        self._start = -math.inf  # Of the present period.
+        self._period: list[_Rows] = []
         self._last_line = 0  # Of those that were written.
         self._is_ahead = False  # Whether the state has rows that were not written.
 
     def go(self) -> None:
-        intake, source = self._intake, self._feed.reader
-        source.on_quiet = self._catch_up
+        job = self._job
+        self._reader.on_quiet = self._catch_up
         try:
             with _progress() as progress:
-                if not intake.ledger.book.is_timed:
+                if not job.is_timed:
                     self._row_by_row(progress)
                 else:
-                    (self._sorted if source.is_stored else self._as_they_come)(progress)
+                    (self._sorted if self._reader.is_stored else self._as_they_come)(progress)
                     if not self._stop.number:
-                        intake.replay.finish()
+                        job.finish()
         except RepeatedRows as error:
             raise ValueError(f"{error}. {self._path} is as it was last saved") from None
         except (ValueError, OSError) as error:
             raise self._with_rescue(error) from None
-        self.summary.totals.note_series()
-        warn_of_unused(intake.n_unused)
+        self.summary.tally.note_series()
+        warn_of_unused(job.n_unused)
         if self._is_ahead:
             warn("the run stopped before the rows could be written in their order, so none is kept")
         else:
             self._saver.save(even_unchanged=True)
-        if self._duplicates and self._duplicates.n_found:
+        if job.duplicates and job.duplicates.n_found:
             warn(
-                f"{self._duplicates.n_found:,} rows have the series and the time of another, and "
+                f"{job.duplicates.n_found:,} rows have the series and the time of another, and "
                 "take their labels in turn: tell them apart with --series or --id"
             )
 
     def _row_by_row(self, progress: Progress) -> None:
-        recent_rows = self._intake.ledger.recent_rows
-        for row in self._rows():
-            self._intake.take_row(row.entry, self._output.levels, partial(self._write, row))
-            self._saver.note_change(may_save=not recent_rows.opening.is_in_doubt)
-            if self.summary.totals.n_rows % 64 == 1:
-                progress(*self._feed.reader.progress)
+        job, levels = self._job, self._output.levels
+        if job.panel and job.panel.settings.is_on_steps:
+            raise ValueError("the state's rows have no times, so only `forecast` can go on from it")
+        for batch in self._stop.until_signalled(self._reader.batches()):
+            rows = _Rows(job.admit(batch.table), batch.lines, self._output.copied(batch))
+            for i in range(len(batch)):
+                if self._stop.number:
+                    return
+                row = rows.part(i, i + 1)
+                likeness = likeness_of(batch, i, self._state)
+                job.take_row(row.table, likeness, levels, lambda replies: self._write(row, replies))  # noqa: B023
+                self._saver.note_change(may_save=not job.recent_rows.opening.is_in_doubt)
+                if i % 256 == 0:
+                    progress(*self._reader.progress)
         if not self._stop.number:
-            recent_rows.end_table()
+            job.recent_rows.end_table()
 
     def _as_they_come(self, progress: Progress) -> None:
         """A period ends at the first row of another, or when the pipe goes quiet."""
+        job = self._job
+        schedule = job.replay.schedule
         latest = -math.inf  # The start of the latest period that brought new labels.
-        for row in self._rows():
-            if (start := self._intake.start_of(row.entry)) != self._start:
-                if not self._last_line and self._period:
-                    self._intake.replay.schedule.check_units(np.array([self._start, start]))
-                self._end_period()
-                self._begin(start)
-            if (
-                row.entry.label is not None
-                and self._intake.ledger.match(row.entry).status == "unmatched"
-                and start != latest
-                and not self._intake.is_far(row.entry)
-            ):
-                if start < latest:
-                    raise ValueError(
-                        f"line {row.line} is earlier than rows that came before it, so its "
-                        "forecast would know the future: sort the pipe by time, or give a file"
-                    )
-                latest = start
-            self._period.append(row)
-            progress(row.line, None)
+        for batch in self._stop.until_signalled(self._reader.batches()):
+            rows = _Rows(job.admit(batch.table), batch.lines, self._output.copied(batch))
+            starts = schedule.starts(times_for(rows.table, job.model, schedule))
+            edges = [0, *(np.flatnonzero(np.diff(starts)) + 1).tolist(), len(starts)]
+            for first, stop in pairwise(edges):
+                if self._stop.number:
+                    return
+                part, period_start = rows.part(first, stop), starts.item(first)
+                if period_start != self._start:
+                    if not self._last_line and self._period:
+                        schedule.check_units(np.array([self._start, period_start]))
+                    self._end_period()
+                    self._begin(period_start)
+                if period_start != latest and (is_new := job.bring_new_labels(part.table)).any():
+                    if period_start < latest:
+                        raise ValueError(
+                            f"line {part.lines[is_new.argmax()]} is earlier than rows that came "
+                            "before it, so its forecast would know the future: sort the pipe by "
+                            "time, or give a file"
+                        )
+                    latest = period_start
+                self._period.append(part)
+            progress(*self._reader.progress)
         if not self._stop.number:
             self._end_period()
 
     def _sorted(self, progress: Progress) -> None:
-        """A file is checked whole, replayed in the order of time, and written in its own."""
-        with open_spool() as rows, open_spool() as early:
-            time_of, telling, labelled = (
-                self._feed.state.model.roles.time_of,
-                set[float](),
-                set[float](),
+        if not self._file:
+            return
+        job, batch = self._job, self._file
+        rows = _Rows(job.admit(batch.table), batch.lines, self._output.copied(batch))
+        schedule = job.replay.schedule
+        periods = schedule.periods(times_for(rows.table, job.model, schedule))
+        job.believe(rows.table)
+        replies = Replies.blank(rows.table.labels, len(self._output.levels))
+        is_done = np.zeros(len(batch) + 1, np.bool_)
+        n_done = n_written = 0
+        for period_start, positions in periods:
+            if self._stop.number:
+                break
+            self._begin(period_start)
+            self._is_ahead = True
+            replies[positions] = job.take_period(
+                period_start, rows.table[positions], self._output.levels
             )
-            for position, row in enumerate(self._rows()):
-                wall, offset = time_of(row.entry.row)
-                rows.add(
-                    position,
-                    (row.line, row.copied, *row.entry),
-                    wall if math.isnan(offset) else wall - offset,
-                )
-                if len(telling) < N_TELLING_TIMES:
-                    telling.add(wall)
-                if row.entry.label is not None:
-                    labelled.add(wall)
-                progress(0, position + 1)
-            self._intake.replay.schedule.check_units(np.array([*telling]))
-            self._intake.believe(np.array([*labelled]))
-            n_written, self._is_ahead = 0, self._stop.number is not None and rows.n_items > 0
-            # Plain tuples pickle far faster.
-            ranked = (
-                (i, _Row(line, copied, Entry(*rest)))
-                for _, i, (line, copied, *rest) in rows.by_rank()
-            )
-            for start, group in groupby(ranked, lambda item: self._intake.start_of(item[1].entry)):
-                if self._stop.number:
-                    break
-                positions, period = zip(*sorted(group, key=itemgetter(0)), strict=True)
-                self._begin(start)
-                for position, row, reply in zip(positions, period, self._take(period), strict=True):
-                    if position > n_written:
-                        early.add(position, (row, reply))
-                        continue
-                    ready = row, reply
-                    while ready:
-                        self._write(*ready)
-                        n_written += 1
-                        ready = early.pop(n_written)
-                progress(n_written + early.n_items, rows.n_items)
-                self._is_ahead = early.n_items > 0
-                if not self._is_ahead:
-                    self._saver.note_change()
+            is_done[positions] = True
+            n_done += len(positions)
+            if is_done[n_written]:
+                stop = n_written + int(is_done[n_written : n_done + 1].argmin())
+                self._write(rows.part(n_written, stop), replies[n_written:stop])
+                n_written = stop
+            progress(n_done, len(batch))
+            self._is_ahead = n_written < n_done
+            if not self._is_ahead:
+                self._saver.note_change()
 
-    def _rows(self) -> Iterator[_Row]:
-        return map(_Row._make, self._stop.until_signalled(self._feed.rows(self._output.copied)))
-
-    def _begin(self, start: float) -> None:
-        self._start = start
-        if self._duplicates:
-            self._duplicates.forget()
-
-    def _take(self, rows: tuple[_Row, ...]) -> list[Reply]:
-        entries, self._is_ahead = [row.entry for row in rows], True
-        return self._intake.take_period(self._start, entries, self._output.levels, self._duplicates)
+    def _begin(self, period_start: float) -> None:
+        self._start = period_start
+        if self._job.duplicates:
+            self._job.duplicates.forget()
 
     def _end_period(self) -> None:
-        rows, self._period = tuple(self._period), []
-        if rows:
-            for row, reply in zip(rows, self._take(rows), strict=True):
-                self._write(row, reply)
+        parts, self._period = self._period, []
+        if parts:
+            table = Table.joined([part.table for part in parts])
+            lines = np.concatenate([part.lines for part in parts])
+            table.positions, table.place = None, lambda position: f"line {lines[position]}"
+            rows = _Rows(table, lines, [cells for part in parts for cells in part.copied])
+            self._is_ahead = True
+            self._write(rows, self._job.take_period(self._start, table, self._output.levels))
             self._is_ahead = False
             self._saver.note_change()
 
@@ -185,10 +190,10 @@ class Run:
             if self._last_line:
                 self._saver.save()
 
-    def _write(self, row: _Row, reply: Reply) -> None:
-        self._output.write(self._output.line(row.copied, reply))
-        self.summary.add(reply, row.line)
-        self._last_line = row.line
+    def _write(self, rows: _Rows, replies: Replies) -> None:
+        self._output.write(rows.copied, replies)
+        self.summary.add(replies, rows.table, rows.lines)
+        self._last_line = rows.lines.item(-1)
 
     def _with_rescue(self, error: Exception) -> Exception:
         """Save what was written, and say in the one message how far the state has got."""

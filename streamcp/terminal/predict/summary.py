@@ -7,15 +7,19 @@ from collections import defaultdict, deque
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from streamcp._text import printable
 from streamcp.data.bounds import LabelRange
-from streamcp.job.entries import Reply
-from streamcp.job.totals import Totals
+from streamcp.data.table import Table
+from streamcp.files.saved.state import State
+from streamcp.files.sources.reader import TableReader
+from streamcp.forecasting.panel.replay.replies import Replies
+from streamcp.forecasting.panel.replay.tally import RunTally
+from streamcp.forecasting.panel.scores.report import series_name
 from streamcp.terminal.console import print_facts, stderr, warn
 from streamcp.terminal.job import summary
-from streamcp.terminal.job.feed import Feed
-from streamcp.terminal.job.summary import Facts
-from streamcp.terminal.job.unusual import N_LISTED, listed
+from streamcp.terminal.job.attention import N_LISTED, Attention, Facts, listed
 from streamcp.terminal.trace import Trace
 
 if TYPE_CHECKING:
@@ -40,59 +44,67 @@ _KINDS = {
 
 
 class Summary:
-    def __init__(self, feed: Feed) -> None:
-        self.totals = Totals(feed.state.ledger)
-        self._reader, self._state = feed.reader, feed.state
-        self._latest: deque[Reply] = deque(maxlen=N_DRAWN)
+    def __init__(self, state: State, reader: TableReader) -> None:
+        self.tally = RunTally(state.job)
+        self._job = state.job
+        self._reader = reader
+        # Each row's number, its series' code, its label, its forecast and its interval.
+        self._latest: deque[tuple[float, ...]] = deque(maxlen=N_DRAWN)
         self._alarms: deque[int] = deque(maxlen=N_DRAWN)
         self._alarm_lines: list[str] = []
-        self._n_alarms, self._coverage = 0, Trace()
+        self._n_alarms = 0
+        self._coverage = Trace()
 
-    def add(self, reply: Reply, line: int) -> None:
-        self.totals.add(reply, f"line {line}")
-        self._latest.append(reply)
-        self._coverage = self._coverage.then(self.totals.accounts.overall.coverage)
-        if reply.alarm:
-            self._n_alarms += 1
-            self._alarms.append(self.totals.n_rows)
-            self._alarm_lines = [*self._alarm_lines, str(line)][:N_LISTED]
-
-    def show(self, path: Path | None) -> None:
-        model, totals = self._state.model, self.totals
-        saved = [("State", f"{path}, after {self._state.ledger.n_rows:,} rows in all")]
-        print_facts(
-            stderr,
-            [*self._results(), *summary.rounds(totals), *self._columns(), *saved * bool(path)],
-        )
-        summary.warn_of_labels(totals)
-        if (
-            not (model.n_labels or totals.n_labelled)
-            and self._reader.target not in self._reader.names
+    def add(self, replies: Replies, rows: Table, lines: np.ndarray) -> None:
+        first = self.tally.n_rows + 1
+        self.tally.add(replies, rows, lambda i: f"line {lines[i]}")
+        coverage = self.tally.accounts.overall.coverage
+        columns = replies.codes, replies.labels, replies.numbers[:, :3], replies.alarms
+        for i, (code, label, ends, alarm) in enumerate(
+            zip(*(c.tolist() for c in columns), strict=True)
         ):
-            warn(f"no row has had the label's column, {self._reader.target!r}")
-        if totals.n_learned and not (totals.accounts.overall.n_labels or model.batches.panel):
+            self._coverage = self._coverage.then(coverage)
+            if ends[0] == ends[0]:
+                self._latest.append((first + i, code, label, *ends))
+            if alarm:
+                self._n_alarms += 1
+                self._alarms.append(first + i)
+                self._alarm_lines = [*self._alarm_lines, str(lines[i])][:N_LISTED]
+
+    def show(self, attention: Attention, path: Path | None) -> None:
+        job, tally, reader = self._job, self.tally, self._reader
+        saved = [("State", f"{path}, after {job.n_rows:,} rows in all")] if path else []
+        facts = *attention.facts(), *self._results(attention), *summary.rounds(tally)
+        print_facts(stderr, [*facts, *self._columns(), *saved])
+        summary.warn_of_labels(tally)
+        if (
+            not (job.model.rounds.n_closed or tally.n_labelled)
+            and reader.target not in reader.names
+        ):
+            warn(f"no row has had the label's column, {reader.target!r}")
+        if tally.n_learned and not (tally.accounts.overall.n_labels or job.panel):
             warn("the model is not calibrated yet, so every interval was the whole range")
-        if model.group_by and self._reader.kinds().get(str(model.group_by)) == "date":
-            warn(f"{model.group_by!r} was read as dates: to group by it, name it with --text too")
+        if (group := job.model.roles.group_by) and reader.kinds().get(str(group)) == "date":
+            warn(f"{group!r} was read as dates: to group by it, name it with --text too")
 
     def draw(self, figure: Figure) -> None:
         figure.set_size_inches(9, 6)
         self._draw_intervals(figure.add_subplot(3, 1, (1, 2)))
         self._draw_coverage(figure.add_subplot(3, 1, 3))
 
-    def _results(self) -> Facts:
-        totals, feed = self.totals, self._reader
-        rows = f"{totals.n_rows:,}, of which {totals.n_labelled:,} had a label"
-        if feed.n_out_of_bounds:
-            done = "clipped" if feed.out_of_bounds == "clip" else "skipped"
-            rows += f"; {feed.n_out_of_bounds:,} out of bounds were {done}"
-        if n := totals.statuses["learned"]:
+    def _results(self, attention: Attention) -> Facts:
+        tally, reader = self.tally, self._reader
+        rows = f"{tally.n_rows:,}, of which {tally.n_labelled:,} had a label"
+        if reader.n_out_of_bounds:
+            done = "clipped" if reader.out_of_bounds == "clip" else "skipped"
+            rows += f"; {reader.n_out_of_bounds:,} out of bounds were {done}"
+        if n := tally.statuses["learned"]:
             rows += f"; {n:,} were judged against the forecasts that had been issued for them"
-        if not (scores := summary.scores(totals)):
+        if not (scores := summary.scores(tally)):
             return [("Rows", rows)]
         alarms = f"{self._n_alarms:,}, at line {listed(self._alarm_lines, self._n_alarms)}"
-        if feed.form.time or feed.form.series or not self._n_alarms:
-            alarms = summary.alarms(totals, feed.form)
+        if self._job.panel or not self._n_alarms:
+            alarms = attention.alarms()
         return [("Rows", rows), *scores, ("Alarms", alarms)]
 
     def _columns(self) -> Facts:
@@ -108,28 +120,22 @@ class Summary:
 
     def _draw_intervals(self, axes: Axes) -> None:
         """Those of the last row's series."""
-        numbered = enumerate(self._latest, self.totals.n_rows + 1 - len(self._latest))
-        shown = [(row, a.issued, a.entry.label) for row, a in numbered if a.issued]
-        position = shown[-1][1].record["series"] if shown else -1
-        series = self._state.ledger.book.page(position).series
-        shown = [item for item in shown if item[1].record["series"] == position]
-        rows = [row for row, _, _ in shown]
-        forecasts, lowers, uppers = ([issued.ends[k] for _, issued, _ in shown] for k in range(3))
+        latest = np.reshape(self._latest, (-1, 6))
+        code = int(latest[-1, 1]) if len(latest) else -1
+        rows, _, labels, forecasts, lowers, uppers = latest[latest[:, 1] == code].T
         axes.fill_between(rows, lowers, uppers, step="mid", alpha=0.3, lw=0, label="interval")
         axes.step(rows, forecasts, where="mid", lw=0.8, label="forecast")
-        for covered, style, name in ((True, "k.", "covered"), (False, "rx", "missed")):
-            labels = [
-                y if y is not None and issued.covers(y) is covered else math.nan
-                for _, issued, y in shown
-            ]
-            axes.plot(rows, labels, style, markersize=4, label=name)
-        whose = "" if series is None else f" of {printable(series)}"
-        axes.set_title(f"The last {len(shown)} rows{whose}", loc="left")
+        is_covered = (lowers <= labels) & (labels <= uppers)
+        for is_shown, style, name in ((is_covered, "k.", "covered"), (~is_covered, "rx", "missed")):
+            axes.plot(rows, np.where(is_shown, labels, math.nan), style, markersize=4, label=name)
+        key = [*self._job.model.forecasts.keys, None][code]
+        whose = "" if key is None else f" of {printable(series_name(self._job, key))}"
+        axes.set_title(f"The last {len(rows)} rows{whose}", loc="left")
         axes.set_ylabel(printable(self._reader.target))
         axes.legend(ncols=4, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
 
     def _draw_coverage(self, axes: Axes) -> None:
-        level = self._state.model.confidence_level
+        level = self._job.model.forecasts.scorebook.level
         axes.plot(*self._coverage.points(start=1), label="coverage so far")
         axes.axhline(level, color="black", lw=0.8, ls="--", label="level")
         if self._alarms:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamcp._text import printable
-from streamcp.job.entries import KEPT_LEVELS
-from streamcp.job.report import Course, Findings
+from streamcp.forecasting.panel.issued import KEPT_LEVELS
+from streamcp.forecasting.panel.scores.report import Course, Findings
 from streamcp.online.charts import draw_fan
 from streamcp.terminal.console import warn
 from streamcp.terminal.series_charts import MAX_CHARTS, finish, stacked_axes

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streamcp._text import printable
-from streamcp.job.report import ALL_ROWS, N_LATELY, Course, Findings
+from streamcp.forecasting.panel.scores.report import ALL_ROWS, N_LATELY, Course, Findings
 from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stdout
 from streamcp.terminal.series_charts import chart_width, print_chart
@@ -30,27 +30,14 @@ def show(findings: Findings, courses: dict[str, Course], target: str) -> None:
             _table("Series in all", shown)
         if len(series) > MAX_SERIES:
             stdout.print(f" and {len(series) - MAX_SERIES:,} better series: see --series or --json")
-        _table("Horizon", ((scores["horizon"], scores) for scores in findings["horizons"]))
+        _table("Horizon", ((str(scores["horizon"]), scores) for scores in findings["horizons"]))
         stdout.print(
-            f"\nIn brackets: a naive forecast. Lately: each series' last {N_LATELY} labels.",
+            f"\nIn brackets: the seasonal naive. Lately: each series' last {N_LATELY} labels.",
             style="dim",
         )
     _alarms(series)
-    for name, course in list(courses.items())[:1]:
+    for name, course in list(courses.items())[:1] if stdout.is_terminal else ():
         _chart(name, course)
-
-
-def show_horizons(findings: Findings, target: str) -> None:
-    """For the state of `forecast`."""
-    print_facts(stdout, _facts(findings, target))
-    if findings["n_labels"]:
-        _table("Labels", [("In all", findings)])
-        _table("Horizon", ((str(scores["horizon"]), scores) for scores in findings["horizons"]))
-        if list(series := findings["series"]) != [ALL_ROWS]:
-            _table("Series", list(series.items())[:MAX_SERIES])
-        if len(series) > MAX_SERIES:
-            stdout.print(f" and {len(series) - MAX_SERIES:,} better series: see --series or --json")
-        stdout.print("\nIn brackets: the seasonal naive forecast.", style="dim")
 
 
 def _facts(findings: Findings, target: str) -> list[tuple[str, str]]:

@@ -151,6 +151,14 @@ def tuned():
     return model
 
 
+def transactions():
+    """It has sales on some days of two months, and of a third that is not finished."""
+    model = ConformalForecaster(2, time="at", step="1mo", absent="zero")
+    days = pd.date_range("2030-01-01", periods=70).delete(slice(3, None, 4))
+    model.learn_many(pd.DataFrame({"at": days, "y": 2.0}), "y")
+    return model
+
+
 def with_pretrained():
     """It has learned nothing, so neither the extra nor the weights are needed."""
     expert = Pretrained.from_fields(Fields({"name": "amazon/chronos-bolt-tiny", "revision": None}))
@@ -205,6 +213,7 @@ SPECIMENS = {
     "forecaster": forecaster,
     "planner": planner,
     "tuned": tuned,
+    "transactions": transactions,
     "pretrained": with_pretrained,
     "auditor": auditor,
     "comparator": comparator,
@@ -236,6 +245,10 @@ def sequel(model, n_rows=46):
         return model.forecast_distribution(future).table(np.array([0.2])).ravel().tolist()
     if isinstance(model, ConformalForecaster) and model.holidays:
         return model.forecast_distribution().total(over=2).table(np.array([0.2])).ravel().tolist()
+    if isinstance(model, ConformalForecaster) and model.absent == "zero":
+        days = pd.date_range("2030-03-12", periods=30)
+        model.learn_many(pd.DataFrame({"at": days, "y": 3.0}), "y")
+        return model.forecast_distribution().table(np.array([0.2])).ravel().tolist()
     if isinstance(model, ConformalForecaster):
         model.learn_many(pd.DataFrame({"form": [*"xyxy"], "y": 10 + Y[:4]}), "y")
         return [model.coverage, *model.forecast_distribution().table(np.array([0.2])).ravel()]

@@ -1,17 +1,17 @@
-import base64
-import zlib
-
 import numpy as np
 import pytest
 
-from streamcp.files.saved.arrays import BLOCK_BYTES, array_from_plain, array_to_plain
+from streamcp.files.saved.arrays import array_from_plain, array_to_plain, shrinks
 
 
-@pytest.mark.parametrize("n", [128, 2000, BLOCK_BYTES // 8, 100_001])
-def test_noise_and_zeros_make_one_ordinary_zlib_stream(n):
-    array = np.vstack([np.random.default_rng(0).normal(size=n), np.zeros(n)])
-    plain = array_to_plain(array)
-    packed = plain[2] if isinstance(plain[2], bytes) else base64.b64decode(plain[2])
-    assert zlib.decompress(packed) == array.tobytes()
-    assert len(packed) < 0.6 * array.nbytes
-    np.testing.assert_array_equal(array_from_plain(*plain), array)
+@pytest.mark.parametrize("n", [1, 128, 2000, 100_001])
+def test_an_array_of_any_size_comes_back_to_the_last_bit(n):
+    array = np.vstack([np.random.default_rng(0).normal(size=n), np.zeros(n)]).T
+    np.testing.assert_array_equal(array_from_plain(array_to_plain(array)), array)
+
+
+def test_zeros_are_compressed_and_noise_is_not():
+    noise = np.random.default_rng(0).normal(size=2000)
+    half_zeros = np.append(noise, np.zeros(2000))
+    assert not shrinks(noise.tobytes())
+    assert len(array_to_plain(half_zeros)[2]) * 3 / 4 < 0.6 * half_zeros.nbytes

@@ -31,6 +31,7 @@ def test_a_jobs_state_opens_whole_and_learns_on(name, tmp_path):
     assert {at: now.pop(at) for at in before} == pytest.approx(before, abs=1e-10)
     assert {(at[0], weight) for at, weight in now.items()} == {
         ("expert_weights", 0),
+        ("n_skipped", 0),
         ("unusual", 0),
     }
     assert found["judged"] == released["judged"]

@@ -1,12 +1,15 @@
 import datetime as dt
 import hashlib
+import io
 import json
 import pickle
 import subprocess
 import sys
 import time
 import uuid
+import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +18,7 @@ from river import linear_model, naive_bayes
 
 from streamcp.conformal import Calibration
 from streamcp.files import dumps, load, loads, save
+from streamcp.files.saved.archive import archived
 from streamcp.game import KernelSceptic
 from streamcp.kernels import Custom
 from streamcp.online import AdaptiveConformalRegressor, InductiveConformalClassifier
@@ -102,7 +106,7 @@ def test_someone_elses_model_is_refused_and_the_file_left_alone(make, path):
         (lambda data: data[:-20], "damaged"),
         (lambda data: data.replace(b'"n_rounds":20', b'"n_rounds":21'), "damaged"),
         (
-            lambda data: data.replace(b'"version": ', b'"version": 9'),
+            lambda data: archived({"format": "streamcp-model", "version": 94}, {}),
             r"later.*version 9\d: upgrade",
         ),
     ],
@@ -114,9 +118,9 @@ def test_a_damaged_or_newer_file_is_refused(spoil, message, path):
         load(path)
 
 
-def test_other_line_ends_do_no_harm(path):
-    save(SPECIMENS["snapshot"](), path)
-    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+def test_other_line_ends_do_no_harm_to_an_older_file_that_is_all_text(path):
+    released = Path(__file__).parent / "models-v3" / "snapshot.model"
+    path.write_bytes(released.read_bytes().replace(b"\n", b"\r\n"))
     assert load(path).n_rounds == 20
 
 
@@ -157,11 +161,13 @@ def test_a_process_killed_while_saving_leaves_a_file_that_opens(path):
         assert len(load(path)) == 50_000
 
 
-def test_large_arrays_follow_the_text_and_count_in_the_checksum():
+def test_large_arrays_are_files_of_numpy_with_checksums():
     scores = np.random.default_rng(0).random(50_000)
     content = dumps(Calibration(scores))
-    assert len(content.split(b"\n", 2)[1]) < 1000 < len(content) < 1.01 * 2 * scores.nbytes
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    assert len(archive.read("body.json")) < 1000 < len(content) < 1.01 * 2 * scores.nbytes
+    assert set(np.load(archive.open("arrays/1.npy"))) == set(scores)
     np.testing.assert_array_equal(loads(content).scores, np.sort(scores))
-    for damaged in (content[:-1], content[:-9] + b"?" + content[-8:]):
-        with pytest.raises(ValueError, match="checksum"):
+    for damaged in (content[:-1], content[:9000] + b"?" + content[9001:]):
+        with pytest.raises(ValueError, match="damaged"):
             loads(damaged)

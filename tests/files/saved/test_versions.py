@@ -1,6 +1,6 @@
 """Files of every format version open whole, and the latest version's schema does not drift."""
 
-import hashlib
+import io
 import json
 import pkgutil
 from contextlib import suppress
@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from streamcp.files import dumps, load, loads
+from streamcp.files.saved.archive import Archive, archived
 from streamcp.files.saved.models import VERSION
 from streamcp.files.saved.schema import COMPONENTS, from_plain, to_plain
-from streamcp.files.saved.state import read_any_state
+from streamcp.files.saved.state import read_state
 from tests.files.saved.specimens import SPECIMENS, facts, sequel, write_horizon_state, write_state
 from tests.online.streams import calm, coverage, run
 
@@ -52,7 +53,7 @@ def as_recorded(expected, path):
 
 
 def body(content):
-    return json.loads(content.splitlines()[1])
+    return Archive(io.BytesIO(content)).body()
 
 
 def schema(plain, place=""):
@@ -62,6 +63,8 @@ def schema(plain, place=""):
     if not isinstance(plain, dict):
         return set()
     ((tag, content),) = plain.items()
+    if tag == "array" and isinstance(content, np.ndarray):
+        return {f"{place}: {content.dtype.str} {content.ndim}"}
     if tag == "array":
         return {f"{place}: {content[0]} {len(content[1])}"}
     if tag == "map" or tag in COMPONENTS:
@@ -107,7 +110,7 @@ def test_a_model_of_version_1_learns_a_new_stream(name):
 def test_the_schema_is_that_of_the_latest_version(name):
     """If this fails after a release, raise VERSION, write an upgrade, and add a folder of files."""
     kept = (LATEST / f"{name}.model").read_bytes()
-    assert json.loads(kept.splitlines()[0])["version"] == VERSION
+    assert json.loads(Archive(io.BytesIO(kept)).header())["version"] == VERSION
     assert schema(body(saved(name))["model"]) == schema(body(kept)["model"])
 
 
@@ -123,7 +126,7 @@ def test_so_is_that_of_a_commands_state(name, write, tmp_path):
 
 @pytest.mark.parametrize("name", ["predict", "forecast"])
 def test_a_commands_state_of_version_3_opens_with_its_columns(name):
-    state = read_any_state(HERE / "models-v3" / f"{name}.state")
+    state = read_state(HERE / "models-v3" / f"{name}.state")
     assert state.form.target == "mark"
 
 
@@ -153,14 +156,13 @@ def forgeries(name, spoil):
     for field, array in list(arrays_in(plain)):
         honest, values = dict(array), from_plain(array)
         array.update(to_plain(spoil(values)))
-        content, is_changed = json.dumps(plain).encode(), array != honest
+        header = {"format": "streamcp-model", "version": VERSION}
+        content, is_changed = archived(header, plain), not np.array_equal(from_plain(array), values)
         array.update(honest)
-        digest = hashlib.sha256(content).hexdigest()
-        header = {"format": "streamcp-model", "version": VERSION, "sha256": digest}
         if is_changed:
             model = None
             with suppress(ValueError):
-                model = loads(json.dumps(header).encode() + b"\n" + content)
+                model = loads(content)
             yield field, values.dtype, model
 
 

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from streamcp.data.bounds import LabelRange
-from streamcp.data.cells import read_cells
+from streamcp.data.features import objects
 from streamcp.data.roles import Roles
-from streamcp.data.rows import Rows, objects
+from streamcp.data.table import Table
 from streamcp.data.times import DAY, HOUR, as_datetime
 from streamcp.files import dumps, loads
-from streamcp.forecasting.assembly import new_forecaster
 from streamcp.forecasting.panel.histories import KEPT_TIME, MIN_KEPT, SLACK, Histories
+from streamcp.forecasting.panel.panel import Panel
+from streamcp.forecasting.panel.settings import PanelSettings
 from streamcp.forecasting.panel.summaries import LABEL, N_LEADING, TIME
 
 BOUNDS = LabelRange(0, math.inf)
@@ -90,17 +91,25 @@ def test_one_wild_label_or_date_sets_neither_the_units_nor_the_step():
 
 
 @pytest.mark.parametrize("forest", [False, True])
-def test_a_series_past_the_cap_is_forecast_as_new_and_counts_only_towards_the_whole(forest):
-    roles, generator = Roles("at", "shop", None, ()), np.random.default_rng(0)
-    panel = new_forecaster(BOUNDS, 0.9, roles, forest=forest, max_series=2)
+def test_a_series_past_the_cap_is_forecast_as_new_and_counts_only_towards_the_whole(
+    forest, monkeypatch
+):
+    monkeypatch.setattr("streamcp.forecasting.panel.settings.MAX_SERIES", 2)
+    roles, generator = Roles("at", "shop"), np.random.default_rng(0)
+    panel = Panel(PanelSettings(BOUNDS, 0.9, roles, max_open=10, forest=forest))
     for hour in range(200):
         for shops in ("abc", "d"):
-            rows = [{"at": as_datetime(HOUR * hour), "shop": shop} for shop in shops]
-            forecasts = panel.forecast(Rows.of(rows, list(map(read_cells, rows)), roles))
+            table = Table.of_rows(
+                [{"at": as_datetime(HOUR * hour), "shop": s} for s in shops], roles
+            )
+            lesson = panel.forecast(table).columns["lesson"]
             is_past = [shop in "cd" for shop in shops]
-            assert hour == 0 or forecasts.issued["is_new"].tolist() == is_past
-            labels = generator.normal(10, 1, len(rows)) + 1000 * np.array(is_past)
-            panel.learn(forecasts, labels, np.ones(len(rows)))
-    assert 5 < forecasts.issued["low"].item() ** 2 < 10  # It has borrowed the others' units.
-    assert (len(panel.histories), list(panel.accounts.coverage_by("shop"))) == (2, ["a", "b"])
+            assert hour == 0 or lesson["is_new"].tolist() == is_past
+            table.labels = generator.normal(10, 1, len(table)) + 1000 * np.array(is_past)
+            panel.learn(table)
+    assert 5 < lesson["low"].item() ** 2 < 10  # It has borrowed the others' units.
+    assert (len(panel.memory.histories), list(panel.accounts.coverage_by("shop"))) == (
+        2,
+        ["a", "b"],
+    )
     assert panel.accounts.overall.n_labels == 800

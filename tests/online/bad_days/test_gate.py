@@ -198,7 +198,7 @@ def test_scalars_of_pyarrow_are_ids_like_any():
 
 def test_a_series_past_the_cap_brings_a_warning():
     model = AdaptiveConformalRegressor((0, 9), time="at", series="shop", forest=False)
-    model.batches.panel.histories.max_series = 2
+    model.panel.memory.histories.max_series = 2
     model.learn_many(pd.DataFrame({"at": DAYS[0], "shop": [1, 2]}), [1, 2])
     with pytest.warns(UserWarning, match="up to 2 series.* such as 3"):
         model.predict_one({"at": DAYS[1], "shop": 3})
@@ -228,7 +228,7 @@ def test_nor_do_rows_for_which_the_delay_did_not_hold():
 def test_the_label_is_never_a_feature(labels):
     assert backtest(Regressor().model, ROWS, labels).equals(backtest(Regressor().model, ROWS, "y"))
     (job := Forecaster()).model.learn_many(ROWS, labels)
-    assert job.model.job.names == ["price"]
+    assert job.model.panel.memory.names == ["price"]
     with pytest.raises(ValueError, match="the labels' own column, 'y'"):
         Regressor().model.learn_many(ROWS, ROWS.y)
 

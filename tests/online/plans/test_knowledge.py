@@ -99,7 +99,7 @@ def test_holidays_may_be_given_in_many_forms(given, same):
     models = [
         loads(dumps(ConformalForecaster(1, time="at", holidays=h).clone())) for h in (given, same)
     ]
-    first, second = (model.clone().job.panel.memory.effects.sources for model in models)
+    first, second = (model.clone().panel.memory.effects.sources for model in models)
     assert first == second != []
 
 

@@ -31,4 +31,11 @@ def run(capsys):
             return json.loads(run.out) if "--json" in options else " ".join(run.out.split())
         return None if "--json" in options else list(csv.DictReader(io.StringIO(run.out)))
 
+    def plain(command, options):
+        """With no state."""
+        assert main([command, *options.split()]) == 0
+        run.out, err = capsys.readouterr()
+        run.said = " ".join(err.split())
+
+    run.plain = plain
     return run

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from streamcp.files.saved.state import read_any_state
+from streamcp.files.saved.state import read_state
 from streamcp.terminal import main
 
 
@@ -115,6 +115,6 @@ def test_a_pipe_of_fiscal_years_needs_their_name(monkeypatch, capsys, name, stat
 
 
 def test_a_state_of_version_3_keeps_its_way_of_reading():
-    state = read_any_state(Path(__file__).parents[2] / "files/saved/models-v3/forecast.state")
+    state = read_state(Path(__file__).parents[2] / "files/saved/models-v3/forecast.state")
     assert state.form.first_year == 1969
     assert state.form.period == "month"

@@ -8,9 +8,6 @@ import pandas as pd
 import pytest
 
 from streamcp.files import dumps, load, loads, save
-from streamcp.files.saved.state import State, write_state
-from streamcp.files.sources.form import TableForm
-from streamcp.job.ledger import Ledger
 from streamcp.online import AdaptiveConformalRegressor, backtest
 from streamcp.terminal import main
 from tests.terminal.job.farms import BOUNDS, DAILY, day, ends, farms, measured, until, weather
@@ -65,13 +62,13 @@ def test_labels_without_a_round_and_rounds_without_a_label_are_reported(run):
     rows = run("learn", measured(pd.concat([MONDAY[MONDAY["farm"] != "west"], TUESDAY[:2]])))
     assert statuses(rows) == ["learned"] * 16 + ["unmatched"] * 2
     assert (rows[-1]["lower"], rows[-1]["covered"]) == ("", "")
-    assert "2 labels have no open round, and were not learned: line 18, line 19" in run.said
+    assert "2 labels have no open round, and were judged in no score: line 18, line 19" in run.said
     assert (
-        "8 rounds await their labels; 7 are overdue, since later rows have had theirs: 7 of west"
+        "8 rounds await their labels; 8 are overdue, since later rows have had theirs: 8 of west"
         in run.said
     )
     run("learn", measured(MONDAY[:0]), "--expire 12h")
-    assert (load("s").n_open, load("s").n_labels) == (4, 256)
+    assert (load("s").n_open, load("s").n_labels) == (3, 256)
 
 
 def test_a_rerun_learns_nothing_and_writes_the_same(run):
@@ -156,11 +153,11 @@ def test_a_bad_file_of_labels_changes_nothing(run):
     assert Path("s").read_bytes() == before
 
 
-def test_past_its_memory_a_series_old_rows_are_left_alone(run):
+def test_past_its_memory_a_series_old_rows_are_left_alone(run, monkeypatch):
     model = AdaptiveConformalRegressor((0, 1), time="at", series="farm", forest=False)
-    state = State.new(model, TableForm(("at",), ("farm",)), ledger=Ledger.new(model, True, 100))
-    state.form.options = {"target": "power"}
-    write_state(state, Path("s"))
+    monkeypatch.setattr("streamcp.forecasting.panel.replay.job.N_REMEMBERED", 100)
+    model.panel.forecasts.scorebook.capacity = 100
+    save(model, "s")
     run("predict", HISTORY, DAILY)
     rows = run("predict", HISTORY)
     assert [bool(row["forecast"]) for row in rows] == [False] * 140 + [True] * 100
@@ -188,7 +185,7 @@ def test_a_state_keeps_its_settings_through_python(run):
     interval = model.predict_one({"at": at, "farm": "west", "wind": 1}, True, id=("west", at))
     save(model, "s")
     rows = run("learn", measured(MONDAY[:3]))
-    assert statuses(rows) == ["unmatched", "learned", "learned"]
+    assert statuses(rows) == ["changed", "learned", "learned"]
     assert float(rows[2]["upper"]) == interval.upper
     assert statuses(run("learn", HISTORY[-1:])) == ["repeated"]
     assert run("report", options="--json")["n_labels"] == 243

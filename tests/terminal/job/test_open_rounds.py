@@ -33,7 +33,7 @@ def test_seven_forecasts_of_one_observation_are_all_settled_and_it_is_kept_once(
     assert [row["status"] for row in judged] == ["learned"] * 7
     report = run("report", options="--json")
     assert (report["n_labels"], report["n_open"], report["n_replaced"]) == (88 + 7, 0, 0)
-    assert load("s")._forecaster.histories.to_fields()["lengths"].tolist() == [88 + 1]
+    assert load("s").panel.memory.histories.lengths.tolist() == [88 + 1]
 
 
 @pytest.mark.parametrize(

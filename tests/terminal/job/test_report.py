@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamcp.job.entries import KEPT_LEVELS as LEVELS
+from streamcp.forecasting.panel.issued import KEPT_LEVELS as LEVELS
 from tests.terminal.job.farms import BOUNDS, DAILY, day, farms, until, weather
 
 FARMS = farms(30)

@@ -9,26 +9,25 @@ from typing import Any
 from streamcp._fields import Written
 from streamcp.files.saved.schema import Tagged, from_plain, to_plain
 from streamcp.files.saved.version_3.games import upgrade_games
+from streamcp.files.saved.version_3.job import upgrade_state
+from streamcp.files.saved.version_3.merging import merge_panels
 from streamcp.files.saved.version_3.panel import upgrade_panel
 from streamcp.files.saved.version_3.pretrained import upgrade_pretrained
-from streamcp.files.saved.version_3.recent_rows import upgrade_recent_rows
 from streamcp.files.saved.version_3.streams import upgrade_streams
-from streamcp.files.saved.version_3.tables import table_form
 
 # Each step has a file of its own. It gets every component, and returns it as version 4 has it.
 _STEPS: list[Callable[[Tagged], Tagged]] = [
     upgrade_panel,
     upgrade_pretrained,
-    upgrade_recent_rows,
     upgrade_games,
     upgrade_streams,
+    merge_panels,
 ]
 
 
 def upgrade(body: dict[str, Any]) -> dict[str, Any]:
     document = from_plain({"map": body}, _component)
-    if "reading" in document:
-        document["form"] = table_form(document)
+    upgrade_state(document)
     return {name: to_plain(value) for name, value in document.items()}
 
 

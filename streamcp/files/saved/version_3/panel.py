@@ -28,7 +28,6 @@ def upgrade_panel(component: Tagged) -> Tagged:
     if component.tag == "horizon-job":
         panel = fields["panel"].fields
         _upgrade(panel, keeps_regression=False)
-        panel["lessons"] = []  # They hold the forecasts of experts that are gone.
         network = panel["stack"].fields["network"].fields
         network["seasons"].fields["given"] = fields["seasons"]
         network["reach"] = fields["horizon"]

@@ -60,12 +60,6 @@ def _is_category(key: Any) -> bool:
     return isinstance(key, Tagged) and key.tag == "category"
 
 
-def _linear_forecaster(fields: Written) -> Written:
-    encoder = fields["encoder"]
-    unused = Tagged("encoder", encoder.fields | {"columns": [], "candidates": {}})
-    return fields | {"encoder": unused, "keys": _row_keys(encoder)}
-
-
 def _with_keys(fields: Written) -> Written:
     is_for_sceptic = "expert" in fields and fields["expert"].tag == "sceptic-expert"
     rest = {name: value for name, value in fields.items() if name != "encoder"}
@@ -109,7 +103,7 @@ _ROW_NUMBER = 3
 _NUMBERS = ("streamcp", "numbers")
 _UPGRADES: dict[str, Callable[[Written], Written]] = {
     "open-rounds": _open_rounds,
-    "linear-forecaster": _linear_forecaster,
+    "linear-forecaster": _with_keys,
     "row-stack": _row_stack,
     "defensive-regressor": _with_keys,
     "pending-round": lambda fields: fields | {"memo": _with_offset(fields["memo"])},

@@ -9,8 +9,8 @@ import numpy as np
 
 from streamcp._fields import Fields, Written
 from streamcp.data.cells import source_of
+from streamcp.data.features import Features
 from streamcp.data.roles import PATIENCE, nearest_name
-from streamcp.data.rows import Rows
 
 
 def require(needed: Iterable[Hashable], names: Collection[Hashable], what: str, role: str) -> None:
@@ -33,7 +33,7 @@ class KnownColumns:
         """A few rows do not yet show that a feature is always there."""
         return self._filled if self._n_rows >= PATIENCE else []
 
-    def learn(self, rows: Rows) -> None:
+    def learn(self, rows: Features) -> None:
         if self._filled or not self._n_rows:
             counts: Counter[Hashable] = Counter()
             for key, n in Counter(rows.keys[~np.isnan(rows.values)].tolist()).items():

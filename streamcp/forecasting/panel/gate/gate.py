@@ -1,16 +1,15 @@
 """The gate, through which the library, the commands and Spark all bring their rows."""
 
-from collections.abc import Collection, Hashable, Iterable
-from itertools import islice
+from collections.abc import Collection, Hashable
 from typing import Self
 
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Floats
 from streamcp._text import warn_caller
+from streamcp.data.features import objects
 from streamcp.data.roles import Roles
-from streamcp.data.rows import Rows, objects
+from streamcp.data.table import Table
 from streamcp.forecasting.panel.gate.columns import KnownColumns, renamed, require
 from streamcp.forecasting.panel.gate.keys import Spellings
 from streamcp.forecasting.panel.gate.times import BelievedTimes
@@ -57,12 +56,17 @@ class Gate:
             )
         return [same.get(key, key) for key in keys]
 
-    def believe(self, times: Floats, is_far: np.ndarray, names: Iterable[str]) -> None:
-        """Act on what `times.is_far` found, once nothing else can go wrong. `names` name those."""
-        if len(times):
-            self.times.learn(times, is_far)
+    def is_far(self, rows: Table) -> np.ndarray:
+        """Which of these rows, whose labels have come, have times that are not believed."""
+        return self.times.is_far(rows.times) if rows.is_timed else np.zeros(len(rows), np.bool_)
+
+    def believe(self, rows: Table, is_far: np.ndarray) -> None:
+        """Act on what `is_far` found, once nothing else can go wrong."""
+        if rows.is_timed:
+            self.times.learn(rows.times, is_far)
         if n_far := int(is_far.sum()):
-            first, *_ = examples = list(islice(names, N_EXAMPLES))
+            examples = list(map(rows.describe, np.flatnonzero(is_far)[:N_EXAMPLES].tolist()))
+            first = examples[0]
             self.unusual.note("set_aside", n_far, examples)
             warn_caller(
                 f"{first} lies far from all other times, so its label is set aside"
@@ -70,9 +74,9 @@ class Gate:
                 + ". If the date is right, give it again with the days that follow"
             )
 
-    def note_past(self, rows: Rows) -> None:
+    def note_past(self, rows: Table) -> None:
         """For rows that are forecast although labels that should come later have been learned."""
-        self.unusual.note("not_scored", len(rows), map(rows.name, range(len(rows))))
+        self.unusual.note("not_scored", len(rows), map(rows.describe, range(len(rows))))
         warn_caller(
             "some rows were forecast after later labels of their series had been learned, or "
             "labels that the delay should have held back, so they count in no score. Give history "

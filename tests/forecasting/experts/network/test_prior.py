@@ -36,7 +36,8 @@ def test_a_model_that_was_tuned_from_another_prior_learns_its_history_again(monk
     assert dumps(loads(saved)) == saved
     monkeypatch.setattr(expert, "prior_name", lambda: "another")
     opened = loads(saved)
-    assert (opened.what_if().forecast != model.what_if().forecast).all()
+    assert opened.panel.mixer.stack.network.is_stale is False
+    assert opened.what_if().forecast == pytest.approx(model.what_if().forecast)
     assert opened.what_if().forecast == pytest.approx(100, abs=2)
     assert b'{"tuned":' in dumps(opened)
 

@@ -1,0 +1,1 @@
+"""How forecasts have fared: measures, the baseline, the report and what needs attention."""

@@ -1,1 +1,0 @@
-"""The job of forecasting every horizon from a history: its intake, its scores, its validation."""
