@@ -1,6 +1,6 @@
 """A month of the daily wind job with a fault on every third day, beside a clean month.
 
-Each fault is repaired before the next day's forecasts, as docs/predict.md advises.
+Each fault is repaired before the next day's forecasts, as docs/job.md advises.
 """
 
 import contextlib
