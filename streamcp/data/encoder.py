@@ -33,9 +33,9 @@ class Encoder:
     """Gives a column to each numeric feature and each category, when it is learned a second time.
 
     Waiting for a repeat keeps ids out. Columns are only ever appended, so an earlier vector is the
-    start of a later one. Past `max_columns` in all, or MAX_CATEGORIES for one feature, new keys are
-    ignored. Keys seen once are remembered for the latest MAX_CANDIDATES features, and the latest
-    128 texts of each.
+    start of a later one. Past `max_columns` in all, or `max_categories` for one feature, new keys
+    are ignored. Keys seen once are remembered for the latest MAX_CANDIDATES features, and for twice
+    `max_categories` texts of each.
 
     Attributes:
         warns: whether to warn of the first key that is ignored.
@@ -43,6 +43,7 @@ class Encoder:
 
     def __init__(self, max_columns: int = MAX_COLUMNS) -> None:
         self.width, self.max_columns = 0, max_columns
+        self.max_categories = MAX_CATEGORIES
         self.warns = False
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
         self._candidates: OrderedDict[Hashable, dict[Hashable, None]] = OrderedDict()
@@ -154,8 +155,9 @@ class Encoder:
         if self.warns and self._is_repeat(key):
             self.warns = False
             warn_caller(
-                f"this model has room for {self.max_columns:,} features, and for {MAX_CATEGORIES} "
-                f"categories of each, so it ignores {str(key)!r:.60} and any further ones"
+                f"this model has room for {self.max_columns:,} features, and for "
+                f"{self.max_categories} categories of each, so it ignores {str(key)!r:.60} and any "
+                "further ones"
             )
         return False
 
@@ -166,14 +168,13 @@ class Encoder:
             del waiting[key]
             return True
         waiting[key] = None
-        if len(waiting) > 2 * MAX_CATEGORIES:
+        if len(waiting) > 2 * self.max_categories:
             del waiting[next(iter(waiting))]
         return False
 
     def _has_room(self, key: Hashable) -> bool:
-        if isinstance(key, Category) and self._n_categories.get(key.feature) == MAX_CATEGORIES:
-            return False
-        return self.width < self.max_columns
+        n_categories = self._n_categories.get(key.feature, 0) if isinstance(key, Category) else 0
+        return n_categories < self.max_categories and self.width < self.max_columns
 
     def _add(self, key: Hashable) -> None:
         if isinstance(key, Category):

@@ -27,11 +27,13 @@ class OpenRounds:
         n_evicted: rounds that were pushed out, oldest first, because the table was full.
         n_replaced: rounds that were forecast again after other labels had come, or by a job.
         n_skipped: rows that came to be learned without a label.
+        n_held: the size of the last batch. So many rounds stay open, even past the capacity.
         warns: whether to warn when the first round is replaced.
     """
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
+        self.n_held = 0
         self.warns = True
         self.n_closed = self.n_unmatched = self.n_evicted = self.n_replaced = self.n_skipped = 0
         self.lone: PendingRound | None = None
@@ -108,8 +110,10 @@ class OpenRounds:
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         table = cls(fields.count("capacity"))
-        for pending in fields.each("rounds", PendingRound):
-            OpenRounds.open(table, pending)  # They all had room when they were saved.
+        rounds = fields.each("rounds", PendingRound)
+        table.n_held = len(rounds)
+        for pending in rounds:
+            OpenRounds.open(table, pending)
         for name in _COUNTS:
             setattr(table, name, fields.count(name))
         return table
@@ -118,7 +122,7 @@ class OpenRounds:
         key = self.key_of(pending.context)
         replaced = self.waiting.pop(key, None)
         self.waiting[key] = pending
-        self._evict(self.capacity)
+        self._evict(max(self.capacity, self.n_held))
         if replaced is None or replaced.n_labels == self.n_closed:
             return
         self.n_replaced += 1

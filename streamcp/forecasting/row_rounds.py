@@ -74,7 +74,7 @@ class RowRounds(OpenRounds):
         return table
 
     def open(self, pending: PendingRound) -> None:
-        if len(self.waiting) >= MIN_ROOM and self.capacity == MAX_OPEN_ROUNDS:
+        if len(self.waiting) >= max(MIN_ROOM, self.n_held) and self.capacity == MAX_OPEN_ROUNDS:
             width = len(pending.context.cells)
             usual = self._usual_width or width
             self._usual_width = usual + (width - usual) / WIDTH_MEMORY

@@ -144,6 +144,7 @@ class BatchRegressor(ConformalRegressor):
             for i, (x, id) in enumerate(zip(rows, ids, strict=True)):
                 with naming_row(i):
                     contexts.append(self._timed(self._context(x, id, {})))
+            self._rounds.n_held = len(contexts)
             return [self._keep(pending) for pending in self._predict_many(contexts)]
 
     def predict_rows(self, rows: Sequence[Row], ids: Sequence[Hashable]) -> list[Prediction]:

@@ -159,13 +159,19 @@ class Accounts:
         for feature, accounts in self.groups.items():
             key = plain_key(row.get(feature))
             found.append(accounts.get(key) or self._opened(feature, key))
-            if key not in accounts and feature not in self._full:
-                self._full.add(feature)
-                warn_caller(
-                    f"the feature {feature!r} has more than {len(accounts):,} values. Rows with "
-                    f"further ones, such as {key!r:.40}, are covered only as a part of all rows"
-                )
+            if key not in accounts:
+                self.warn_of_cap(feature, [key])
         return found
+
+    def warn_of_cap(self, feature: Hashable, keys: Iterable[Hashable]) -> None:
+        """Once, if any of these values of the feature has found no room for an account."""
+        accounts = self.groups[feature]
+        if feature not in self._full and (lost := [key for key in keys if key not in accounts]):
+            self._full.add(feature)
+            warn_caller(
+                f"the feature {feature!r} has more than {len(accounts):,} values. Rows with "
+                f"further ones, such as {lost[0]!r:.40}, are covered only as a part of all rows"
+            )
 
     def count(self, row: Row, covered: bool) -> None:
         for account in (self.overall, *self.of_groups(row)):

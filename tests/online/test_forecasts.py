@@ -169,18 +169,25 @@ def test_sparse_counts_get_whole_quantiles_and_an_unbiased_mean():
 
 
 def test_each_horizon_of_weekly_revisions_has_its_own_coverage():
-    coverages = []
-    for seed in range(3):  # Forecasts overlap, so one panel's coverage strays by about 0.025.
-        steps = np.random.default_rng(seed).normal(0, 5, (20, 130))
-        frame = frame_of(500 + steps.cumsum(axis=1), "W")
-        weeks, model = frame["at"].unique(), ConformalForecaster(8, time="at", series="shop")
+    """The series are independent, so their spread gives the sampling error."""
+    by_series = []
+    for seed in range(3):
+        walks = 500 + np.random.default_rng(seed).normal(0, 5, (20, 130)).cumsum(axis=1)
+        frame = frame_of(walks, "W")
+        weeks = frame["at"].unique()
+        model = ConformalForecaster(8, time="at", series="shop")
         model.learn_many(frame[frame["at"] < weeks[60]], "y")
         assert model.coverage_by_horizon == {}
+        issued = []
         for week in weeks[60:]:
-            model.forecast_distribution()
+            issued.append(model.forecast_distribution().to_frame())
             model.learn_many(frame[frame["at"] == week], "y")
-        coverages.append([model.coverage_by_horizon[h] for h in range(1, 9)])
-    assert np.mean(coverages, axis=0) == pytest.approx([0.9] * 8, abs=0.04)
+        judged = pd.concat(issued).merge(frame, on=["shop", "at"])
+        is_covered = judged["y"].between(judged["lower"], judged["upper"])
+        by_series.append(is_covered.groupby([judged["shop"], judged["horizon"]]).mean().unstack())
+        assert model.coverage_by_horizon == pytest.approx(by_series[-1].mean().to_dict())
+    coverages = pd.concat(by_series)
+    assert ((coverages.mean() - 0.9).abs() < 3 * coverages.sem()).all()
     assert model.n_open == 20 * (7 * 8 // 2)
 
 

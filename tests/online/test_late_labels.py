@@ -144,3 +144,13 @@ def test_trees_learn_a_sharp_growing_pattern_a_day_late_as_well_as_a_mondrian_fo
 
     ours = AdaptiveConformalRegressor((0, math.inf), forest=True)
     assert error(ours) < error(forest.AMFRegressor(seed=0))
+
+
+@pytest.mark.parametrize("time", [None, "at"])
+def test_a_batch_that_is_larger_than_the_table_stays_open_whole(time):
+    rows = pd.DataFrame({"at": range(30)})
+    model = AdaptiveConformalRegressor((0, 100), time=time, max_open_rounds=10)
+    model.predict_many(rows, ids=range(30))
+    model = loads(dumps(model))
+    model.learn_many(None, rows["at"], ids=range(30))
+    assert (model.n_evicted, model.n_unmatched) == (0, 0)

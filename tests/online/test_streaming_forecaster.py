@@ -3,6 +3,7 @@
 import datetime as dt
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import datasets
 from river.conf import Interval
@@ -74,3 +75,41 @@ def test_a_label_whose_features_have_changed_still_finds_its_round_by_its_time()
     issued = [model.open_round({"at": day(number), "x": 1.0}) for number in range(3)]
     outcome = model.close_round({"at": day(1), "x": 0.9}, 50)
     assert (outcome.was_open, outcome.issued.upper, model.n_open) == (True, issued[1].upper, 2)
+
+
+@pytest.mark.parametrize("kind", ["regressor", "forecaster"])
+def test_with_a_time_a_key_that_rows_lack_means_no_event(kind):
+    random = np.random.default_rng(0)
+    *days, tomorrow = pd.date_range("2030-01-01", periods=151)
+    model = AdaptiveConformalRegressor((0, 1000), time="at", forest=False)
+    if kind == "forecaster":
+        model = ConformalForecaster(1, time="at")
+    for day in days:
+        event = {"promo": 1} if random.random() < 0.3 else {}
+        model.learn_one(x={"at": day} | event, y=random.normal(150 if event else 100))
+    rows = {"at": tomorrow, "promo": 1}, {"at": tomorrow}
+    found = [
+        model.forecast(1, [x])[0] if kind == "forecaster" else model.predict_one(x) for x in rows
+    ]
+    assert found == pytest.approx([150, 100], abs=3)
+
+
+def shops_in_a_feature(n_shops, n_rows):
+    random = np.random.default_rng(0)
+    shops = random.integers(n_shops, size=n_rows)
+    rows = pd.DataFrame({"at": range(n_rows), "shop": [f"shop {k}" for k in shops]})
+    return rows, 100 + random.normal(0, 20, n_shops)[shops] + random.normal(size=n_rows)
+
+
+def test_with_a_time_a_hundred_categories_are_all_learned():
+    rows, labels = shops_in_a_feature(100, 3000)
+    model = ConformalForecaster(500, time="at")
+    model.learn_many(rows[:2500], labels[:2500])
+    errors = np.abs(model.forecast_distribution(rows[2500:]).forecast - labels[2500:])
+    assert errors.max() < 6
+
+
+def test_with_a_time_the_cap_on_categories_is_told():
+    rows, labels = shops_in_a_feature(250, 3000)
+    with pytest.warns(UserWarning, match="200 categories of each, so it ignores"):
+        ConformalForecaster(1, time="at").learn_many(rows, labels)

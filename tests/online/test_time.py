@@ -30,7 +30,8 @@ def test_one_model_serves_series_of_any_size(forest):
     for shop, size in enumerate(sizes):
         rows = frame["shop"] == shop
         assert late_error(table[rows], labels[rows], size) < (1.25 if forest else 1.4) * NOISE
-        assert model.coverage_by_series[shop] == pytest.approx(0.9, abs=0.04)
+        error = math.sqrt(0.9 * 0.1 / rows.sum())  # That of a share of so many independent draws.
+        assert model.coverage_by_series[shop] == pytest.approx(0.9, abs=3 * error)
     assert (labels < table["q0.9"])[1500:].mean() == pytest.approx(0.9, abs=0.05)
     assert model.coverage == ((table["lower"] <= labels) & (labels <= table["upper"])).mean()
     assert "offer" in list(model.feature_importances)[:2]

@@ -92,7 +92,7 @@ class Forecasts:
             replaced = self.find(again := [name for name in names if name in self._places])
             self.drop(again)
             self._append(issued, objects(names))
-            if (excess := len(self) - self.capacity) > 0:
+            if (excess := len(self) - max(self.capacity, len(issued))) > 0:
                 self.drop(list(islice(self._places, excess)))
                 self.n_evicted += excess
         self._join_small_blocks()

@@ -10,6 +10,7 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers, factorised, padded
 from streamcp._text import warn_caller
+from streamcp.data.cells import Category
 from streamcp.data.encoder import Encoder
 from streamcp.data.features import Features, objects
 from streamcp.data.table import Table, whose
@@ -30,6 +31,7 @@ from streamcp.uncertainty.knots import MEDIAN
 
 WILD = 30.0  # A label that lies this many times its series' span away is pointed out.
 ENCODED = 8192  # Rows are encoded this many at a time, which bounds the memory.
+MAX_CATEGORIES = 200  # Of one feature, and of all that have effects.
 FRACTION, NEGATIVE = range(2)  # What a series may have had. With neither, it is one of counts.
 
 
@@ -50,7 +52,7 @@ class Memory:
         self.histories.is_dated = settings.roles.time is not None
         self.axis = Axis(settings.is_on_steps, settings.step)
         self.effects = Effects(settings.holidays)
-        self.encoder = Encoder()
+        self.encoder = _for_a_panel(Encoder())
         self.kept = KeptFeatures()
         self.profiles = Profiles()
         self.gate = Gate()
@@ -287,6 +289,12 @@ class Memory:
 
     def widen(self, columns: list[Hashable]) -> None:
         """Keep the features of these columns of the encoder from now on."""
+        categories = [column for column in columns if isinstance(column, Category)]
+        if len(categories) > MAX_CATEGORIES:
+            warn_caller(
+                f"the effects have room for {MAX_CATEGORIES} categories in all, so they do not see "
+                f"{str(categories[MAX_CATEGORIES])!r:.60} and any further ones"
+            )
         self.kept.widen(columns)
         self.histories.widen(len(self.kept))
 
@@ -304,7 +312,7 @@ class Memory:
         """An upgraded model may lack the gate, which is then made from the histories."""
         self.histories = histories
         self.axis = fields.get("axis", Axis)
-        self.encoder = fields.get("encoder", Encoder)
+        self.encoder = _for_a_panel(fields.get("encoder", Encoder))
         self.kept = fields.get("kept", KeptFeatures)
         self.profiles = fields.get("profiles", Profiles)
         self.names = fields.get("names", list)
@@ -368,3 +376,9 @@ class Memory:
                 f"the label {examples[0]} lies wildly far from the others{others}. If that is a "
                 "mistake, revise it or take it back"
             )
+
+
+def _for_a_panel(encoder: Encoder) -> Encoder:
+    encoder.max_categories = MAX_CATEGORIES
+    encoder.warns = True
+    return encoder

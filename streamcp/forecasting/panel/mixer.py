@@ -184,6 +184,8 @@ class Mixer(Mixing):
         counts -= (counts - found["counts"][:, : counts.shape[1]]) % 2**32
         misses = labels < found["lower"], labels > found["upper"]
         self.accounts.settle_many(keys, *misses, self._rate, counts)
+        if roles.group_by is not None:
+            self.accounts.warn_of_cap(roles.group_by, keys[roles.group_by])
         stretches = self._discrete.stretches(labels)
         if (is_whole := found["is_whole"]).any():
             stretches = np.where(is_whole[:, np.newaxis], WHOLE.stretches(labels), stretches)

@@ -27,6 +27,7 @@ def as_learned(features: Features, columns: list[Hashable], *, names_new: bool) 
     with_texts = {feature for feature, _ in texts}
     cells = features.keys.copy()
     values = features.values.copy()
+    new: dict[Hashable, list[str]] = {}
     for code, key in enumerate(keys):
         if key in known or key is None:
             continue
@@ -48,10 +49,13 @@ def as_learned(features: Features, columns: list[Hashable], *, names_new: bool) 
         elif same := texts.get(_folded(key)):
             cells[is_its] = objects([same])
         elif names_new and key.feature in with_texts and is_its.any():
-            warn_caller(
-                f"the feature {key.feature!r:.60} has never been {key.text!r:.40}, so the forecast "
-                "cannot know what that does"
-            )
+            new.setdefault(key.feature, []).append(key.text)
+    for feature, (first, *rest) in new.items():
+        others = f", nor {len(rest):,} more of its values here" if rest else ""
+        warn_caller(
+            f"the feature {feature!r:.60} has never been {first!r:.40}{others}, so the forecast "
+            "cannot know what that does"
+        )
     return Features(features.names, cells, values)
 
 
