@@ -15,16 +15,19 @@ from threadpoolctl import threadpool_limits
 from streamcp.forecasting.experts.network import prior
 from streamcp.forecasting.experts.network.examples import ExampleBatch
 from streamcp.forecasting.experts.network.layers import losses, mean_quantiles, random_weights
-from streamcp.forecasting.experts.network.training import noisy_gradient
+from streamcp.forecasting.experts.network.training import noisy_pass
+from streamcp.uncertainty.distributions import LEVELS
 
 BATCH, RATE, DECAY, DROPOUT = 1024, 4e-3, 0.13, 0.015
+LEAST_WIDTH, EMPHASIS = 0.1, 0.8
+_LOW, _HIGH = LEVELS.searchsorted([0.2, 0.8])
 
 
-def main(seed: int = 0, output: Path = prior.PATH, parts: int = 90, steps: int = 30_000) -> None:
-    """It takes about five minutes on two cores, and 9 GB of memory.
+def main(seed: int = 0, output: Path = prior.PATH, parts: int = 70, steps: int = 24_000) -> None:
+    """It takes about five minutes on two cores, and 8 GB of memory.
 
     Args:
-        parts: of the corpus, each with 50,000 examples and 90 MB.
+        parts: of the corpus, each with 50,000 examples and 100 MB.
         steps: of gradient descent, for each member.
     """
     seeds = np.random.SeedSequence(seed).spawn(parts + 1)
@@ -46,9 +49,20 @@ def _trained(
         examples, labels = corpus[random.integers(len(corpus))]
         start = random.integers(len(labels) - BATCH)
         batch = slice(start, start + BATCH)
-        return noisy_gradient(weights, examples[batch], labels[batch], DROPOUT, random)
+        passed = noisy_pass(weights, examples[batch], DROPOUT, random)
+        return passed.gradient(labels[batch], _emphases(passed.quantiles))
 
     return descended(random_weights(random), gradient_at, n_steps, RATE, DECAY)
+
+
+def _emphases(quantiles: np.ndarray) -> np.ndarray:
+    """Greater for a narrow forecast, whose errors would be too small to matter otherwise.
+
+    After a spike or a dip, an example's scale is far greater than the noise. The emphasis does not
+    depend on the label, so the best quantiles are still the true ones.
+    """
+    emphases = (LEAST_WIDTH + quantiles[:, _HIGH] - quantiles[:, _LOW]) ** -EMPHASIS
+    return emphases / emphases.mean()
 
 
 if __name__ == "__main__":

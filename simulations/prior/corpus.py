@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from plain import Style
 from simulator import simulate
+from spans import spans
 
 from streamcp.data.steps import BUSINESS_DAY, MONTH
 from streamcp.data.times import DAY, HOUR, WEEK
 from streamcp.forecasting.experts.network.examples import ExampleBatch, dithered, examples_of
-from streamcp.forecasting.experts.network.filters.walk import Series
 
 
 class Kind(NamedTuple):
@@ -19,6 +20,7 @@ class Kind(NamedTuple):
     longest: int
     horizon: int
     share: float
+    style: Style = Style.MIXED
 
 
 KINDS = [
@@ -36,6 +38,13 @@ KINDS = [
     Kind(MONTH, 30, 500, 24, 0.16),
     Kind(3 * MONTH, 12, 120, 10, 0.07),
     Kind(12 * MONTH, 10, 70, 8, 0.07),
+    Kind(HOUR, 100, 600, 48, 0.003, Style.SUDDEN),
+    Kind(DAY, 30, 400, 14, 0.025, Style.SUDDEN),
+    Kind(WEEK, 30, 200, 13, 0.005, Style.SUDDEN),
+    Kind(MONTH, 20, 130, 14, 0.045, Style.SUDDEN),
+    Kind(DAY, 40, 1500, 28, 0.04, Style.STEADY),
+    Kind(WEEK, 30, 300, 13, 0.004, Style.STEADY),
+    Kind(MONTH, 20, 130, 12, 0.003, Style.STEADY),
 ]
 N_EXAMPLES = 50_000  # In one part of the corpus.
 
@@ -48,10 +57,10 @@ def part_of_corpus(seed: np.random.SeedSequence) -> tuple[ExampleBatch, np.ndarr
         n_left = kind.share * N_EXAMPLES
         while n_left > 0:
             n_steps = int(kind.shortest * (kind.longest / kind.shortest) ** random.random())
-            each = simulate(random, kind.step, n_steps)
+            each = simulate(random, kind.step, n_steps, kind.style)
             if len(each.values) < 2:
                 continue
-            starts, ends = _spans(random, each, kind.horizon)
+            starts, ends = spans(random, each, kind.horizon, kind.style is Style.SUDDEN)
             if len(starts):
                 series.append(each)
                 origins.append(starts)
@@ -65,36 +74,3 @@ def part_of_corpus(seed: np.random.SeedSequence) -> tuple[ExampleBatch, np.ndarr
     examples = examples_of(series, counts, *map(np.concatenate, (origins, targets, zeros)))
     order = random.permutation(len(examples))[:N_EXAMPLES]
     return examples[order], examples.measure(np.concatenate(labels))[order]
-
-
-def _spans(
-    random: np.random.Generator, series: Series, horizon: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Origins, more of them late in the series, and targets, more of them near.
-
-    Some origins lie at the very start or just after an unusual change, and some targets a season
-    after one, since those are rare and hard.
-    """
-    values = series.values
-    n = len(values)
-    n_wanted = 8 + int(n**0.5 + n / 200)
-    horizons = 1 + (min(horizon, n // 2) * random.random(n_wanted) ** 2).astype(int)
-    origins = ((n - horizons) * random.random(n_wanted) ** 0.6).astype(int)
-    n_young = random.binomial(n_wanted, 0.5 / n_wanted)
-    if n_young and n > 12:
-        origins[-n_young:] = 6 * random.random(n_young) ** 1.5
-    changes = np.nan_to_num(np.abs(np.diff(values)))
-    usual = changes.cumsum() / np.arange(1, n)
-    jumps = 2 + np.flatnonzero(changes[1:] > 6 * usual[:-1])
-    if len(jumps):
-        n_rare = n_wanted // 3
-        chosen = random.choice(jumps, n_rare)
-        rare = chosen + (10 * random.random(n_rare) ** 2).astype(int)
-        if seasons := [round(season) for season in series.seasons if season]:
-            later = chosen + random.choice(seasons) - horizons[:n_rare]
-            rare = np.where(random.random(n_rare) < 0.4, later, rare)
-        is_inside = (rare >= chosen) & (rare + horizons[:n_rare] < n)
-        origins[:n_rare] = np.where(is_inside, rare, origins[:n_rare])
-    is_known = ~np.isnan(values[origins] + values[origins + horizons])
-    order = np.flatnonzero(is_known)[origins[is_known].argsort()]
-    return origins[order], (origins + horizons)[order]

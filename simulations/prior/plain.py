@@ -4,26 +4,38 @@ The other series mix so much that none of them is ever sure. These teach the net
 when a series is clean.
 """
 
+from enum import Enum, auto
+
 import numpy as np
 from draws import Draws
 
 from streamcp._numerics.arrays import Floats
 
 
-def plain_labels(draw: Draws, seasons: list[float]) -> Floats:
-    means = _course(draw) * _season(draw, seasons)
-    kind = draw.random.random()
-    if kind > 0.82:  # Slow sellers, in which a small change could hardly be seen.
-        means = means ** draw.chance(0.25)
+class Style(Enum):
+    """Which series are drawn."""
+
+    MIXED = auto()  # Any, of which some are plain.
+    SUDDEN = auto()  # Plain ones with about one incident, however short they are.
+    STEADY = auto()  # Slow sellers whose rate stands still, and list prices.
+
+
+def plain_labels(draw: Draws, seasons: list[float], style: Style) -> Floats:
+    is_steady = style is Style.STEADY
+    means = np.ones(draw.n_steps) if is_steady else _course(draw) * _season(draw, seasons)
+    if draw.chance({Style.MIXED: 0.06, Style.SUDDEN: 0, Style.STEADY: 0.8}[style]):
         return draw.random.poisson(means / means.mean() * draw.size(0.05, 3)).astype(float)
-    if draw.chance(0.8):
-        means = means * _incidents(draw, is_coarse=seasons in ([12], [4]))
-    if kind < 0.26:
+    every = draw.n_steps if style is Style.SUDDEN else draw.size(60, 3000)
+    means = means * _incidents(draw, every, is_coarse=seasons in ([12], [4]))
+    if is_steady:
+        return means * draw.size(0.1, 1000)
+    kind = draw.random.random()
+    if kind < 0.32:
         return means * np.exp(draw.size(0.002, 0.4) * draw.shocks())
-    if kind < 0.58:
+    if kind < 0.71:
         labels = means + np.median(means) * draw.size(0.002, 0.15) * draw.shocks()
         return np.abs(labels) if draw.chance(0.7) else labels - draw.between(0, 1.5) * means.mean()
-    if kind < 0.76:
+    if kind < 0.93:
         return draw.random.poisson(means / means.mean() * draw.size(2, 300)).astype(float)
     return means
 
@@ -61,16 +73,15 @@ def _season(draw: Draws, seasons: list[float]) -> Floats | float:
     return profile[((draw.steps + 0.75) % season).astype(int) % length]
 
 
-def _incidents(draw: Draws, is_coarse: bool) -> Floats:
+def _incidents(draw: Draws, every: float, is_coarse: bool) -> Floats:
     """Shifts that last, lone spikes, and dips that pass. A whole month seldom spikes by chance."""
     logs = np.zeros(draw.n_steps)
-    if draw.chance(0.55):
-        for step in draw.random.integers(draw.n_steps, size=draw.random.integers(1, 3)).tolist():
-            logs[step:] += draw.sign() * draw.size(0.1, 1.2)
-    if draw.chance(0.5):
-        steps = draw.random.integers(draw.n_steps, size=draw.random.integers(1, 4))
-        logs[steps] += draw.sign(0.7) * draw.size(0.15, 0.7 if is_coarse else 2.5)
-    if draw.chance(0.35):
-        start = draw.random.integers(draw.n_steps)
-        logs[start : start + round(draw.size(2, 8))] -= draw.size(0.3, 4)
-    return np.exp(logs)
+    for step in np.flatnonzero(draw.events(every)).tolist():
+        kind = draw.random.random()
+        if kind < 0.25:
+            logs[step:] += draw.sign(0.6) * draw.size(0.1, 1.2)
+        elif kind < (0.55 if is_coarse else 0.8):
+            logs[step] += draw.sign(0.75) * draw.size(0.15, 0.7 if is_coarse else 2.5)
+        else:
+            logs[step : step + round(draw.size(2, 8))] -= draw.size(0.3, 4)
+    return np.exp(logs.clip(-8, 8))

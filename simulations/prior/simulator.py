@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 from draws import Draws
-from plain import plain_labels
+from plain import Style, plain_labels
 
 from streamcp._numerics.arrays import Floats
 from streamcp.data.steps import BUSINESS_DAY
@@ -19,7 +19,7 @@ from streamcp.forecasting.experts.network.seasons import calendar_seasons
 FIRST_DAY = 11_017  # 1 March 2000. A leap day then ends every fourth year, as it does in `_season`.
 
 
-def simulate(random: np.random.Generator, step: float, n_steps: int) -> Series:
+def simulate(random: np.random.Generator, step: float, n_steps: int, style: Style) -> Series:
     """A series with steps of so many seconds. It may be very short."""
     draw = Draws(random, n_steps)
     seasons = calendar_seasons(step)
@@ -30,9 +30,9 @@ def simulate(random: np.random.Generator, step: float, n_steps: int) -> Series:
     elif draw.chance(0.05):
         seasons = []
 
-    is_plain = draw.chance(0.3 if step == DAY or step > WEEK else 0.12)
+    is_plain = style is not Style.MIXED or draw.chance(0.22 if step == DAY or step > WEEK else 0.1)
     labels = (
-        plain_labels(draw, seasons)
+        plain_labels(draw, seasons, style)
         if is_plain
         else _observed(draw, _course(draw, step, seasons), seasons)
     )

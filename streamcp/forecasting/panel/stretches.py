@@ -45,10 +45,8 @@ class Stretches:
         lengths = stops - starts
         places = ranges(starts, lengths)
         is_first = places == starts.repeat(lengths)
-        table = histories.table
-        return cls(
-            codes.repeat(lengths), table[places, WALL], table[places, N_LEADING:], is_first
-        ), places
+        rows = histories.table.take(places, axis=0)
+        return cls(codes.repeat(lengths), rows[:, WALL], rows[:, N_LEADING:], is_first), places
 
     @classmethod
     def continued(
@@ -66,22 +64,23 @@ class Stretches:
         Rows of one path, which must have one stop, share a stretch.
         Also returns where each row is, and where its origin is.
         """
-        _, firsts, which = np.unique(paths, return_index=True, return_inverse=True)
-        ends = stops[firsts]
-        starts = np.maximum(histories.starts(codes[firsts]), ends - n_past)
-        past, _ = cls.observed(histories, codes[firsts], starts, ends)
-        groups = np.append(np.arange(len(ends)).repeat(ends - starts), which)
-        order = np.lexsort((np.append(np.full(len(past), -np.inf), walls), groups))
-        positions = np.empty_like(order)
-        positions[order] = np.arange(len(order))
-        joined = cls(
-            np.append(past.codes, codes)[order],
-            np.append(past.walls, walls)[order],
-            np.vstack([past.numbers, numbers])[order],
-            np.diff(groups[order], prepend=-1) > 0,
-        )
-        origins = positions[(ends - starts).cumsum() - 1][which]
-        return joined, positions[len(past) :], origins
+        order = np.lexsort((walls, paths))
+        is_head = starts_run(paths[order])
+        heads = order[is_head]
+        which = np.empty_like(order)
+        which[order] = is_head.cumsum() - 1
+        n_pasts = np.minimum(stops[heads] - histories.starts(codes[heads]), n_past)
+        lengths = n_pasts + np.bincount(which)
+        positions = n_pasts.cumsum()[which]
+        positions[order] += np.arange(len(order))
+        # The rows to forecast take the place of whatever follows each stop in the table.
+        rows = histories.table.take(ranges(stops[heads] - n_pasts, lengths), axis=0, mode="clip")
+        rows[positions, WALL] = walls
+        rows[positions, N_LEADING:] = numbers
+        is_first = np.zeros(len(rows), np.bool_)
+        is_first[positions[heads] - n_pasts] = True
+        joined = cls(codes[heads].repeat(lengths), rows[:, WALL], rows[:, N_LEADING:], is_first)
+        return joined, positions, positions[heads][which] - 1
 
 
 @dataclass(frozen=True)
@@ -105,14 +104,12 @@ class StepGrid:
         lengths = histories.ends(codes) - starts
         places = ranges(starts, lengths)
         walls = histories.table[:, WALL]
-        steps = histories.horizons(
-            codes.repeat(lengths), walls[starts].repeat(lengths), walls[places]
+        steps = steps_since(
+            histories, codes.repeat(lengths), walls[starts].repeat(lengths), walls[places]
         )
-        steps = np.rint(steps.clip(0, 1e12)).astype(np.int64)
         offsets = np.arange(len(codes)).repeat(lengths) << 41
         steps = np.maximum.accumulate(steps + offsets) - offsets  # A clock may be put back.
-        spans = (STEPS_A_ROW * lengths).clip(MIN_STEPS, MAX_STEPS)
-        is_kept = steps > (steps[lengths.cumsum() - 1] - spans).repeat(lengths)
+        is_kept = steps > (steps[lengths.cumsum() - 1] - longest_spans(lengths)).repeat(lengths)
         if not is_kept.all():
             lengths = np.add.reduceat(is_kept, lengths.cumsum() - lengths, dtype=np.int64)
             places = places[is_kept]
@@ -135,8 +132,28 @@ class StepGrid:
         return table
 
 
+def steps_since(histories: Histories, codes: Integers, firsts: Floats, walls: Floats) -> Integers:
+    """The nearest whole number of its series' steps from each first time to each wall time."""
+    return np.rint(histories.horizons(codes, firsts, walls).clip(0, 1e12)).astype(np.int64)
+
+
+def longest_spans(lengths: Integers | int) -> Integers:
+    """How many steps a grid may have for so many observations."""
+    return np.minimum(np.maximum(STEPS_A_ROW * lengths, MIN_STEPS), MAX_STEPS)
+
+
+def starts_run(values: np.ndarray) -> np.ndarray:
+    """Whether each value differs from the one before it. The first does."""
+    is_start = np.empty(len(values), np.bool_)
+    is_start[:1] = True
+    np.not_equal(values[1:], values[:-1], out=is_start[1:])
+    return is_start
+
+
 def in_blocks(histories: Histories, codes: Integers, n_rows: int) -> Iterator[Integers]:
     """These series, in blocks of about so many observations, which bounds the memory."""
+    if not len(codes):
+        return
     lengths = histories.ends(codes) - histories.starts(codes)
     blocks = (lengths.cumsum() - lengths) // max(n_rows, 1)
-    yield from np.split(codes, np.flatnonzero(np.diff(blocks)) + 1) if len(codes) else ()
+    yield from np.split(codes, np.flatnonzero(np.diff(blocks)) + 1)

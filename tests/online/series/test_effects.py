@@ -18,7 +18,7 @@ def test_a_promotion_is_found_in_three_years_of_months(model, seed, kind):
     labels = 100 + 50 * is_on[:36] + random.normal(0, 2, 36)
     table = ahead(model, labels, 2, "MS", features={"promotion": is_on.astype(kind)})
     assert table.forecast.to_numpy() == pytest.approx([150, 100], abs=5)
-    assert table.upper[1] - table.lower[1] < (15 if model == "forecaster" else 100)
+    assert table.upper[1] - table.lower[1] < (22 if (model, kind) == ("regressor", str) else 15)
 
 
 @pytest.mark.parametrize("model", ["forecaster", pytest.param("regressor", marks=pytest.mark.slow)])
@@ -42,6 +42,21 @@ def test_a_feature_that_is_noise_does_no_harm(seed):
     assert ahead("forecaster", labels, 10, features=features).forecast.to_numpy() == pytest.approx(
         plain, abs=2
     )
+
+
+@every_seed
+def test_nor_does_a_noisy_reading_of_a_label_that_wanders(seed):
+    """It goes with the label, as yesterday's poll does with a rating, but has nothing to add."""
+    random = np.random.default_rng(seed)
+    labels = 100 + random.normal(size=500).cumsum()
+    polls = np.append(labels[0], labels) + random.normal(0, 3, 501)
+    model = ConformalForecaster(1, time="at")
+    model.learn_many(pd.DataFrame({"at": range(500), "poll": polls[:500]}), labels)
+    low, high = (
+        model.what_if(pd.DataFrame({"at": [500], "poll": labels[-1] + error})).forecast.item()
+        for error in (-3, 3)
+    )
+    assert high - low == pytest.approx(0, abs=0.5)
 
 
 @every_model
@@ -84,6 +99,17 @@ def test_a_bridge_day_is_told_from_an_ordinary_day_after_a_holiday():
     labels = usual * np.random.default_rng(0).normal(1, 0.03, len(days))
     table = ahead("forecaster", labels[:-3], 3, start=days[0], holidays="US")
     assert table.forecast.to_numpy() == pytest.approx([300, 1000, 1000], rel=0.08)
+
+
+def test_a_day_after_a_holiday_that_varies_by_the_year_gets_a_wider_interval():
+    random = np.random.default_rng(0)
+    days = pd.date_range("2005-01-01", "2016-07-12")
+    is_fifth = (days.month == 7) & (days.day == 5)
+    labels = 1000 + np.where(is_fifth, 150, 20) * random.normal(size=len(days))
+    table = ahead("forecaster", labels[:-10], 10, start=days[0], holidays="US")
+    widths = table.upper - table.lower
+    assert widths[2] > 200
+    assert widths[9] < 90
 
 
 def test_a_future_may_start_after_rows_without_labels():

@@ -11,11 +11,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:the label")
 STEPS = np.arange(400)
 
 
-def falls_short(reason):
-    """The prior does not yet meet this mark. docs/network.md says by how much."""
-    return pytest.mark.xfail(reason=reason, strict=False)
-
-
 @every_model
 @every_seed
 def test_growth_that_levels_off_stays_there_and_is_smooth(model, seed):
@@ -57,7 +52,6 @@ def test_a_spike_at_the_end_is_not_believed_until_another_bears_it_out(model, se
     assert ahead(model, [*usual, 500, 490, 510], 1).forecast[0] > 350
 
 
-@falls_short("the step right after a spike is forecast up to a quarter too high")
 @every_model
 def test_nor_is_it_in_the_very_next_step(model):
     pasts = np.random.default_rng(0).poisson(100, (5, 120))
@@ -70,7 +64,7 @@ def test_nor_is_it_in_the_very_next_step(model):
 def test_a_shift_at_the_end_is_followed(model, seed):
     labels = 100 + 50 * (STEPS[:130] >= 120) + np.random.default_rng(seed).normal(0, 3, 130)
     table = ahead(model, labels[:123], 7)
-    assert table.forecast.to_numpy() == pytest.approx(150, rel=0.1)
+    assert table.forecast.to_numpy() == pytest.approx(150, rel=0.07)
     assert coverage(table, labels[123:]) >= 0.8
 
 
@@ -81,7 +75,7 @@ def test_a_dip_that_passed_does_not_come_back_next_year(model, seed):
     labels = usual + np.random.default_rng(seed).normal(0, 20, 96)
     labels[74:78] *= 0.1
     table = ahead(model, labels[:84], 12, "MS")
-    assert table.forecast[5] == pytest.approx(1250, rel=0.1)
+    assert table.forecast[5] == pytest.approx(1250, rel=0.06)
     assert coverage(table, labels[84:]) >= 0.8
 
 
@@ -114,7 +108,6 @@ def test_a_peak_that_was_seen_once_passes_and_may_come_again(model, seed):
     assert table.lower[9] <= 300 <= table.upper[9]
 
 
-@falls_short("the month right after the peak is forecast at about 150")
 @every_model
 def test_a_peak_that_ends_the_first_year_is_taken_to_pass(model):
     years = np.array([100] * 10 + [150, 300]) + np.random.default_rng(0).normal(0, 3, (3, 12))
@@ -143,6 +136,11 @@ def test_a_cycle_off_the_calendar_is_no_worse_than_repeating_it(model, length):
     assert errors.abs().mean() <= np.abs(repeated - labels[200:]).mean()
 
 
+def test_a_constant_series_gets_a_narrow_interval():
+    table = ahead("forecaster", np.full(30, 1000.5), 7)
+    assert table[["lower", "upper"]].to_numpy() == pytest.approx(1000.5, rel=0.01)
+
+
 def sparse_means():
     pasts = (np.random.default_rng(seed).poisson(0.4, 400) for seed in range(8))
     return np.array([ahead("forecaster", labels, 14)["mean"].mean() for labels in pasts])
@@ -152,7 +150,6 @@ def test_the_mean_of_sparse_counts_is_unbiased():
     assert sparse_means().mean() == pytest.approx(0.4, abs=0.05)
 
 
-@falls_short("it follows the last month a little too far, from 0.28 to 0.57")
 def test_it_is_near_their_rate_in_every_series():
     assert sparse_means() == pytest.approx(0.425, abs=0.125)
 

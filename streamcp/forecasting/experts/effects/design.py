@@ -17,6 +17,7 @@ MAX_PADDING = 6  # A series that is so many times as long as the others counts o
 MEMORY = 3 * YEAR
 OFFSET = 0.15  # A factor works on the label plus this share of its mean.
 ROUNDING = 1e-6
+LEAST_LIKENESS, MAX_SHARE = 0.7, 0.99  # For whitening.
 USUAL = 4.0  # A response that is larger than so many usual ones weighs less.
 
 
@@ -129,8 +130,9 @@ class Response:
         )
         roots = np.sqrt(weights).astype(np.float32)
         rows = np.empty((len(terms) + 1, *terms.shape[1:]), np.float32)
-        np.multiply(terms, roots / self.noises.astype(np.float32)[:, np.newaxis], out=rows[:-1])
-        rows[-1] = self.cleaned * roots
+        np.divide(terms, self.noises.astype(np.float32)[:, np.newaxis], out=rows[:-1])
+        rows[-1] = self.cleaned
+        _whiten(rows, roots, max(round(DAY / step), 1))
         folds = ages // max(n_steps // N_BLOCKS, 1) % n_folds
         found = []
         for fold in range(n_folds):
@@ -140,3 +142,25 @@ class Response:
         # Rounding must not make a matrix of nearly equal terms singular.
         products = np.array(found, np.float64) * (1 + ROUNDING * np.eye(len(rows)))
         return products + np.diag(np.append(penalties, 0) / n_folds)
+
+
+def _whiten(rows: np.ndarray, roots: np.ndarray, lag: int) -> None:
+    """Take from each step a share of the one a lag before (Prais and Winsten), and weigh it.
+
+    A response that wanders slowly goes with any feature that does, though its own last value says
+    more. The share is 0 unless the autocorrelation is high, since for longer horizons the slow part
+    of an effect is worth having.
+
+    Args:
+        rows: the terms and, last, the response, with 0 in the gaps.
+        roots: those of the steps' weights.
+    """
+    response = rows[-1]
+    products = response[:, lag:] * response[:, :-lag]
+    is_paired = products != 0
+    squares = (response[:, lag:] ** 2 + response[:, :-lag] ** 2) * is_paired / 2
+    likeness = products.sum(axis=1, keepdims=True) / (squares.sum(axis=1, keepdims=True) + 1e-30)
+    shares = is_paired * (1 - ((1 - likeness) / (1 - LEAST_LIKENESS)) ** 2).clip(0, MAX_SHARE)
+    rows[..., lag:] -= shares * rows[..., :-lag]
+    roots[:, lag:] /= np.sqrt(1 - shares**2)
+    rows *= roots

@@ -1,7 +1,7 @@
 """The fit to all series together, and each series' departure from it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -39,6 +39,7 @@ class Pooled(SavedAsArguments):
     Attributes:
         own_penalties: for each series' own departure from the coefficients.
         variances: of the effect of each kept feature and, last, of all else that is not noise.
+        holiday_variances: for each of the terms' `plain_days`, how much more the labels then vary.
     """
 
     terms: EffectTerms
@@ -46,8 +47,12 @@ class Pooled(SavedAsArguments):
     coefficients: Floats
     own_penalties: Floats
     variances: Floats
+    holiday_variances: Floats
 
-    saved_arguments = ("terms", "multiplies", "coefficients", "own_penalties", "variances")
+    saved_arguments = (
+        *("terms", "multiplies", "coefficients", "own_penalties"),
+        *("variances", "holiday_variances"),
+    )
 
     @classmethod
     def fitted(
@@ -77,7 +82,9 @@ class Pooled(SavedAsArguments):
         for response in responses:
             if terms.n_phases or not fits:
                 weeks[sample] = block.weeks(terms, response)
-                cleaned = block.cleaner.cleaned(terms.of(block.stretches, sources, weeks))
+                cleaned = block.cleaner.cleaned(
+                    terms.of(block.stretches, slice(None), sources, weeks)
+                )
             sums = ridge.Sums(
                 response.products(cleaned, least, step, True, N_FOLDS), block.cleaner.n_rows
             )
@@ -100,7 +107,30 @@ class Pooled(SavedAsArguments):
             effects = np.tensordot(coefficients[slots == slot], cleaned[slots == slot], 1)
             variances[slot] = effects[is_known].var()
         variances[HOLIDAY] += block.cleaned_away(response)
-        return cls(terms, response is not responses[0], coefficients, own_penalties, variances)
+        multiplies = response is not responses[0]
+        pooled = cls(terms, multiplies, coefficients, own_penalties, variances, np.zeros(0))
+        if not len(terms.plain_days):
+            return pooled
+        weeks[sample] = block.weeks(terms, response)
+        each = pooled.of_each(
+            block, response, terms.of(block.stretches, slice(None), sources, weeks)
+        )
+        residuals = response.cleaned * response.noises[:, np.newaxis]
+        residuals -= np.einsum("st,tsk->sk", each.astype(np.float32), cleaned)
+        is_on = cleaned[terms.plain_days][:, is_known] > 0.5
+        return replace(pooled, holiday_variances=_excess_variances(residuals[is_known], is_on))
+
+    def doubts(self, terms: np.ndarray, numbers: Floats) -> Floats:
+        """For rows with these terms and features, the deviation of what the effects cannot tell.
+
+        That is what a missing feature could do, and how a day near a holiday varies by the year.
+        """
+        numeric = self.terms.reader.numeric
+        variances = np.isnan(numbers[:, numeric]) @ self.variances[numeric]
+        if len(self.holiday_variances):
+            is_on = terms[self.terms.plain_days]
+            variances += self.holiday_variances @ is_on / np.maximum(is_on.sum(axis=0), 1)
+        return np.sqrt(variances)
 
     def of_each(self, block: Block, response: Response, terms: np.ndarray) -> Floats:
         """A row of coefficients for each series of the block."""
@@ -115,6 +145,18 @@ class Pooled(SavedAsArguments):
             penalties = np.append(self.own_penalties[free], np.inf)
             coefficients[:, free] += ridge.solved(left, penalties)[:, :-1]
         return coefficients
+
+
+def _excess_variances(residuals: Floats, is_on: np.ndarray) -> Floats:
+    """Of the residuals that each row marks, over those that none does.
+
+    They come from mean sizes, which one wild label moves less than it would a mean square.
+    """
+    sizes = np.abs(residuals)
+    is_usual = ~is_on.any(axis=0)
+    usual = sizes[is_usual].sum() / max(is_usual.sum(), 1)
+    means = np.array([sizes[each].sum() / max(each.sum(), 1) for each in is_on])
+    return np.pi / 2 * np.maximum(means**2 - usual**2, 0)
 
 
 def _terms(

@@ -20,7 +20,7 @@ from streamcp.forecasting.experts.effects.pooled import Pooled
 from streamcp.forecasting.experts.effects.shifts import Foreseen, Shifts
 from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.kept import KeptFeatures
-from streamcp.forecasting.panel.stretches import Stretches, in_blocks
+from streamcp.forecasting.panel.stretches import Stretches, in_blocks, starts_run
 from streamcp.forecasting.panel.summaries import EFFECT, LABEL, STABILISED
 from streamcp.forecasting.panel.units import stabilised
 
@@ -57,7 +57,7 @@ class Effects:
         """For rows that follow the observations up to their stops, as `Stretches` joins them."""
         effects, holidays, doubts = np.zeros((3, len(codes)))
         series = self._of_series(codes)
-        known = np.flatnonzero((series[:, UNIT] > 0) & (stops > histories.starts(codes)))
+        (known,) = ((series[:, UNIT] > 0) & (stops > histories.starts(codes))).nonzero()
         if self._pooled and len(known):
             reader = self._pooled.terms.reader
             stretches, rows, _ = Stretches.continued(
@@ -69,13 +69,9 @@ class Effects:
                 reader.n_past,
                 paths[known],
             )
-            effects[known], holidays[known] = self._effects(
-                self._terms(stretches)[:, rows], codes[known]
-            )
-            is_missing = np.isnan(numbers[known][:, reader.numeric])
-            doubts[known] = series[known, UNIT] * np.sqrt(
-                is_missing @ self._pooled.variances[reader.numeric]
-            )
+            terms = self._terms(stretches, rows)
+            effects[known], holidays[known] = self._effects(terms, codes[known])
+            doubts[known] = series[known, UNIT] * self._pooled.doubts(terms, numbers[known])
         offsets = series[:, OFFSET]
         return Foreseen(Shifts(effects, offsets), Shifts(holidays, offsets), doubts)
 
@@ -111,10 +107,9 @@ class Effects:
                 self._n_slots = len(kept)
             if self._pooled:
                 is_due = (self._series[:, N_NEW] > GROWTH * lengths) & (lengths > 0)
-                due = np.flatnonzero(is_due)
-                for block in in_blocks(
-                    histories, due[lengths[due].argsort(kind="stable")], BLOCK_ROWS
-                ):
+                (due,) = is_due.nonzero()
+                due = due[lengths[due].argsort(kind="stable")]
+                for block in in_blocks(histories, due, BLOCK_ROWS):
                     self._fit_series(histories, block)
                 if not (is_done := is_due[codes]).all():
                     self._extend(histories, codes[~is_done], places[~is_done])
@@ -180,9 +175,9 @@ class Effects:
             codes, places = histories.every_place()
             self._write(histories, codes, places, np.zeros((2, len(codes))))
 
-    def _terms(self, stretches: Stretches) -> np.ndarray:
+    def _terms(self, stretches: Stretches, rows: Integers | slice) -> np.ndarray:
         assert self._pooled
-        return self._pooled.terms.of(stretches, self.sources, self._weeks)
+        return self._pooled.terms.of(stretches, rows, self.sources, self._weeks)
 
     def _effects(self, terms: np.ndarray, codes: Integers) -> Floats:
         """In all, and of the holidays."""
@@ -210,17 +205,18 @@ class Effects:
     def _extend(self, histories: Histories, codes: Integers, places: Integers) -> None:
         """Find the effects on new observations, and on any that follow them."""
         assert self._pooled
-        series, which = np.unique(codes, return_inverse=True)
-        firsts = histories.ends(series)
-        np.minimum.at(firsts, which, places)
+        order = np.lexsort((places, codes))
+        heads = order[starts_run(codes[order])]
+        series = codes[heads]
+        firsts = places[heads]
         starts = np.maximum(firsts - self._pooled.terms.reader.n_past, histories.starts(series))
-        n_blocks = 1 + (histories.ends(series) - starts).sum() // BLOCK_ROWS
-        for part in np.array_split(np.arange(len(series)), min(n_blocks, len(series))):
-            stops = histories.ends(series[part])
-            stretches, rows = Stretches.observed(histories, series[part], starts[part], stops)
-            is_new = rows >= firsts[part].repeat(stops - starts[part])
-            effects = self._effects(self._terms(stretches)[:, is_new], stretches.codes[is_new])
-            self._write(histories, stretches.codes[is_new], rows[is_new], effects)
+        stops = histories.ends(series)
+        size = max(BLOCK_ROWS * len(series) // int((stops - starts).sum()), 1)
+        for part in (slice(first, first + size) for first in range(0, len(series), size)):
+            stretches, rows = Stretches.observed(histories, series[part], starts[part], stops[part])
+            (new,) = (rows >= firsts[part].repeat(stops[part] - starts[part])).nonzero()
+            effects = self._effects(self._terms(stretches, new), stretches.codes[new])
+            self._write(histories, stretches.codes[new], rows[new], effects)
 
     def _fit_series(self, histories: Histories, codes: Integers) -> None:
         assert self._pooled
@@ -228,7 +224,7 @@ class Effects:
         block = Block(histories, codes, pooled.terms.step)
         response = block.response(pooled.multiplies)
         self._weeks[codes] = block.weeks(pooled.terms, response)
-        terms = self._terms(block.stretches)
+        terms = self._terms(block.stretches, slice(None))
         coefficients = pooled.of_each(block, response, terms)
         self._coefficients[codes] = coefficients
         # The features' effect is 0 at their means, so that what is left is the size of the labels.

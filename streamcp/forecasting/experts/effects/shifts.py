@@ -37,7 +37,7 @@ class Foreseen:
 
     Attributes:
         holidays: the part of the shifts that is the holidays'.
-        doubts: the deviation of what each row's missing features could do.
+        doubts: the deviation of what each row's missing features, or a holiday, could do besides.
     """
 
     shifts: Shifts

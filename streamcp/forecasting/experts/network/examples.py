@@ -76,7 +76,7 @@ def examples_of(
     origins: Integers,
     targets: Integers,
     zeros: Floats,
-    further: np.ndarray | None = None,
+    further: Sequence[np.ndarray] = (),
     walkers: Sequence[Walker] | None = None,
 ) -> ExampleBatch:
     """Each series has so many of the examples in turn, in the order of their origins.
@@ -84,11 +84,11 @@ def examples_of(
     Args:
         origins, targets: steps of the example's series.
         zeros: the value that the label 0 would have at each target.
-        further: any inputs beside the filters'.
-        walkers: one for each series, if they are to remember where they stopped.
+        further: blocks of columns, for any inputs beside the filters'.
+        walkers: one for each series. By default, all share a new one.
     """
     n = len(origins)
-    inputs = np.empty((n, N_INPUTS + (0 if further is None else further.shape[1])), np.float32)
+    inputs = np.empty((n, N_INPUTS + sum(block.shape[1] for block in further)), np.float32)
     frames = np.empty((n, 2))
     walkers = walkers or [Walker(max((len(each.values) for each in series), default=0))] * len(
         series
@@ -97,8 +97,8 @@ def examples_of(
     for each, walker, count, stop in zip(series, walkers, counts.tolist(), stops, strict=True):
         part = slice(stop - count, stop)
         walker.write(each, origins[part], targets[part], zeros[part], inputs[part], frames[part])
-    if further is not None:
-        inputs[:, N_INPUTS:] = further
+    if further:
+        np.concatenate(further, axis=1, out=inputs[:, N_INPUTS:])
     candidates, merits = np.empty((2, n, at.N_CANDIDATES), np.float32)
     for start in range(0, n, BLOCK):
         part = slice(start, start + BLOCK)
@@ -117,8 +117,8 @@ def _transform(inputs: np.ndarray, candidates: np.ndarray, merits: np.ndarray) -
     values *= 1.5
     is_absent = np.isnan(values[:, : at.N_CANDIDATES])
     np.copyto(inputs, 0, where=np.isnan(inputs))
-    np.clip(values[:, : at.N_CANDIDATES] / 1.5, -FARTHEST, FARTHEST, out=candidates)
-    np.clip(inputs, -LARGEST_INPUT, LARGEST_INPUT, out=inputs)
+    (values[:, : at.N_CANDIDATES] / 1.5).clip(-FARTHEST, FARTHEST, out=candidates)
+    inputs.clip(-LARGEST_INPUT, LARGEST_INPUT, out=inputs)
     merits[:, : at.N_TRACKED] = -sizes[:, : at.N_TRACKED]
     merits[:, at.N_TRACKED :] = 0
     np.copyto(merits, ABSENT, where=is_absent)

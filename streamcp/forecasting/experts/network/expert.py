@@ -7,6 +7,7 @@ import numpy as np
 from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats, Integers, padded
 from streamcp._numerics.threads import one_thread
+from streamcp.data.times import WEEK
 from streamcp.forecasting.experts.network.found_seasons import FoundSeasons
 from streamcp.forecasting.experts.network.further import Further
 from streamcp.forecasting.experts.network.layers import mean_quantiles
@@ -16,9 +17,10 @@ from streamcp.forecasting.experts.network.prior import (
     prior_weights,
 )
 from streamcp.forecasting.experts.network.reading import ExampleSource
+from streamcp.forecasting.experts.network.routes import RememberedRoutes
 from streamcp.forecasting.experts.network.sampling import sample_pairs, some_series, weighed_rows
 from streamcp.forecasting.experts.network.tuning import BATCH, Lessons, Tuned
-from streamcp.forecasting.experts.network.walkers import Walkers
+from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
 from streamcp.forecasting.panel.stretches import Stretches
@@ -28,6 +30,7 @@ from streamcp.uncertainty.knots import MEDIAN
 
 MIN_LABELS = 200  # With fewer, the prior forecasts alone.
 RETUNING, UPDATING = 1.0, 0.04  # Shares by which the labels grow before each is due.
+LABELS_AN_UPDATE, LONGEST_WAIT = 100, 4 * WEEK
 MIN_STEPS, MAX_STEPS, LABELS_A_STEP = 20, 500, 30
 MAX_EXAMPLES, MAX_REACH = 100_000, 1000
 # With n labels, the spread is 1 + YOUTH / n² times the network's. It has learned how noisy a young
@@ -50,7 +53,7 @@ class Network:
         self.reach = 1
         self.is_stale = False
         self._random = np.random.default_rng(seed)
-        self._walkers = Walkers()
+        self._routes = RememberedRoutes()
         self._further: Further | None = None
         self._tuned: Tuned | None = None
         self._n_new = np.zeros(0)  # Each series' labels since the network last learned.
@@ -61,12 +64,12 @@ class Network:
         quantiles = np.full((len(queries), N_LEVELS), np.nan)
         errors = np.full(len(queries), np.nan)
         starts, stops = queries.stretches()
-        rows = np.flatnonzero(stops > starts)
+        (rows,) = (stops > starts).nonzero()
         if not len(rows):
             return quantiles, errors
         rows = rows[stops[rows].argsort(kind="stable")]
         reading = ExampleSource(queries.memory, self.seasons, self._further)
-        examples, units = reading.ahead(queries, rows, stops[rows] - 1, self._walkers)
+        examples, units = reading.ahead(queries, rows, stops[rows] - 1, self._routes)
         with one_thread():
             if self._tuned:
                 measured = self._tuned.quantiles(examples)
@@ -100,7 +103,8 @@ class Network:
 
     def note(self, memory: Memory, codes: Integers) -> None:
         """Take note of a new observation of each of these series."""
-        self._n_new = padded(self._n_new, len(memory.histories))
+        if len(self._n_new) < len(memory.histories):
+            self._n_new = padded(self._n_new, len(memory.histories))
         np.add.at(self._n_new, codes, 1)
         self._n_due -= len(codes)
         self.seasons.learn(memory, codes)
@@ -113,12 +117,11 @@ class Network:
     def learn(self, memory: Memory, until: float = np.inf) -> None:
         """Tune the prior anew, on labels up to a time, or take a few more steps, if that is due."""
         n_labels = int(memory.histories.lengths.sum())
-        is_update_due = until == np.inf and self._n_new.sum() >= UPDATING * n_labels
         if n_labels >= MIN_LABELS and self._n_due <= 0:
             self._tune(memory, until)
             self._n_due = RETUNING * n_labels
             self._n_new[:] = 0
-        elif self._tuned and is_update_due:
+        elif self._tuned and until == np.inf and self._is_update_due(memory.histories, n_labels):
             self._update(memory, self._tuned)
             self._n_new[:] = 0
 
@@ -167,11 +170,21 @@ class Network:
         times = histories.table[pairs[1:], TIME] + [[step], [0]]
         length = max(min(3 * self.reach, np.median(stops - starts) // 10), 1) * step
         blocks = ((times.max() - times) / length + 1e-3).astype(np.int64)
+        evidence = n_labels / self.reach
         with one_thread():
             self._tuned = Tuned.of(
-                lessons, blocks, further.n_leads, n_steps, n_labels / self.reach, self._random
+                lessons, blocks, further.n_leads, n_steps, evidence, self._random
             )
         self._further = further
+
+    def _is_update_due(self, histories: Histories, n_labels: int) -> bool:
+        """Labels that come quickly wait for more, over which an update's fixed cost is spread."""
+        n_spare = self._n_new.sum() - UPDATING * n_labels
+        if n_spare < 0:
+            return False
+        busiest = self._n_new.argmax(axis=0, keepdims=True)
+        waited = (self._n_new[busiest] * histories.steps(busiest)).item()
+        return bool(n_spare >= LABELS_AN_UPDATE or (histories.is_dated and waited >= LONGEST_WAIT))
 
     def _update(self, memory: Memory, tuned: Tuned) -> None:
         """A quarter of the examples have the new labels, and the others keep the old in mind."""

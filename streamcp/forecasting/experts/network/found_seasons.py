@@ -49,7 +49,9 @@ class FoundSeasons:
             self._n_due = padded(self._n_due, len(histories))
         np.subtract.at(self._n_due, codes, 1)
         lengths = histories.lengths
-        due = np.flatnonzero((self._n_due <= 0) & (lengths > 0))
+        (due,) = ((self._n_due <= 0) & (lengths > 0)).nonzero()
+        if not len(due):
+            return
         self._n_due[due] = GROWTH * np.minimum(lengths[due], MAX_SEARCHED)
         if self.given is not None:
             self._seasons[due] = padded(np.array(self.given), N_SEASONS)

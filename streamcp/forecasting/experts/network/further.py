@@ -1,6 +1,7 @@
 """The inputs that only tuning can give a meaning: the calendar, the series and the features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.stretches import Stretches
 
 MAX_NUMBERS, MAX_INDICATORS, MAX_PAST, MAX_NAMED = 16, 48, 12, 48
+_NAMED_DAYS = np.array([0, 4, 5, 6])  # Monday, and Friday to Sunday.
 
 
 @dataclass(frozen=True)
@@ -65,20 +67,26 @@ class Further(SavedAsArguments):
         """How many inputs the past features have. They come last."""
         return N_LEADS * len(self.past)
 
-    def of(
+    @property
+    def has_features(self) -> bool:
+        return bool(self.reader or self.past)
+
+    def of_rows(self, codes: Integers, walls: Floats) -> list[np.ndarray]:
+        """Blocks of columns for the series and the calendar of examples' targets."""
+        cycles, speeds, phases = self._waves
+        times = walls[:, np.newaxis] - FIRST_MONDAY
+        columns = [np.sin(times % cycles @ speeds + phases, dtype=np.float32)]
+        if WEEK in self.cycles:
+            columns.append(times % WEEK // DAY == _NAMED_DAYS)
+        if self.n_named:
+            columns.append(codes[:, np.newaxis] == np.arange(self.n_named))
+        return columns
+
+    def of_features(
         self, stretches: Stretches, origins: Integers, targets: Integers, horizons: Floats
-    ) -> np.ndarray:
-        """For examples whose origins and targets are these rows of the stretches."""
-        walls = stretches.walls[targets] - FIRST_MONDAY
-        columns = [stretches.codes[targets, np.newaxis] == np.arange(self.n_named)]
-        for cycle in self.cycles:
-            turns = (walls % cycle * (2 * np.pi / cycle)).astype(np.float32)
-            angles = turns[:, np.newaxis] * np.arange(
-                1, 3 if cycle == YEAR else 4, dtype=np.float32
-            )
-            columns += [np.sin(angles), np.cos(angles)]
-            if cycle == WEEK:
-                columns.append((walls % WEEK // DAY)[:, np.newaxis] == [0, 4, 5, 6])
+    ) -> list[np.ndarray]:
+        """Blocks of columns for examples whose origins and targets are these rows."""
+        columns = []
         firsts = stretches.firsts[origins]
         if self.reader:
             scores, quick, slow, is_missing, indicators = self.reader.read(stretches)
@@ -90,7 +98,20 @@ class Further(SavedAsArguments):
                 columns.append(now - scores[before])
         for slot in self.past:
             columns.append(leads_of(stretches.numbers[:, slot], firsts, origins + 1, horizons))
-        return np.concatenate(columns, axis=1, dtype=np.float32)
+        return columns
+
+    @cached_property
+    def _waves(self) -> tuple[Floats, Floats, Floats]:
+        """The cycles, how fast each turns each wave, and a phase that makes it a sine or cosine."""
+        waves = [
+            (k, 2 * np.pi * order / cycle, phase)
+            for k, cycle in enumerate(self.cycles)
+            for order in range(1, 3 if cycle == YEAR else 4)
+            for phase in (0, np.pi / 2)
+        ]
+        which, speeds, phases = np.reshape(waves, (-1, 3)).T
+        is_its = np.arange(len(self.cycles))[:, np.newaxis] == which
+        return np.array(self.cycles, np.float64), is_its * speeds, phases
 
     @property
     def _lags(self) -> list[int]:

@@ -22,7 +22,7 @@ STEPS = slice(SHIFT + 1, SHIFT + N_LEVELS)
 N_OUTPUTS = STEPS.stop
 SHIFT_SIZE = 0.3
 LOG_SPREADS = -12.0, 3.0
-BLOCK = 512  # Rows that stay in the processor's cache.
+BLOCK = 192  # Rows that stay in the processor's cache.
 
 _LEVELS = LEVELS.astype(np.float32)
 _gaps, _levels = np.ogrid[: N_LEVELS - 1, :N_LEVELS]
@@ -43,16 +43,18 @@ class Layers(NamedTuple):
 
     @classmethod
     def of(cls, weights: np.ndarray) -> Self:
+        """With a row of weights for each of several networks, each view has that axis first."""
+        members = weights.shape[:-1]
         views = []
         start = 0
-        for shape in _SHAPES:
-            size = shape[0] * shape[-1] if len(shape) > 1 else shape[0]
-            views.append(weights[start : start + size].reshape(shape))
-            start += size
-        return cls._make([*views, weights[start:].reshape(-1, N_UNITS + 1)])
+        for n_rows, n_columns in _SHAPES:
+            stop = start + n_rows * n_columns
+            views.append(weights[..., start:stop].reshape(*members, n_rows, n_columns))
+            start = stop
+        return cls._make([*views, weights[..., start:].reshape(*members, -1, N_UNITS + 1)])
 
 
-_SHAPES = (N_UNITS, N_UNITS), (N_UNITS, N_OUTPUTS), (N_UNITS + 1,), (N_UNITS,), (N_OUTPUTS,)
+_SHAPES = (N_UNITS, N_UNITS), (N_UNITS, N_OUTPUTS), (1, N_UNITS + 1), (1, N_UNITS), (1, N_OUTPUTS)
 
 
 def n_weights(n_inputs: int) -> int:
@@ -77,6 +79,7 @@ class Pass:
     """A batch on its way through the network, with what its gradient needs.
 
     Args:
+        weights: those of one network or, if no gradient is wanted, a row for each of several.
         kept: in training, a factor for each unit of the first layer, which is 0 to drop it.
     """
 
@@ -87,9 +90,9 @@ class Pass:
         self._layers = layers = Layers.of(weights)
         self._examples = examples
         self._weights = weights
-        sums = examples.inputs[:, : len(layers.first)] @ layers.first
+        sums = examples.inputs[:, : layers.first.shape[-2]] @ layers.first
         sums += layers.first_bias
-        self._first = np.maximum(sums[:, :-1], 0)
+        self._first = np.maximum(sums[..., :-1], 0)
         if kept is not None:
             self._first *= kept
         self._second = self._first @ layers.second
@@ -99,30 +102,29 @@ class Pass:
         self._outputs = outputs = self._units @ layers.last
         outputs += layers.last_bias
 
-        is_absent = examples.merits == ABSENT
-        shares = examples.merits * (1 + outputs[:, TRUST, np.newaxis])
-        shares += outputs[:, :N_CANDIDATES]
-        np.copyto(shares, -np.inf, where=is_absent)
-        shares -= shares.max(axis=1, keepdims=True)
+        shares = examples.merits * (1 + outputs[..., TRUST, np.newaxis])
+        shares += outputs[..., :N_CANDIDATES]
+        np.copyto(shares, -np.inf, where=examples.merits == ABSENT)
+        shares -= shares.max(axis=-1, keepdims=True)
         np.exp(np.maximum(shares, -30, out=shares), out=shares)
-        shares /= shares.sum(axis=1, keepdims=True)
+        shares /= shares.sum(axis=-1, keepdims=True)
         self._shares = shares
-        self._mean = np.einsum("ik,ik->i", shares, examples.candidates)
-        self._spread = np.exp(outputs[:, SPREAD].clip(*LOG_SPREADS))
-        self._roots = np.sqrt(outputs[:, STEPS] ** 2 + 1)
-        self._steps = outputs[:, STEPS] + self._roots
-        self._offsets = self._steps @ _LADDER + outputs[:, SCALED_SHIFT, np.newaxis]
-        centres = self._mean + SHIFT_SIZE * (outputs[:, SHIFT] + sums[:, -1])
-        self.quantiles = centres[:, np.newaxis] + self._spread[:, np.newaxis] * self._offsets
+        self._mean = np.einsum("...k,...k->...", shares, examples.candidates)
+        self._spread = np.exp(outputs[..., SPREAD].clip(*LOG_SPREADS))
+        self._roots = np.sqrt(outputs[..., STEPS] ** 2 + 1)
+        self._steps = outputs[..., STEPS] + self._roots
+        self._offsets = self._steps @ _LADDER + outputs[..., SCALED_SHIFT, np.newaxis]
+        centres = self._mean + SHIFT_SIZE * (outputs[..., SHIFT] + sums[..., -1])
+        self.quantiles = centres[..., np.newaxis] + self._spread[..., np.newaxis] * self._offsets
 
-    def gradient(self, labels: np.ndarray) -> np.ndarray:
-        """Of the mean of `losses`, with respect to the weights."""
+    def gradient(self, labels: np.ndarray, emphases: np.ndarray | float = 1.0) -> np.ndarray:
+        """Of the mean of `losses` times the examples' emphases, with respect to the weights."""
         layers = self._layers
         examples = self._examples
         quantiles = self.quantiles
         by_quantile = (quantiles > labels[:, np.newaxis]) - _LEVELS
         by_quantile[_is_censored(quantiles, labels, examples.floors)] = 0
-        by_quantile /= by_quantile.size
+        by_quantile *= np.reshape(emphases, (-1, 1)) / by_quantile.size
         by_centre = by_quantile.sum(axis=1)
         by_offset = by_quantile * self._spread[:, np.newaxis]
 
@@ -142,11 +144,11 @@ class Pass:
         gradient = np.empty_like(self._weights)
         into = Layers.of(gradient)
         np.matmul(self._units.T, by_output, out=into.last)
-        by_output.sum(axis=0, out=into.last_bias)
+        by_output.sum(axis=0, out=into.last_bias[0])
         by_unit = by_output @ layers.last.T
         by_second = by_unit * (self._second > 0)
         np.matmul(self._first.T, by_second, out=into.second)
-        by_second.sum(axis=0, out=into.second_bias)
+        by_second.sum(axis=0, out=into.second_bias[0])
         by_unit += by_second @ layers.second.T
         if self._kept is not None:
             by_unit *= self._kept
@@ -154,22 +156,20 @@ class Pass:
         np.multiply(by_unit, self._first > 0, out=by_sum[:, :-1])
         by_sum[:, -1] = by_output[:, SHIFT]
         np.matmul(examples.inputs[:, : len(layers.first)].T, by_sum, out=into.first)
-        by_sum.sum(axis=0, out=into.first_bias)
+        by_sum.sum(axis=0, out=into.first_bias[0])
         return gradient
 
 
-def quantiles_of(weights: np.ndarray, examples: ExampleBatch) -> np.ndarray:
-    """At LEVELS, measured as the examples are, in the precision of the weights."""
-    found = np.empty((len(examples), N_LEVELS), weights.dtype)
+def mean_quantiles(members: np.ndarray, examples: ExampleBatch) -> np.ndarray:
+    """Of networks that each have a row of weights, in the precision of those.
+
+    They are at LEVELS, and measured as the examples are.
+    """
+    found = np.empty((len(examples), N_LEVELS), members.dtype)
     for start in range(0, len(examples), BLOCK):
         part = slice(start, start + BLOCK)
-        found[part] = Pass(weights, examples[part]).quantiles
-    return found
-
-
-def mean_quantiles(members: np.ndarray, examples: ExampleBatch) -> np.ndarray:
-    """Those of several networks, each with a row of weights."""
-    return np.mean([quantiles_of(weights, examples) for weights in members], axis=0)
+        Pass(members, examples[part]).quantiles.sum(axis=0, out=found[part])
+    return found / len(members)
 
 
 def losses(quantiles: np.ndarray, labels: np.ndarray, floors: np.ndarray) -> np.ndarray:

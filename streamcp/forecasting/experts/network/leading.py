@@ -5,7 +5,7 @@ import numpy as np
 from streamcp._numerics.arrays import Integers
 from streamcp.forecasting.experts.effects import ridge
 from streamcp.forecasting.experts.network.examples import ExampleBatch
-from streamcp.forecasting.experts.network.layers import SHIFT_SIZE, Layers, quantiles_of
+from streamcp.forecasting.experts.network.layers import SHIFT_SIZE, Layers, mean_quantiles
 from streamcp.uncertainty.knots import MEDIAN
 
 MAX_EXAMPLES, N_FOLDS = 20_000, 3
@@ -29,7 +29,7 @@ def lead_with(
     if not len(rows := rows[:: 1 + len(rows) // MAX_EXAMPLES]):
         return False
     chosen = examples[rows]
-    errors = labels[rows] - quantiles_of(weights, chosen)[:, MEDIAN]
+    errors = labels[rows] - mean_quantiles(weights[np.newaxis], chosen)[:, MEDIAN]
     table = np.column_stack([chosen.inputs[:, -n_leads:], errors.clip(-1, 1)]).astype(np.float64)
     folds = [table[blocks[rows] // 2 % N_FOLDS == fold] for fold in range(N_FOLDS)]
     sums = ridge.Sums(np.array([[fold.T @ fold] for fold in folds]), min(len(rows), n_labels))

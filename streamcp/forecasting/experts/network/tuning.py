@@ -17,7 +17,7 @@ from streamcp.forecasting.experts.network.examples import ExampleBatch
 from streamcp.forecasting.experts.network.layers import losses, mean_quantiles, widened
 from streamcp.forecasting.experts.network.leading import lead_with
 from streamcp.forecasting.experts.network.prior import N_MEMBERS, prior_weights
-from streamcp.forecasting.experts.network.training import descended, noisy_gradient
+from streamcp.forecasting.experts.network.training import descended, noisy_pass
 from streamcp.uncertainty.knots import MEDIAN
 
 N_FOLDS = 6
@@ -29,7 +29,11 @@ MAX_JUDGED = 2560
 TRUSTS = np.array([0.0, 0.33, 0.67, 1.0], np.float32)
 SPREADS = np.array([0.8, 0.9, 1.0, 1.1, 1.22, 1.36, 1.5], np.float32)
 SPREAD_COST = 0.2  # A factor must gain more than the noise of a sample, since it moves the mean.
-FIRST_TRUST = 0.5
+TIE = 0.002  # Choices whose losses differ by about this share are averaged, which is steadier.
+FIRST_TRUST = 0.55
+# The future is less like the blocks that taught than the blocks between them are. So weights that
+# were tuned at the full rate are taken to need a spread that is wider by this share.
+ALLOWANCE = 0.08
 DOUBTED = 10.0  # The choices count half once so many horizons of labels have judged them.
 
 
@@ -47,6 +51,11 @@ class Lessons:
     rows: Integers
     n_labels: int
 
+    @property
+    def pace(self) -> float:
+        """The share of the full rate at which they teach."""
+        return float(min(self.n_labels / FULL_RATE_LABELS, 1) ** 0.5)
+
     def where(self, is_wanted: np.ndarray) -> "Lessons":
         return Lessons(self.examples, self.labels, self.rows[is_wanted[self.rows]], self.n_labels)
 
@@ -55,25 +64,25 @@ class Lessons:
         random = np.random.default_rng(seed)
         dropout = min(MAX_DROPOUT, DROPOUT_SIZE / self.n_labels**0.5)
 
-        rate *= min(self.n_labels / FULL_RATE_LABELS, 1) ** 0.5
-
         def gradient_at(weights: np.ndarray) -> np.ndarray:
             chosen = self.rows[random.integers(len(self.rows), size=BATCH)]
-            return noisy_gradient(
-                weights, self.examples[chosen], self.labels[chosen], dropout, random
-            )
+            passed = noisy_pass(weights, self.examples[chosen], dropout, random)
+            return passed.gradient(self.labels[chosen])
 
-        return descended(start, gradient_at, n_steps if len(self.rows) else 0, rate)
+        return descended(
+            start, gradient_at, n_steps if len(self.rows) else 0, self.pace * rate, random
+        )
 
 
 class Tuned:
     """A row of weights for each member, in the half precision in which they are saved."""
 
-    def __init__(self, weights: np.ndarray) -> None:
+    def __init__(self, weights: np.ndarray, first_spread: float) -> None:
         self._weights = weights
+        self._first_spread = first_spread
         self._losses = np.zeros((len(TRUSTS), len(SPREADS)))
         self._evidence = 0.0
-        self._trusted: np.ndarray | None = None
+        self._chosen: tuple[np.ndarray, float] | None = None  # The weights, and the factor.
 
     @classmethod
     def of(
@@ -99,7 +108,7 @@ class Tuned:
             fit = part.examples, part.labels, part.rows, blocks[1], n_leads, part.n_labels
             if lead_with(weights, *fit):  # The spread must then learn how far the lead reaches.
                 n_steps = max(n_steps, STEPS_FOR_LEADS)
-        tuned = cls(_taught(parts, starts, n_steps, RATE, random))
+        tuned = cls(_taught(parts, starts, n_steps, RATE, random), 1 + ALLOWANCE * lessons.pace)
         for k, each in enumerate(is_out):
             tuned._judge(
                 slice(k, k + 1), lessons.where(each.all(axis=0)), evidence / N_FOLDS, random
@@ -109,18 +118,20 @@ class Tuned:
     @property
     def choices(self) -> tuple[float, float]:
         """How far to go from the prior, and the factor on the spread."""
-        costs = self._losses * (1 + SPREAD_COST * (SPREADS - 1) ** 2)
-        row, column = np.unravel_index(costs.argmin(), costs.shape)
+        costs = self._losses * (1 + SPREAD_COST * (SPREADS - self._first_spread) ** 2)
+        shares = np.exp((1 - costs / costs.min()) / TIE) if costs.min() > 0 else np.ones_like(costs)
+        shares /= shares.sum()
         belief = self._evidence / (self._evidence + DOUBTED)
-        trust = FIRST_TRUST + belief * (TRUSTS.item(row) - FIRST_TRUST)
-        spread = 1 + belief * (SPREADS.item(column) - 1)
-        return trust, spread
+        trust = FIRST_TRUST + belief * (shares.sum(axis=1) @ TRUSTS - FIRST_TRUST)
+        spread = self._first_spread + belief * (shares.sum(axis=0) @ SPREADS - self._first_spread)
+        return float(trust), float(spread)
 
     def quantiles(self, examples: ExampleBatch) -> np.ndarray:
-        trust, spread = self.choices
-        if self._trusted is None:
-            self._trusted = self._at(trust).astype(np.float64)
-        return _spread(mean_quantiles(self._trusted, examples), spread)
+        if self._chosen is None:
+            trust, spread = self.choices
+            self._chosen = self._at(trust).astype(np.float64), spread
+        weights, spread = self._chosen
+        return _spread(mean_quantiles(weights, examples), spread)
 
     def improve(
         self,
@@ -134,14 +145,20 @@ class Tuned:
         self._judge(slice(None), lessons.where(is_new), evidence, random)
         starts = self._weights.astype(np.float32)
         self._weights = _taught([lessons] * N_MEMBERS, starts, n_steps, LATER_RATE, random)
-        self._trusted = None
+        self._chosen = None
 
     def to_fields(self) -> Written:
-        return {"weights": self._weights, "losses": self._losses, "evidence": self._evidence}
+        return {
+            "weights": self._weights,
+            "first_spread": self._first_spread,
+            "losses": self._losses,
+            "evidence": self._evidence,
+        }
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        tuned = cls(fields.array("weights", N_MEMBERS, None, dtype=np.float16))
+        weights = fields.array("weights", N_MEMBERS, None, dtype=np.float16)
+        tuned = cls(weights, fields.get("first_spread", float))
         tuned._losses = fields.array("losses", len(TRUSTS), len(SPREADS))
         tuned._evidence = fields.get("evidence", float)
         return tuned

@@ -26,13 +26,18 @@ def noisy(n=900):
     return values
 
 
-def read(values, seasons, origins, horizon=5, walker=None):
-    series = Series(values, np.zeros(len(values)), np.array(seasons, float), 0.0, 0.0)
+def series_of(values, seasons):
+    return Series(values, np.zeros(len(values)), np.array(seasons, float), 0.0, 0.0)
+
+
+def walk(series, origins, horizon, walkers=None):
     origins = np.array(origins)
     counts = np.array([len(origins)])
-    return examples_of(
-        [series], counts, origins, origins + horizon, 0.0 * origins, None, walker and [walker]
-    )
+    return examples_of([series], counts, origins, origins + horizon, 0.0 * origins, (), walkers)
+
+
+def read(values, seasons, origins, horizon=5):
+    return walk(series_of(values, seasons), origins, horizon)
 
 
 @every_season
@@ -57,9 +62,12 @@ def test_examples_have_no_unit(seasons, factor):
 def test_a_walker_goes_on_as_if_it_had_started_anew(seasons):
     values = noisy()
     walker = Walker(len(values))
+    series = series_of(values, seasons)
     for origin in (3, 12, 12, 13, 400, 401, 100, 899):
-        values[50] += origin == 401  # A revised label makes it start again.
-        resumed = read(values[: origin + 1], seasons, [origin], 40, walker)
+        if origin == 401:  # Another series makes it start again.
+            values = values + (np.arange(len(values)) == 50)
+            series = series_of(values, seasons)
+        resumed = walk(series, [origin], 40, [walker])
         assert np.array_equal(
             resumed.inputs, read(values[: origin + 1], seasons, [origin], 40).inputs
         )
@@ -72,6 +80,22 @@ def test_a_line_and_a_season_are_carried_on_exactly():
     season = read(10 + steps % 12, [12, 0, 0], [59], 10)
     added = season.values(season.candidates)[0, layout.N_TRACK_LEVELS : 3 * layout.N_TRACK_LEVELS]
     assert added == pytest.approx(19, rel=1e-5)
+
+
+def test_the_medians_of_a_season_ignore_one_odd_cycle():
+    values = 10.0 + np.arange(84) % 12
+    values[74:78] = 1
+    example = read(values, [12, 0, 0], [83], 6)
+    medians = example.values(example.candidates)[0, layout.FIRST_CYCLE + np.array([4, 5])]
+    assert medians == pytest.approx(15, rel=1e-5)
+
+
+def test_the_likeliest_forecast_is_the_mean_of_noise_and_the_end_of_a_walk():
+    shocks = np.random.default_rng(0).normal(size=600)
+    for values, best in ((shocks, shocks.mean()), (shocks.cumsum(), shocks.sum())):
+        example = read(values, [0, 0, 0], [599], 1)
+        found = example.values(example.candidates)[0, layout.LIKELIEST]
+        assert found == pytest.approx(best, abs=0.15)
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,16 @@ from streamcp.forecasting.experts.network.layers import (
     Layers,
     Pass,
     losses,
-    quantiles_of,
+    mean_quantiles,
     random_weights,
     widened,
 )
 from streamcp.forecasting.experts.network.prior import exact_prior_weights, prior_weights
 from streamcp.forecasting.experts.network.training import descended
+
+
+def quantiles_of(weights, examples):
+    return Pass(weights, examples).quantiles
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +34,7 @@ def batch():
     targets = origins + random.integers(1, 9, len(origins))
     further = random.normal(size=(len(origins), 3))
     examples = examples_of(
-        [series], np.array([len(origins)]), origins, targets, 0.0 * origins, further
+        [series], np.array([len(origins)]), origins, targets, 0.0 * origins, [further]
     )
     return examples, examples.measure(values[targets])
 
@@ -46,11 +50,13 @@ def test_the_gradient_is_that_of_finite_differences(batch, part):
     weights = widened(random_weights(random), N_INPUTS + 3).astype(float)
     weights += random.normal(0, 0.02, len(weights))
     kept = 1.25 * (random.random(N_UNITS) < 0.8)
+    emphases = random.random(len(labels))
 
     def loss(at):
-        return losses(Pass(at, examples, kept).quantiles, labels, examples.floors).mean()
+        found = losses(Pass(at, examples, kept).quantiles, labels, examples.floors)
+        return (emphases * found).mean()
 
-    gradient = Pass(weights, examples, kept).gradient(labels)
+    gradient = Pass(weights, examples, kept).gradient(labels, emphases)
     for _ in range(5):
         direction = np.zeros_like(weights)
         view = getattr(Layers.of(direction), part)
@@ -74,6 +80,12 @@ def test_a_row_has_the_same_quantiles_in_any_batch(batch):
     )
 
 
+def test_members_pass_together_as_they_do_apart(batch):
+    apart = [quantiles_of(weights, batch[0]) for weights in exact_prior_weights()]
+    together = mean_quantiles(exact_prior_weights(), batch[0])
+    assert together == pytest.approx(np.mean(apart, axis=0), abs=1e-11)
+
+
 def test_further_inputs_start_with_no_effect(batch):
     wide = widened(prior_weights()[0], N_INPUTS + 3)
     assert quantiles_of(wide, batch[0]) == pytest.approx(
@@ -83,8 +95,9 @@ def test_further_inputs_start_with_no_effect(batch):
 
 def test_descent_lowers_the_loss(batch):
     examples, labels = batch
-    start = random_weights(np.random.default_rng(3))
-    end = descended(start, lambda weights: Pass(weights, examples).gradient(labels), 100, 2e-3)
+    random = np.random.default_rng(3)
+    start = random_weights(random)
+    end = descended(start, lambda at: Pass(at, examples).gradient(labels), 100, 2e-3, random)
     before, after = (
         losses(quantiles_of(w, examples), labels, examples.floors).mean() for w in (start, end)
     )

@@ -11,9 +11,14 @@ N_SEASONS = 3
 # the filters' state, from which errors at any horizon can be looked up.
 STEP = records("value", "label", "total", "count", "adjusted", "fast", "slow", "slope")
 # Of each season and step: the mean of the cycle that ends there; what the shorter seasons said of
-# the step, as a shift or as a factor and a shift; that phase's error and share of zeros; and the
-# step that had the phase before.
-PHASE = records("mean", "shift", "factor", "rest", "error", "zeros", "count", before=np.int64)
+# the step, as a shift or as a factor and a shift; that phase's error and share of zeros; the
+# median of its last three labels; how far the label lay above the median before it, and the median
+# of the last three such offsets; and the step that had the phase before.
+PHASE = records(
+    *("mean", "shift", "factor", "rest", "error", "zeros", "count"),
+    *("median", "offset", "usual_offset"),
+    before=np.int64,
+)
 # Of each season, step and memory: that phase's means across cycles. `expected` is what the cycle's
 # mean and the shorter seasons gave, and `excess` is what the label had over them.
 PROFILE = records("weight", "label", "expected", "excess")
@@ -56,25 +61,41 @@ STATE = records(
         "recent_error",
         "bias",
         "slow_error",
+        "calm_error",
     ),
     *("robust", "shifted", "since_shift", "surprise", "growth", "previous", "before"),
     *("is_positive", "recent_zeros", "zeros", "slow_zeros", "run", "unit", "factor", "shift"),
+    "long_mean",
 )
 
 # The candidates. Those before N_TRACKED have a running error.
 FIRST_CYCLE = N_TRACKS * N_TRACK_LEVELS
-FROM_CYCLES = 4
+FROM_CYCLES = 6
 FIRST_LEVEL = FIRST_CYCLE + N_SEASONS * FROM_CYCLES
 FIRST_ROBUST = FIRST_LEVEL + N_LEVELS
 FIRST_TREND = FIRST_ROBUST + 4
 FROM_TREND = 4
 GROWTH = FIRST_TREND + N_TRENDS * FROM_TREND
-N_TRACKED = GROWTH + 1
+LONG_MEAN = GROWTH + 1
+N_TRACKED = LONG_MEAN + 1
 FIRST_RECALLED = N_TRACKED
 RECALLED = 3
 ZERO = FIRST_RECALLED + N_SEASONS * RECALLED
-RECENT_MEDIAN, ANALOGUE, MOVED_ANALOGUE = range(ZERO + 1, ZERO + 4)
-N_CANDIDATES = MOVED_ANALOGUE + 1
+RECENT_MEDIAN, ANALOGUE, MOVED_ANALOGUE, LIKELIEST = range(ZERO + 1, ZERO + 5)
+N_CANDIDATES = LIKELIEST + 1
+CENTRE = FIRST_LEVEL + CENTRAL  # The candidate from which an example is measured.
+
+# The kind of each candidate that has a running error: the tracks of no season and of each season,
+# the profiles, each level, the robust levels, the trends, and the long mean.
+_SIZES = (
+    [N_TRACK_LEVELS]
+    + [N_TRACK_LEVELS * TRACKS_A_SEASON] * N_SEASONS
+    + [N_SEASONS * FROM_CYCLES]
+    + [1] * N_LEVELS
+    + [FIRST_TREND - FIRST_ROBUST, LONG_MEAN - FIRST_TREND, 1]
+)
+N_KINDS = len(_SIZES)
+KINDS = np.arange(N_KINDS).repeat(_SIZES)
 
 # An example has the candidates and other values, measured from a centre. Then come the candidates'
 # errors, as their excess over the least; sizes in its scale; and numbers that have no unit.
@@ -84,9 +105,12 @@ FIRST_RECENT = FIRST_PHASE_VALUE + N_SEASONS * PHASE_VALUES
 FIRST_CHANGE = FIRST_RECENT + 8
 FIRST_ERROR = FIRST_CHANGE + 4
 FIRST_PHASE_ERROR = FIRST_ERROR + N_TRACKED
-FIRST_HORIZON_ERROR = FIRST_PHASE_ERROR + N_SEASONS
+FIRST_MEDIAN_ERROR = FIRST_PHASE_ERROR + N_SEASONS
+FIRST_HORIZON_ERROR = FIRST_MEDIAN_ERROR + N_SEASONS
 FIRST_SIZE = FIRST_HORIZON_ERROR + 4
-FIRST_SEASON_TRAIT = FIRST_SIZE + 7
+FIRST_SEASON_TRAIT = FIRST_SIZE + 8
 SEASON_TRAITS = 5
 FIRST_TRAIT = FIRST_SEASON_TRAIT + N_SEASONS * SEASON_TRAITS
-WIDTH = FIRST_TRAIT + 14 + N_PULLS
+FIRST_PULL = FIRST_TRAIT + 16
+FIRST_DEFICIT = FIRST_PULL + N_PULLS
+WIDTH = FIRST_DEFICIT + N_KINDS

@@ -15,9 +15,9 @@ from streamcp.forecasting.experts.network.filters.layout import (
     GROWTH,
     LATEST,
     LEVEL_GAINS,
+    LONG_MEAN,
     N_LEVELS,
     N_PULLS,
-    N_TRACKED,
     N_TRENDS,
     PULLED,
     TREND_GAINS,
@@ -119,8 +119,9 @@ def propose_levels(
         candidates[place + 2] = latest + trend.drift * ahead
         candidates[place + 3] = levels[1] + trend.drift * (damped + 0.8)
     candidates[GROWTH] = latest * math.exp(min(state.growth * ahead, MAX_GROWTH))
-    for k in range(FIRST_LEVEL, N_TRACKED):
+    for k in range(FIRST_LEVEL, LONG_MEAN):
         candidates[k] = candidates[k] * state.factor + state.shift
+    candidates[LONG_MEAN] = state.long_mean  # It has no season, since one may be mere noise.
 
 
 @inlined

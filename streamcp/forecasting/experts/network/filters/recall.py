@@ -9,6 +9,7 @@ from streamcp._numerics.compiling import inlined
 from streamcp.forecasting.experts.network.filters.layout import (
     ANALOGUE,
     FIRST_HORIZON_ERROR,
+    FIRST_MEDIAN_ERROR,
     FIRST_PHASE_ERROR,
     FIRST_PHASE_VALUE,
     FIRST_RECALLED,
@@ -21,6 +22,7 @@ from streamcp.forecasting.experts.network.filters.layout import (
     RECENT_MEDIAN,
     SEASON_TRAITS,
 )
+from streamcp.forecasting.experts.network.filters.levels import median_of_three
 
 N_CYCLES, N_RECENT, N_ANALOGUES, N_COMPARED, N_BACKTESTS = 7, 21, 35, 6, 16
 
@@ -66,6 +68,11 @@ def recall_phase(
     example[traits + 4] = (origin - source) / season
     span = min(length, origin - length + 1)
     if span > 0:
+        example[FIRST_MEDIAN_ERROR + j] = median_of_three(
+            abs(phases[j, origin].offset),
+            abs(phases[j, origin - 1].offset),
+            abs(phases[j, origin - 2].offset),
+        )
         now = phases[j, origin].mean
         then = phases[j, origin - span].mean
         since_first = (now - phases[j, length - 1].mean) * length / (origin - length + 1)

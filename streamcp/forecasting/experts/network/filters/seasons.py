@@ -20,6 +20,7 @@ from streamcp.forecasting.experts.network.filters.layout import (
     PROFILE_GAINS,
     TRACKS_A_SEASON,
 )
+from streamcp.forecasting.experts.network.filters.levels import median_of_three
 
 UNCENTRED_WEIGHT = 0.4
 HARMONIC_MEMORY = 12  # In cycles.
@@ -53,6 +54,7 @@ def update_season(
     count = steps[now].count - (steps[now - length].count if now >= length else 0.0)
     phase.mean = total / count if count else phases[j, now - 1].mean
     _update_phase(j, now, error, is_zero, phases)
+    _update_medians(j, now, steps, phases)
     if now < length - 1:
         tracks[first + 3].factor = 1.0
         return
@@ -177,6 +179,8 @@ def aim_tracks(
     tracks[first + 4].shift = multiplied.shift + _smooth_shift(j, target, season, harmonics, 0.0)
     candidates[place + 2] = phases[j, origin].mean * track.factor + track.shift
     candidates[place + 3] = steps[source].value
+    candidates[place + 4] = phases[j, source].median
+    candidates[place + 5] = phases[j, source].median + phases[j, origin].usual_offset
 
 
 @inlined
@@ -192,3 +196,24 @@ def _update_phase(j: int, step: int, error: float, is_zero: bool, phases: np.nda
         gain = max(PHASE_GAIN, 1 / phase.count)
         phase.error += gain * (error - phase.error)
         phase.zeros += gain * (is_zero - phase.zeros)
+
+
+@inlined
+def _update_medians(j: int, step: int, steps: np.ndarray, phases: np.ndarray) -> None:
+    """They are untouched by one odd cycle, such as a year with a dip, which moves every mean."""
+    phase = phases[j, step]
+    value = steps[step].value
+    before = phase.before
+    usual = phases[j, before].median if before >= 0 else math.nan
+    phase.median = usual if math.isnan(value) else value
+    phase.offset = phases[j, step - 1].usual_offset if step else 0.0
+    if not math.isnan(value - usual):
+        phase.offset = value - usual
+        earliest = phases[j, before].before
+        second = steps[before].value
+        third = steps[earliest].value if earliest >= 0 else math.nan
+        has_three = not math.isnan(second + third)
+        phase.median = median_of_three(value, second, third) if has_three else (value + usual) / 2
+    phase.usual_offset = median_of_three(
+        phase.offset, phases[j, max(step - 1, 0)].offset, phases[j, max(step - 2, 0)].offset
+    )

@@ -10,8 +10,6 @@ from streamcp._numerics.compiling import inlined
 from streamcp.forecasting.experts.network.filters import layout as at
 from streamcp.forecasting.experts.network.filters.levels import slope_of
 
-CENTRAL = at.FIRST_LEVEL + at.CENTRAL
-
 
 @inlined
 def judge(
@@ -33,6 +31,7 @@ def update_state(
     state.highest = max(state.highest, step.label) if now else step.label
     slow_gain = max(0.004, 1 / state.count)
     state.size += slow_gain * (abs(step.label) - state.size)
+    state.long_mean += max(0.002, 1 / state.count) * (step.label - state.long_mean)
     is_zero = step.value == zero
     state.zeros += max(0.03, 1 / state.count) * (is_zero - state.zeros)
     state.slow_zeros += slow_gain * (is_zero - state.slow_zeros)
@@ -40,13 +39,16 @@ def update_state(
     state.run = state.run + 1 if is_zero else 0.0
     if step.value < zero:
         state.is_positive = 0.0
-    state.usual_error = usual_error
     if now:
         error = step.label - forecast
         quick_gain = max(0.2, 1 / (state.count - 1))
         state.recent_error += quick_gain * (abs(error) - state.recent_error)
         state.bias += quick_gain * (error - state.bias)
         state.slow_error += max(0.004, 1 / (state.count - 1)) * (abs(error) - state.slow_error)
+        limit = 2 * state.calm_error + 0.5 * state.usual_error if state.count > 4 else math.inf
+        calm_gain = max(0.03, 1 / (state.count - 1))
+        state.calm_error += calm_gain * (min(abs(error), limit) - state.calm_error)
+    state.usual_error = usual_error
 
 
 @inlined
@@ -55,6 +57,7 @@ def describe(
     now: int,
     target_zero: float,
     zero: float,
+    season: float,
     state: Any,
     trends: np.ndarray,
     pulls: np.ndarray,
@@ -70,6 +73,7 @@ def describe(
     example[at.FIRST_SIZE + 3] = state.slow_error
     example[at.FIRST_SIZE + 4] = state.highest - state.lowest
     example[at.FIRST_SIZE + 6] = state.unit
+    example[at.FIRST_SIZE + 7] = state.calm_error
     place = at.FIRST_TRAIT
     example[place] = math.log(min(horizon, 2000)) / 2
     example[place + 1] = 1 / horizon
@@ -85,8 +89,10 @@ def describe(
     example[place + 11] = min(state.factor, 4.0) - 1
     example[place + 12] = 1 - state.count / (now + 1)
     example[place + 13] = state.slow_zeros
+    example[place + 14] = math.log(season + 1) / 2
+    example[place + 15] = 2 * (now + 1) / season if now < 1.5 * season else 0.0
     for k in range(at.N_PULLS):
-        example[place + 14 + k] = min(max(pulls[k].covariance / pulls[k].spread, -1.0), 2.5)
+        example[at.FIRST_PULL + k] = min(max(pulls[k].covariance / pulls[k].spread, -1.0), 2.5)
 
 
 @inlined
@@ -94,8 +100,8 @@ def measure(
     example: Floats, errors: Floats, counts: Floats, state: Any, measured: np.ndarray, frame: Floats
 ) -> None:
     """A young series is partly taken to err by a share of its size."""
-    centre = example[CENTRAL]
-    scale = 2.8 * errors[CENTRAL] + 0.8 * min(errors[CENTRAL + 2], 3 * errors[CENTRAL])
+    centre = example[at.CENTRE]
+    scale = 2.8 * errors[at.CENTRE] + 0.8 * min(errors[at.CENTRE + 2], 3 * errors[at.CENTRE])
     scale += 0.4 * state.slow_error + 0.5 * state.unit
     scale += (state.size or 1.0) * (1 / state.count**3 + 1e-5)
     frame[0] = centre
@@ -105,7 +111,7 @@ def measure(
         error = errors[k] * (1 + 1 / counts[k]) + 1e-3 * scale if counts[k] else math.nan
         example[at.FIRST_ERROR + k] = error
         least = error if error < least else least
-    example[at.FIRST_SIZE + 5] = least if counts[CENTRAL] else math.nan
+    example[at.FIRST_SIZE + 5] = least if counts[at.CENTRE] else math.nan
     inverse = 1 / scale
     for k in range(at.FIRST_CHANGE):
         measured[k] = (example[k] - centre) * inverse

@@ -7,8 +7,8 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled
-from streamcp.forecasting.experts.network.filters import layout as at
 from streamcp.forecasting.experts.network.filters import (
+    evidence,
     levels,
     recall,
     seasons,
@@ -16,8 +16,12 @@ from streamcp.forecasting.experts.network.filters import (
     tracks,
     traits,
 )
+from streamcp.forecasting.experts.network.filters import layout as at
 from streamcp.forecasting.experts.network.filters.cycles import latest_at_phase
-from streamcp.forecasting.experts.network.filters.traits import CENTRAL
+
+BYTES_A_STEP = at.STEP.itemsize + at.N_SEASONS * (
+    at.PHASE.itemsize + len(at.PROFILE_GAINS) * at.PROFILE.itemsize
+)
 
 
 class Series(NamedTuple):
@@ -41,7 +45,8 @@ class Series(NamedTuple):
 class Walker:
     """The filters of one series at a time, with room for so many steps.
 
-    Given the series that it had last, only longer, it goes on from where it stopped.
+    Given the very object that it had last, it goes on from where it stopped. The steps that it has
+    walked must then be unchanged.
     """
 
     def __init__(self, n_steps: int) -> None:
@@ -57,10 +62,10 @@ class Walker:
             np.zeros(at.N_TRACKS, at.TRACK),
             np.zeros(at.N_TRENDS, at.TREND),
             np.zeros(at.N_PULLS, at.PULL),
-            np.zeros((7, at.WIDTH)),
+            np.zeros((8, at.WIDTH)),
         )
         self._n_walked = 0
-        self._walked = b""
+        self._walked: Series | None = None
 
     def write(
         self,
@@ -77,7 +82,7 @@ class Walker:
             raise ValueError("an origin lies outside its series")
         n_walked = self._n_walked
         may_go_on = taming.N_FIRST <= n_walked <= origins[0] + 1
-        if not (may_go_on and _start_of(series, n_walked) == self._walked):
+        if not (may_go_on and series is self._walked):
             n_walked = 0
             for state in self._states:
                 state.view(np.float64).fill(0)
@@ -93,18 +98,8 @@ class Walker:
             *self._courses,
             *self._states,
         )
-        self._walked = _start_of(series, n_steps)
+        self._walked = series
         self._n_walked = n_steps
-
-
-def _start_of(series: Series, n_steps: int) -> bytes:
-    parts = (
-        series.values[:n_steps],
-        series.zeros[:n_steps],
-        series.seasons,
-        [series.first_day, series.unit],
-    )
-    return np.concatenate(parts).tobytes()
 
 
 @compiled
@@ -142,6 +137,7 @@ def _walk(
     plain_levels = rows[4]
     harmonics = rows[5]
     scratch = rows[6]
+    costs = rows[7]
     if not n_walked:
         all_tracks[0].factor = state.is_positive = 1.0
         state.unit = unit
@@ -159,13 +155,17 @@ def _walk(
             if not math.isnan(step.value):
                 step.label = label = taming.tamed(now, lengths, first_day, values, state)
                 step.total += label
-                error = abs(label - example[CENTRAL]) if now else 0.0
+                error = abs(label - example[at.CENTRE]) if now else 0.0
                 traits.judge(label, error_gain, example, errors, counts, now)
+                if now:
+                    evidence.add_costs(label, errors[at.CENTRE], example, costs)
                 tracks.update_tracks(label, example, track_levels, all_tracks)
                 usual = plain_levels[at.CENTRAL] if now else label
                 factor = state.factor if now else 1.0
                 step.adjusted = usual + (label - state.shift - usual * factor) / max(factor, 0.3)
-                traits.update_state(now, step, zeros[now], example[CENTRAL], errors[CENTRAL], state)
+                traits.update_state(
+                    now, step, zeros[now], example[at.CENTRE], errors[at.CENTRE], state
+                )
                 levels.update_levels(
                     now, step.adjusted, state.age, state, plain_levels, trends, pulls
                 )
@@ -214,11 +214,13 @@ def _walk(
                     recall.recall_analogues(target, now, length, steps, analogues, example)
                 recall.recall_recent(now, state.factor, state.shift, steps, scratch, example)
                 recall.recall_errors(target - now, now, steps, example)
+                evidence.weigh_evidence(costs, example)
                 traits.describe(
                     target - now,
                     now,
                     target_zeros[query],
                     zeros[now],
+                    lengths[0],
                     state,
                     trends,
                     pulls,
