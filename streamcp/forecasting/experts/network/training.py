@@ -8,7 +8,7 @@ from streamcp.forecasting.experts.network.examples import ExampleBatch
 from streamcp.forecasting.experts.network.layers import N_UNITS, Layers, Pass
 
 MOMENTUM, MEMORY, DECAY = 0.9, 0.99, 2.0
-MIXOUT = 0.5
+MIXOUT = 0.4
 WARM_UP = 0.05  # The share of the steps in which the rate rises. It then falls to 0.
 
 

@@ -21,7 +21,7 @@ from streamcp.forecasting.experts.network.training import descended, noisy_pass
 from streamcp.uncertainty.knots import MEDIAN
 
 N_FOLDS = 6
-BATCH, RATE, LATER_RATE = 256, 7e-3, 2e-3
+BATCH, RATE = 256, 7e-3
 MAX_DROPOUT, DROPOUT_SIZE = 0.2, 25.0
 STEPS_FOR_LEADS = 400
 FULL_RATE_LABELS = 12_000
@@ -59,7 +59,7 @@ class Lessons:
     def where(self, is_wanted: np.ndarray) -> "Lessons":
         return Lessons(self.examples, self.labels, self.rows[is_wanted[self.rows]], self.n_labels)
 
-    def taught(self, start: np.ndarray, n_steps: int, rate: float, seed: int) -> np.ndarray:
+    def taught(self, start: np.ndarray, n_steps: int, seed: int) -> np.ndarray:
         """Few labels are soon known by heart, so they get small steps, with many units left out."""
         random = np.random.default_rng(seed)
         dropout = min(MAX_DROPOUT, DROPOUT_SIZE / self.n_labels**0.5)
@@ -70,7 +70,7 @@ class Lessons:
             return passed.gradient(self.labels[chosen])
 
         return descended(
-            start, gradient_at, n_steps if len(self.rows) else 0, self.pace * rate, random
+            start, gradient_at, n_steps if len(self.rows) else 0, self.pace * RATE, random
         )
 
 
@@ -108,7 +108,7 @@ class Tuned:
             fit = part.examples, part.labels, part.rows, blocks[1], n_leads, part.n_labels
             if lead_with(weights, *fit):  # The spread must then learn how far the lead reaches.
                 n_steps = max(n_steps, STEPS_FOR_LEADS)
-        tuned = cls(_taught(parts, starts, n_steps, RATE, random), 1 + ALLOWANCE * lessons.pace)
+        tuned = cls(_taught(parts, starts, n_steps, random), 1 + ALLOWANCE * lessons.pace)
         for k, each in enumerate(is_out):
             tuned._judge(
                 slice(k, k + 1), lessons.where(each.all(axis=0)), evidence / N_FOLDS, random
@@ -144,7 +144,7 @@ class Tuned:
         """The new examples, which stand for this evidence, first judge the weights as they are."""
         self._judge(slice(None), lessons.where(is_new), evidence, random)
         starts = self._weights.astype(np.float32)
-        self._weights = _taught([lessons] * N_MEMBERS, starts, n_steps, LATER_RATE, random)
+        self._weights = _taught([lessons] * N_MEMBERS, starts, n_steps, random)
         self._chosen = None
 
     def to_fields(self) -> Written:
@@ -188,14 +188,13 @@ def _taught(
     lessons: list[Lessons],
     starts: np.ndarray,
     n_steps: int,
-    rate: float,
     random: np.random.Generator,
 ) -> np.ndarray:
     """Each member has a thread and a seed of its own, so the number of cores changes nothing."""
     seeds = random.integers(2**62, size=N_MEMBERS).tolist()
     with ThreadPoolExecutor(N_MEMBERS) as pool:
         tasks = [
-            pool.submit(part.taught, start, n_steps, rate, seed)
+            pool.submit(part.taught, start, n_steps, seed)
             for part, start, seed in zip(lessons, starts, seeds, strict=True)
         ]
     return np.array([task.result() for task in tasks], np.float16)
