@@ -1,6 +1,6 @@
 """How a forecaster would have done from past origins, beside the seasonal naive forecast."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -58,14 +58,24 @@ def cross_validate(
 
 
 def validated(
-    validation: Validation, style: FrameStyle, quantiles: Sequence[float], progress: bool | None
+    validation: Validation,
+    style: FrameStyle,
+    quantiles: Sequence[float],
+    progress: bool | None,
+    on_window: Callable[[Outlook, np.ndarray], None] | None = None,
 ) -> tuple[Outlook, ScoredColumns]:
-    """The last outlook, and the columns of all, which start as `Outlook.placed_columns` does."""
+    """The last outlook, and the columns of all, which start as `Outlook.placed_columns` does.
+
+    Args:
+        on_window: is given each origin's outlook as it is issued, and the labels of its rows.
+    """
     panel = validation.panel
     parts = []
     for ahead, known in with_progress(validation, "Validating", validation.n_windows, progress):
         outlook = Outlook(ahead, panel, panel.roles, style)
         parts.append(outlook.placed_columns(quantiles) | known)
+        if on_window:
+            on_window(outlook, known["label"])
     return outlook, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

@@ -16,6 +16,7 @@ from streamcp.terminal.job.options import (
 )
 from streamcp.terminal.options import NO_TABLE, Count, File, Flag, Names, TableOptions
 from streamcp.terminal.outputs import Plot, check_output
+from streamcp.terminal.watch import open_watch
 
 
 def forecast(
@@ -31,6 +32,7 @@ def forecast(
     plot: Path | None = None,
     validate: Count | None = None,
     every: str | None = None,
+    watch: Flag = False,
     state: Path | None = None,
     revise: Flag = False,
     summary: Path | None = None,
@@ -57,6 +59,7 @@ def forecast(
             naive forecast.
         every: With --validate, how far apart forecasts are made, as a number of steps or a duration
             such as 1w; 1 by default.
+        watch: With --validate, step through it in the live view. The results stay the same.
         state: A file to go on from if it exists, and to save to. `report` then shows how the
             forecasts have fared.
         revise: Let a label replace another that was learned for its series and time.
@@ -75,6 +78,7 @@ def forecast(
     from streamcp.terminal.job.holding import hold_state
     from streamcp.terminal.job.opening import open_for_job
     from streamcp.terminal.job.settings import spacing
+    from streamcp.terminal.watch.windows import watched_windows
 
     if validate and (state or future or what_if or total_over or total_by):
         raise ValueError(
@@ -83,13 +87,15 @@ def forecast(
         )
     if every and not validate:
         raise ValueError("--every goes with --validate. The step of the times is --step")
+    if watch and not validate:
+        raise ValueError("--watch steps through past origins, so it needs --validate")
     if future and what_if:
         raise ValueError("--what-if takes the place of --future: give one of them")
     levels, future = OutputOptions(quantiles=quantiles).levels, future or what_if
     image = Plot(plot, file, future, state) if plot else None
     if summary:
         check_output(summary, file, future, state, is_replaced=True)
-    with hold_state(state, wait, file, future) as saved:
+    with open_watch(watch, file) as audience, hold_state(state, wait, file, future) as saved:
         is_of_rows = saved and not (saved.job.panel and saved.job.panel.settings.is_on_steps)
         with open_for_job(
             file, "rows" if is_of_rows else "history", saved, table, keys, model, steps
@@ -102,7 +108,8 @@ def forecast(
             n_steps = spacing(every, "every") or 1
             apart = as_spacing(n_steps if isinstance(n_steps, int) else every)
             validation = Validation(run.panel.settings, run.history, validate, apart)
-            outlook, columns = validated(validation, FrameStyle(), levels, None)
+            with watched_windows(validation, audience, file, form.target) as on_window:
+                outlook, columns = validated(validation, FrameStyle(), levels, None, on_window)
             n_forecasts = 0
         else:
             by = run.total_columns(total_by, total_over)

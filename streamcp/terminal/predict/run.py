@@ -22,6 +22,7 @@ from streamcp.terminal.job.options import OutputOptions
 from streamcp.terminal.job.output import Copied, Output
 from streamcp.terminal.predict.summary import Summary
 from streamcp.terminal.signals import Stop
+from streamcp.terminal.watch.rows import RowFeed
 
 Progress = Callable[[int, int | None], None]
 
@@ -59,10 +60,19 @@ class PredictRun:
         self._start = -math.inf  # Of the present period.
         self._period: list[_Rows] = []
         self._last_line = 0  # Of those that were written.
+        self._written = Replies.blank(np.zeros(0), 0)  # The latest that were.
         self._is_ahead = False  # Whether the state has rows that were not written.
+        self._feed: RowFeed | None = None
 
-    def go(self) -> None:
+    @property
+    def n_rows(self) -> int:
+        """How many rows the table has, if it has been read whole, and otherwise 0."""
+        return len(self._file) if self._file else 0
+
+    def go(self, feed: RowFeed | None = None) -> None:
+        """Answer the rows. The feed is told of each reply, and holds the run up as it likes."""
         job = self._job
+        self._feed = feed
         self._reader.on_quiet = self._catch_up
         try:
             with _progress() as progress:
@@ -82,6 +92,8 @@ class PredictRun:
             warn("the run stopped before the rows could be written in their order, so none is kept")
         else:
             self._saver.save(even_unchanged=True)
+        if feed:
+            feed.finish()
         if job.duplicates and job.duplicates.n_found:
             warn(
                 f"{job.duplicates.n_found:,} rows have the series and the time of another, and "
@@ -101,6 +113,7 @@ class PredictRun:
                 likeness = likeness_of(batch, i, self._state)
                 job.take_row(row.table, likeness, levels, lambda replies: self._write(row, replies))  # noqa: B023
                 self._saver.note_change(may_save=not job.recent_rows.opening.is_in_doubt)
+                self._show(self._written)
                 if i % 256 == 0:
                     progress(*self._reader.progress)
         if not self._stop.number:
@@ -153,9 +166,8 @@ class PredictRun:
                 break
             self._begin(period_start)
             self._is_ahead = True
-            replies[positions] = job.take_period(
-                period_start, rows.table[positions], self._output.levels
-            )
+            answered = job.take_period(period_start, rows.table[positions], self._output.levels)
+            replies[positions] = answered
             is_done[positions] = True
             n_done += len(positions)
             if is_done[n_written]:
@@ -166,6 +178,7 @@ class PredictRun:
             self._is_ahead = n_written < n_done
             if not self._is_ahead:
                 self._saver.note_change()
+            self._show(answered)
 
     def _begin(self, period_start: float) -> None:
         self._start = period_start
@@ -183,6 +196,7 @@ class PredictRun:
             self._write(rows, self._job.take_period(self._start, table, self._output.levels))
             self._is_ahead = False
             self._saver.note_change()
+            self._show(self._written)
 
     def _catch_up(self) -> None:
         with self._stop.deferred():
@@ -194,6 +208,11 @@ class PredictRun:
         self._output.write(rows.copied, replies)
         self.summary.add(replies, rows.table, rows.lines)
         self._last_line = rows.lines.item(-1)
+        self._written = replies
+
+    def _show(self, replies: Replies) -> None:
+        if self._feed:
+            self._feed.add(replies)
 
     def _with_rescue(self, error: Exception) -> Exception:
         """Save what was written, and say in the one message how far the state has got."""

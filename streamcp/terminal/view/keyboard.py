@@ -4,9 +4,10 @@ import os
 import signal
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
+from typing import TextIO
 
 from prompt_toolkit.input import Input, create_input
 from prompt_toolkit.keys import Keys
@@ -26,8 +27,15 @@ _NAMES: dict[str, str] = {
 
 
 class Keyboard:
-    def __init__(self, source: Input) -> None:
+    """The keys that have been typed and not yet obeyed.
+
+    Args:
+        is_dismissed: whether the view is to end, though nobody has pressed the key for that.
+    """
+
+    def __init__(self, source: Input, is_dismissed: Callable[[], bool] = bool) -> None:
         self._source = source
+        self._is_dismissed = is_dismissed
         self.waiting: deque[str] = deque()
 
     def poll(self) -> list[str]:
@@ -35,23 +43,33 @@ class Keyboard:
         presses = [press.key for press in self._source.read_keys()]
         if Keys.ControlC in presses:  # Where it raises no signal, it is a key like any other.
             raise KeyboardInterrupt
-        keys = [_NAMES.get(key, key.lower()) for key in presses] + [QUIT] * self._source.closed
+        keys = [_NAMES.get(key, key.lower()) for key in presses]
+        if self._source.closed or self._is_dismissed():
+            keys.append(QUIT)
         self.waiting.extend(keys)
         return keys
 
 
 @contextmanager
-def open_keyboard() -> Iterator[Keyboard]:
+def open_keyboard(
+    terminal: TextIO | None = None, is_dismissed: Callable[[], bool] = bool
+) -> Iterator[Keyboard]:
     """The terminal's keys as they are pressed. Its mode is restored however the block ends."""
-    source = create_input()
-    with ExitStack() as stack:
-        # By default these signals end the process on the spot, with nothing restored.
-        for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
-            if number := getattr(signal, name, None):  # Windows has only the first.
-                stack.callback(signal.signal, number, signal.signal(number, _exit))
-        stack.enter_context(source.raw_mode())
+    source = create_input(terminal)
+    with source.raw_mode():
         _allow_interrupts(source.fileno())
-        yield Keyboard(source)
+        yield Keyboard(source, is_dismissed)
+
+
+@contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    """Raise SystemExit for the signals that would end the process with nothing restored."""
+    with ExitStack() as stack:
+        for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+            number = getattr(signal, name, None)  # Windows has only the first.
+            if number and signal.getsignal(number) == signal.SIG_DFL:
+                stack.callback(signal.signal, number, signal.signal(number, _exit))
+        yield
 
 
 def _exit(number: int, _: FrameType | None) -> None:

@@ -35,6 +35,14 @@ class Feature(NamedTuple):
     weight: float = 0.0
 
 
+class Action(NamedTuple):
+    """A key of the page's own. It changes what is on show, and makes no move."""
+
+    key: str
+    meaning: str
+    act: Callable[[], None]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Page:
     """One scene in words and panels.
@@ -49,6 +57,7 @@ class Page:
         features_name: what that line starts with.
         conclusion: a panel of text, which goes under the others at its full height.
         landmark: what the key `s` jumps to, if anything.
+        actions: further keys.
     """
 
     heading: Callable[[int], Text]
@@ -61,3 +70,4 @@ class Page:
     features_name: str = "x"
     conclusion: RenderableType | None = None
     landmark: str = ""
+    actions: Sequence[Action] = ()

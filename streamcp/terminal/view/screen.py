@@ -116,7 +116,8 @@ class Screen:
     def _keys(self, has_more: bool) -> Keys:
         jumps = [("s", self.page.landmark)] * bool(self.page.landmark) + [("e", "end")]
         moving = self.keys or (*_STEPPING_KEYS, *jumps)
-        return *moving, *[("v", "more")] * has_more, ("q", "quit")
+        actions = [(action.key, action.meaning) for action in self.page.actions]
+        return *moving, *actions, *[("v", "more")] * has_more, ("q", "quit")
 
     def _heading(self, width: int) -> Text:
         status = Text(f" {self.status} ", "reverse")

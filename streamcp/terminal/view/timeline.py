@@ -48,6 +48,13 @@ class SceneTimeline(Generic[Kind]):
     def latest(self) -> Kind:
         return self._scenes[-1]
 
+    def is_ready(self, seconds: float) -> bool:
+        """Whether `forward` would return at once, after a wait of at most this long.
+
+        That is always so, unless a subclass has its events made in another thread.
+        """
+        return True
+
     def forward(self) -> bool:
         """Show the next scene, if there is one."""
         if self.n_back:

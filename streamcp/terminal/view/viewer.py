@@ -10,7 +10,13 @@ from rich.live import Live
 from rich.text import Text
 
 from streamcp.terminal.console import stdout
-from streamcp.terminal.view.keyboard import ENTER, QUIT, Keyboard, open_keyboard
+from streamcp.terminal.view.keyboard import (
+    ENTER,
+    QUIT,
+    Keyboard,
+    exiting_on_signals,
+    open_keyboard,
+)
 from streamcp.terminal.view.page import Page
 from streamcp.terminal.view.prompt import Prompt
 from streamcp.terminal.view.question import Question
@@ -22,6 +28,7 @@ FRAME_SECONDS = 1 / 40
 MOVING_SECONDS = 0.008  # The longest that a running view makes moves before it draws a frame.
 JUMPING_SECONDS = 0.1  # The same for a jump, in which the moves matter more than the frames.
 MAX_BACKLOG_SECONDS = 0.2
+WAITING_SECONDS = 1.5  # A running view that has had no move for so long says that it waits.
 
 _ASKING_KEYS = (("enter", "play it"), ("backspace", "erase"), ("b", "look back"))
 _LOOKING_KEYS = (("b", "back"), ("space", "forward"), ("enter", "to your move"))
@@ -36,6 +43,7 @@ class Viewer(Generic[Kind]):
 
     Args:
         describe: gives the page of a scene, told whether the run is over.
+        redirects: whether what the program prints meanwhile goes through the view's console.
     """
 
     def __init__(
@@ -44,11 +52,19 @@ class Viewer(Generic[Kind]):
         describe: Callable[[Kind, bool], Page],
         keyboard: Keyboard,
         console: Console,
+        *,
+        redirects: bool = True,
     ) -> None:
         self._timeline = timeline
         self._describe = describe
         self._keyboard = keyboard
-        self._live = Live(console=console, screen=True, auto_refresh=False)
+        self._live = Live(
+            console=console,
+            screen=True,
+            auto_refresh=False,
+            redirect_stdout=redirects,
+            redirect_stderr=redirects,
+        )
         self._speed = SPEEDS.index(10)
         self._due: float | None = None  # When the next move is to be made; None while paused.
         self._drawn: tuple[Kind, object] | None = None
@@ -56,6 +72,7 @@ class Viewer(Generic[Kind]):
         # answering a question (True).
         self._page_turns = {False: 0, True: 0}
         self._panel_turns = 0
+        self._last_move = 0.0  # When the running view last had a move to make.
 
     def run(self) -> None:
         with self._live, suppress(_Quit):
@@ -104,19 +121,13 @@ class Viewer(Generic[Kind]):
         timeline = self._timeline
         if key == QUIT:
             raise _Quit
-        if key in ("+", "=", "-"):
-            step = -1 if key == "-" else 1
-            self._speed = min(max(self._speed + step, 0), len(SPEEDS) - 1)
-        elif key == "x":
-            self._page_turns[False] += 1
-        elif key == "v":
-            self._panel_turns += 1
-        elif key == "p":
-            self._due = None if self._due else time.monotonic()
+        if key == "p":
+            self._last_move = time.monotonic()
+            self._due = None if self._due else self._last_move
         elif key in (" ", "b", "r", ENTER, "s", "e"):
             self._due = None
             if key == " ":
-                timeline.forward()
+                self._go_on(until=lambda scene: True)
             elif key == "b":
                 timeline.back()
             elif key == "s":
@@ -124,24 +135,58 @@ class Viewer(Generic[Kind]):
                     self._go_on(until=lambda scene: scene.is_landmark)
             else:
                 self._go_on(until=lambda scene: key != "e" and scene.ends_round)
+        else:
+            self._adjust(key)
+
+    def _adjust(self, key: str) -> bool:
+        """Obey a key that makes no move, and say whether it was one."""
+        if key in ("+", "=", "-"):
+            step = -1 if key == "-" else 1
+            self._speed = min(max(self._speed + step, 0), len(SPEEDS) - 1)
+        elif key == "x":
+            self._page_turns[False] += 1
+        elif key == "v":
+            self._panel_turns += 1
+        else:
+            page = self._describe(self._timeline.scene, self._timeline.at_end)
+            action = next((action for action in page.actions if action.key == key), None)
+            if action is None:
+                return False
+            action.act()
+            self._drawn = None
+        return True
 
     def _go_on(self, until: Callable[[Kind], bool]) -> None:
-        """Move at full speed. Keys typed meanwhile wait their turn, but p stops it and q quits."""
+        """Move at full speed. Further moves wait their turn, but p stops it and q quits.
+
+        While the next event is slow to come, b stops it too.
+        """
+        timeline = self._timeline
         look = time.monotonic() + JUMPING_SECONDS
-        while self._timeline.forward() and not until(self._timeline.scene):
+        while True:
+            is_ready = timeline.is_ready(JUMPING_SECONDS)
+            if is_ready and (not timeline.forward() or until(timeline.scene)):
+                return
             if time.monotonic() > look:
-                self._draw("jumping")
+                self._draw("jumping" if is_ready else "waiting")
                 keys = self._keyboard.poll()
                 if QUIT in keys:
                     raise _Quit
+                for key in filter(self._adjust, keys):
+                    self._keyboard.waiting.remove(key)
                 if "p" in keys:
                     self._keyboard.waiting.remove("p")
+                    return
+                if "b" in keys and not is_ready:
                     return
                 look = time.monotonic() + JUMPING_SECONDS
 
     def _make_due_moves(self) -> None:
         start = time.monotonic()
         while self._due and self._due <= start and time.monotonic() < start + MOVING_SECONDS:
+            if not self._timeline.is_ready(MOVING_SECONDS):
+                return
+            self._last_move = start
             # A machine that cannot keep up drops the backlog, so slowing down is felt at once.
             self._due = max(self._due, start - MAX_BACKLOG_SECONDS) + 1 / SPEEDS[self._speed]
             if not self._timeline.forward():
@@ -150,6 +195,8 @@ class Viewer(Generic[Kind]):
     def _status(self) -> str:
         if self._timeline.at_end:
             return "ended"
+        if self._due and time.monotonic() > self._last_move + WAITING_SECONDS:
+            return "waiting"
         state = "running" if self._due else "rewound" if self._timeline.n_back else "paused"
         return f"{state} · {SPEEDS[self._speed]}/s"
 
@@ -171,5 +218,5 @@ def open_viewer(
     timeline: SceneTimeline[Kind], describe: Callable[[Kind, bool], Page]
 ) -> Iterator[Viewer[Kind]]:
     """A viewer on the terminal. Its `run` shows the timeline until the user quits."""
-    with open_keyboard() as keyboard:
+    with exiting_on_signals(), open_keyboard() as keyboard:
         yield Viewer(timeline, describe, keyboard, stdout)

@@ -58,6 +58,11 @@ class Validation:
                 "or for a shorter horizon"
             )
 
+    @property
+    def overlaps(self) -> bool:
+        """Whether a step is forecast from more than one origin."""
+        return self.n_windows > 1 and self._every < self.panel.mixer.stack.network.reach
+
     def __iter__(self) -> Iterator[tuple[Ahead, ScoredColumns]]:
         """Each origin's forecasts that have a label, with `label`, `baseline` and `scale`."""
         panel, rows, positions = self.panel, self._rows, self._positions
