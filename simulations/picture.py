@@ -1,12 +1,13 @@
-"""Export real frames of the live view, on synthetic data.
+"""Export real frames of the live view, of synthetic games and of a validation on real data.
 
-python simulations/picture.py      writes view.svg, view-test.svg and view-adaptive.svg in docs
+python simulations/picture.py      writes the files view*.svg in docs
 """
 
 import io
 from itertools import accumulate
 from pathlib import Path
 
+from recording import Recording
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
@@ -16,7 +17,10 @@ from streamcp.game import Settlement
 from streamcp.kernels import Poly
 from streamcp.terminal.play.view.pages import game_page
 from streamcp.terminal.play.view.scene import GameScene
+from streamcp.terminal.view.page import Page
 from streamcp.terminal.view.screen import Screen
+from streamcp.terminal.watch.pages import Pages
+from streamcp.terminal.watch.scene import ReplayScene
 
 DOCS = Path(__file__).parent.parent / "docs"
 # Each picture's Nature and Predictor, and the event that it shows with the number of its round.
@@ -25,6 +29,10 @@ FRAMES = {
     "view-test.svg": ("cohort", "defensive", Tested, 560),
     "view-adaptive.svg": ("abrupt", "adaptive", Settlement, 266),
 }
+VALIDATION = (
+    "forecast river.datasets:AirlinePassengers --target passengers --time month --horizon 12 "
+    "--validate 24"
+)
 
 THEME = TerminalTheme(
     (24, 26, 33),
@@ -61,11 +69,11 @@ TEMPLATE = """\
 """
 
 
-def as_svg(scene: GameScene, title: str) -> str:
+def as_svg(page: Page, title: str) -> str:
     console = Console(
         file=io.StringIO(), width=100, height=29, record=True, color_system="truecolor"
     )
-    console.print(Screen(game_page(scene)))
+    console.print(Screen(page))
     return console.export_svg(title=title, theme=THEME, code_format=TEMPLATE)
 
 
@@ -81,7 +89,13 @@ def main() -> None:
         scenes = accumulate(events, GameScene.after, initial=GameScene.opening(setup, events.rows))
         scene = next(s for s in scenes if isinstance(s.event, kind) and s.event.number == number)
         options = "" if is_default else f" --nature {nature} --predictor {predictor}"
-        (DOCS / name).write_text(as_svg(scene, f"streamcp play{options}"), encoding="utf-8")
+        picture = as_svg(game_page(scene), f"streamcp play{options}")
+        (DOCS / name).write_text(picture, encoding="utf-8")
+    recording = Recording(*VALIDATION.split())
+    replay = accumulate(recording.events, ReplayScene.after, initial=recording.opening)
+    page = Pages().describe(next(scene for scene in replay if scene.n_done == 20))
+    picture = as_svg(page, "streamcp forecast … --validate 24 --watch")
+    (DOCS / "view-watch.svg").write_text(picture, encoding="utf-8")
 
 
 if __name__ == "__main__":
