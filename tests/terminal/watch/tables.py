@@ -9,12 +9,12 @@ ROWS = f"{TIMED} --bounds 0 1000 --no-forest"
 UNTIMED = "--target sales --bounds 0 1000 --drop day"
 
 
-def shops(n_days, names=SHOPS, breaks_at=None):
-    """From the day `breaks_at`, the last shop's sales are far higher, and swing wildly."""
+def shops(n_days, names=SHOPS, breaks_at=None, swing=1):
+    """From the day `breaks_at`, the last shop's sales are far higher, and `swing` times as noisy."""
     days = pd.date_range("2030-01-01", periods=n_days)
     frame = pd.DataFrame([(day, name) for day in days for name in names], columns=["day", "shop"])
     noise = np.random.default_rng(0).normal(size=len(frame))
     if breaks_at is not None:
         is_broken = ((frame["day"] >= days[breaks_at]) & (frame["shop"] == names[-1])).to_numpy()
-        noise[is_broken] = 60 + 25 * noise[is_broken]
+        noise[is_broken] = 60 + swing * noise[is_broken]
     return frame.assign(sales=(500 + 3 * noise).clip(0, 1000).round(2))

@@ -128,7 +128,7 @@ def test_an_alarm_comes_with_the_label_at_which_it_rang(record, command, options
 
 
 def test_alarms_of_rows_without_times_are_those_that_are_written(record):
-    recorder = record("predict", shops(130, ["a"], breaks_at=100), f"{UNTIMED} --delay 2")
+    recorder = record("predict", shops(130, ["a"], breaks_at=100, swing=25), f"{UNTIMED} --delay 2")
     rows = np.flatnonzero(pd.read_csv(io.StringIO(recorder.out))["alarm"]) + 1
     alarms = recorder.scenes()[-1].alarms[::-1]
     assert len(rows)

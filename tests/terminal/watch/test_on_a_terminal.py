@@ -65,6 +65,15 @@ def test_after_q_a_validation_goes_on_to_the_same_results(record, start):
     assert written() == plain.out
 
 
+@pytest.mark.parametrize("no_color", ["", "1"])
+@pytest.mark.slow
+def test_it_has_colour_unless_that_is_turned_off(start, monkeypatch, no_color):
+    monkeypatch.setenv("NO_COLOR", no_color)
+    Path("rows.csv").write_text(shops(4).to_csv(index=False), "utf-8")
+    terminal = start(f"predict rows.csv {ROWS}")
+    assert bool(play.COLOUR.search(terminal.expect("are issued"))) != bool(no_color)
+
+
 @pytest.mark.slow
 def test_rows_for_the_terminal_come_once_the_view_has_closed(record, start):
     plain = record("predict", shops(5), ROWS, watch=False)

@@ -12,7 +12,7 @@ from rich.console import Console
 
 from streamcp.terminal.view.screen import Screen
 from streamcp.terminal.view.timeline import SceneTimeline
-from streamcp.terminal.watch.events import Arrival, Issue, blank_points, unlabelled
+from streamcp.terminal.watch.events import Arrival, Background, Issue, blank_points, unlabelled
 from streamcp.terminal.watch.pages import Pages
 from streamcp.terminal.watch.relay import Relay, RelayTimeline
 from streamcp.terminal.watch.scene import ReplayScene
@@ -113,6 +113,17 @@ def test_any_interval_can_be_drawn(record, ends):
     issued = ReplayScene.opening(subject).after(Issue(unlabelled(points), 1))
     assert "◆" in drawn(issued).split("╰")[0]
     assert "●" in drawn(issued.after(Arrival(points, points)), (200, 60)).split("╰")[0]
+
+
+def test_a_fan_has_no_gap_between_its_steps(record):
+    subject = record("forecast", shops(30), VALIDATION).subject
+    points = blank_points(np.zeros(100), np.arange(100.0))
+    points["lower"] = -1
+    points["upper"] = 1
+    scene = ReplayScene.opening(subject).after(Background(points))
+    for width in range(76, 84):
+        top = drawn(scene, (width, 24)).splitlines()[3]
+        assert set(top.partition("┤")[2].removesuffix(" │")) == {"░"}
 
 
 def test_numbers_have_the_digits_that_tell_them_apart():
