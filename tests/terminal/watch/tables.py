@@ -10,7 +10,7 @@ UNTIMED = "--target sales --bounds 0 1000 --drop day"
 
 
 def shops(n_days, names=SHOPS, breaks_at=None, swing=1):
-    """From the day `breaks_at`, the last shop's sales are far higher, and `swing` times as noisy."""
+    """From the day `breaks_at`, the last shop sells far more, and is `swing` times as noisy."""
     days = pd.date_range("2030-01-01", periods=n_days)
     frame = pd.DataFrame([(day, name) for day in days for name in names], columns=["day", "shop"])
     noise = np.random.default_rng(0).normal(size=len(frame))
