@@ -70,6 +70,10 @@ class Regression(Stack):
         regression.widen([])
         return regression
 
+    @property
+    def has_trees(self) -> bool:
+        return self._trees is not None
+
     def forecast(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         quantiles, memos = self._run_stages(queries)
         # A series with no labels may be as small or large as any that is like it.

@@ -9,6 +9,7 @@ from streamcp._fields import Fields, Written
 from streamcp._numerics.arrays import Floats
 from streamcp.forecasting.experts.network.expert import Network
 from streamcp.forecasting.experts.regression import Regression
+from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
 from streamcp.forecasting.panel.units import unstabilised
 from streamcp.uncertainty.distributions import LEVELS
@@ -47,6 +48,11 @@ class Team:
                 np.nan
             )
         return np.hstack([queries.with_holidays(lagged), quantiles[:, np.newaxis]]), scales, memos
+
+    def tune(self, memory: Memory) -> None:
+        """Tune the network if that is due. A regression without trees is to be quick, so never."""
+        if self.regression is None or self.regression.has_trees:
+            self.network.learn(memory)
 
     def importances(self, weights: Floats) -> dict[Hashable, float]:
         """Those of the regression. The panel adds the network's, which follow the effects."""

@@ -491,7 +491,7 @@ class Panel:
                 was_forecast = np.zeros(len(rows), np.bool_)
                 was_forecast[judged.positions] = True
                 rehearse(self.mixer, memory, rows, places, was_forecast, self._random)
-            self.mixer.stack.network.learn(memory)
+            self.mixer.stack.tune(memory)
         return (
             replace(judged, positions=rows.sources[judged.positions]) if judged.issued else judged
         )
@@ -539,7 +539,7 @@ class Panel:
         network.reach = old.reach
         self.memory.fit_effects()
         network.note(self.memory, np.zeros(0, np.int64))
-        network.learn(self.memory)
+        self.mixer.stack.tune(self.memory)
 
 
 def _whole_series(rows: Table) -> list[slice]:

@@ -56,7 +56,7 @@ def teach(mixer: Mixer, memory: Memory, issued: Issued, rows: Table) -> None:
         regression.learn(queries, memos, labels, places[is_kept], mixer.delay)
         network.note_horizons(queries.horizons)
         network.note(memory, queries.codes)
-        network.learn(memory)
+        mixer.stack.tune(memory)
 
 
 def _as_then(mixer: Mixer, memory: Memory, issued: Issued, rows: Table) -> Queries:

@@ -95,10 +95,11 @@ def test_the_job_fails_if_every_group_does_whatever_is_asked_of_it(spark, tmp_pa
 
 
 def test_every_group_gets_its_own_warnings_though_they_share_a_worker(spark):
-    session, days = spark.newSession(), [day for day in range(60) if day % 3]
+    session = spark.newSession()
     session.conf.set("spark.sql.shuffle.partitions", 1)
-    rows = pd.concat([shops(days, regions="ac"), shops(range(30), regions="b")])
-    with pytest.warns(UserWarning, match="many steps have no row") as caught:
+    rows = shops(range(60), regions="abc")
+    rows.loc[(rows["region"] != "b") & (rows["day"] == 50), "sales"] = 10**7
+    with pytest.warns(UserWarning, match="wildly far") as caught:
         expected = one_process(rows)
     answers = ask(on_spark(session, rows, SCHEMA.replace("date", "int"))).cache()
     assert listed(answers) == listed(expected)

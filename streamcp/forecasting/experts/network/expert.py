@@ -30,6 +30,7 @@ from streamcp.uncertainty.knots import MEDIAN
 
 MIN_LABELS = 200  # With fewer, the prior forecasts alone.
 RETUNING, UPDATING = 1.0, 0.04  # Shares by which the labels grow before each is due.
+UPDATING_BESIDE_TREES = 0.15  # Trees follow the latest labels, so the network need not hurry.
 LABELS_AN_UPDATE, LONGEST_WAIT = 100, 4 * WEEK
 MIN_STEPS, MAX_STEPS, LABELS_A_STEP = 20, 500, 30
 MAX_EXAMPLES, MAX_REACH = 100_000, 1000
@@ -121,7 +122,7 @@ class Network:
             self._tune(memory, until)
             self._n_due = RETUNING * n_labels
             self._n_new[:] = 0
-        elif self._tuned and until == np.inf and self._is_update_due(memory.histories, n_labels):
+        elif self._tuned and until == np.inf and self._is_update_due(memory, n_labels):
             self._update(memory, self._tuned)
             self._n_new[:] = 0
 
@@ -177,9 +178,11 @@ class Network:
             )
         self._further = further
 
-    def _is_update_due(self, histories: Histories, n_labels: int) -> bool:
+    def _is_update_due(self, memory: Memory, n_labels: int) -> bool:
         """Labels that come quickly wait for more, over which an update's fixed cost is spread."""
-        n_spare = self._n_new.sum() - UPDATING * n_labels
+        histories = memory.histories
+        share = UPDATING if memory.axis.is_on_steps else UPDATING_BESIDE_TREES
+        n_spare = self._n_new.sum() - share * n_labels
         if n_spare < 0:
             return False
         busiest = self._n_new.argmax(axis=0, keepdims=True)
