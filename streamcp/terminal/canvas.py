@@ -90,7 +90,7 @@ class Canvas:
         middles = (np.arange(self.width) + 0.5) / self.width
         nearest = np.searchsorted((xs[1:] + xs[:-1]) / 2, middles)
         reach = max(band.reach / (self.x_range[1] - self.x_range[0]), 0.5 / self.width)
-        is_reached = np.abs(xs[nearest] - middles) <= reach
+        is_reached = np.abs(xs[nearest] - middles) <= reach + 1e-9
         lower = _shares(band.lower, self.y_range)[nearest] * self.height
         upper = _shares(band.upper, self.y_range)[nearest] * self.height
         floors = np.arange(self.height)[::-1, np.newaxis]

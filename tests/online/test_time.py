@@ -185,3 +185,15 @@ def test_an_alarm_waits_longer_when_labels_come_many_at_a_time(every, patience):
     model = AdaptiveConformalRegressor((0, 1), time="at", series="shop", forest=False)
     backtest(model, pd.DataFrame({"at": hours, "shop": "a"}), np.arange(400) % 7 / 7, every=every)
     assert model.alarms["a"].patience == loads(dumps(model)).alarms["a"].patience == patience
+
+
+@pytest.mark.parametrize("has_scattered", [True, False])
+def test_labels_that_scatter_ring_the_alarm_and_steady_growth_does_not(has_scattered):
+    days = np.arange(130)
+    noise = np.random.default_rng(0).normal(size=len(days))
+    labels = 100 * np.exp(days / 50 + 0.03 * noise)
+    if has_scattered:
+        labels = 500 + noise * np.where(days < 90, 3, 30 * 1.05 ** (days - 90.0))
+    model = AdaptiveConformalRegressor((0, 5000), time="day", forest=False)
+    backtest(model, pd.DataFrame({"day": days}), labels.clip(0))
+    assert (model.alarm.n_alarms > 0) == has_scattered

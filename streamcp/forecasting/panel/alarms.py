@@ -16,11 +16,14 @@ from streamcp.uncertainty.bets import (
     bet_on_score,
     new_bets,
 )
+from streamcp.uncertainty.errors import MAX_ERROR
 
 MAX_ALARMS = 10_000  # Each keeps a window of 1,000 errors. Further series share one.
 SHARED = -1
 LABELS_PER_PATIENCE, MAX_PATIENCE = 8, 4
 MAX_THRESHOLD = 1e250
+SPAN_MEMORY = 64  # In labels.
+LEEWAY = 1.5  # A span may pass its slow mean by this factor.
 
 
 class SeriesAlarms:
@@ -28,6 +31,9 @@ class SeriesAlarms:
 
     The more of a series' labels are in flight together, the more its errors come in runs, which
     tell the same news many times. So its alarm then rings only at a power of the threshold.
+
+    Errors are measured in their series' span, so a series may grow without ringing. That is held
+    near its slow mean, so labels that suddenly scatter cannot hide in the span that they widen.
 
     Attributes:
         latest: the code of the series that had the last label.
@@ -37,6 +43,7 @@ class SeriesAlarms:
         self.threshold = 100.0
         self.bets: dict[int, Floats] = {}
         self.latest = SHARED
+        self._usual_spans: dict[int, float] = {}
         self._random = np.random.default_rng(seed)
 
     @property
@@ -46,15 +53,19 @@ class SeriesAlarms:
             self.bets[self.latest].view(BETS)["has_rung"].item()
         )
 
-    def bet(self, codes: list[int], errors: Floats, resolution: float) -> np.ndarray:
-        """Bet on the size of each error. Returns whether its series' alarm rang at it."""
+    def bet(self, codes: list[int], errors: Floats, spans: Floats, resolution: float) -> np.ndarray:
+        """Bet on the size of each error, in its span. Says whether its series' alarm rang at it."""
         rang = []
-        for code, error in zip(codes, errors.tolist(), strict=True):
+        for code, error, span in zip(codes, errors.tolist(), spans.tolist(), strict=True):
             bets = self.bets.get(code)
             bets = self._of(code) if bets is None else bets
-            while (outcome := bet_on_score(bets, error, resolution)) == OUT_OF_DRAWS:
+            usual = self._usual_span(code, span)
+            score = _score(error, span, usual)
+            while (outcome := bet_on_score(bets, score, resolution)) == OUT_OF_DRAWS:
                 self._draw_more(bets)
             rang.append(outcome == RANG)
+            if 0 <= code < MAX_ALARMS:
+                self._usual_spans[code] = usual
         self.latest = codes[-1] if codes[-1] < MAX_ALARMS else SHARED
         return np.array(rang)
 
@@ -63,7 +74,7 @@ class SeriesAlarms:
         while bet_on_p_value(self._of(code), 0.0) != RANG:
             pass
 
-    def would_ring(self, code: int, error: float, resolution: float) -> bool:
+    def would_ring(self, code: int, error: float, span: float, resolution: float) -> bool:
         """It changes no later result."""
         bets = self.bets.get(code if code < MAX_ALARMS else SHARED)
         if bets is None:
@@ -73,7 +84,8 @@ class SeriesAlarms:
             state = self._random.bit_generator.state
             self._draw_more(twin)
             self._random.bit_generator.state = state
-        return bet_on_score(twin, error, resolution) == RANG
+        score = _score(error, span, self._usual_span(code, span))
+        return bet_on_score(twin, score, resolution) == RANG
 
     def set_patience(self, code: int, n_in_flight: float) -> None:
         patience = min(1 + int(n_in_flight // LABELS_PER_PATIENCE), MAX_PATIENCE)
@@ -86,6 +98,7 @@ class SeriesAlarms:
             "threshold": self.threshold,
             "codes": list(self.bets),
             "bets": record_fields(bets),
+            "usual_spans": np.array([self._usual_spans.get(code, np.nan) for code in self.bets]),
             "latest": self.latest,
             "random": self._random,
         }
@@ -99,7 +112,17 @@ class SeriesAlarms:
         codes = fields.each("codes", int)
         bets = fields.records("bets", BETS, len(codes))
         alarms.bets = {code: flat(bets[k : k + 1]) for k, code in enumerate(codes)}
+        spans = zip(codes, fields.array("usual_spans", len(codes)).tolist(), strict=True)
+        alarms._usual_spans = {code: span for code, span in spans if span > 0}
         return alarms
+
+    def _usual_span(self, code: int, span: float) -> float:
+        """A running geometric mean, with this span in it. It is quick while the alarm is young."""
+        if code not in self._usual_spans:
+            return span
+        n_bets = self.bets[code].view(np.int64).item(_N_BETS)
+        gain = max(1 / SPAN_MEMORY, 2 / (2 + n_bets))
+        return float(self._usual_spans[code] ** (1 - gain) * span**gain)
 
     def _of(self, code: int) -> Floats:
         code = code if code < MAX_ALARMS else SHARED
@@ -114,4 +137,8 @@ class SeriesAlarms:
         record["n_draws"] = N_DRAWS
 
 
-_THRESHOLD = (BETS.names or ()).index("threshold")
+def _score(error: float, span: float, usual_span: float) -> float:
+    return min(error * max(span / (LEEWAY * usual_span), 1), MAX_ERROR)
+
+
+_THRESHOLD, _N_BETS = map((BETS.names or ()).index, ("threshold", "n_bets"))

@@ -67,7 +67,7 @@ def _finding(verdict: GameVerdict, quantile: float | None) -> str:
             return (
                 f"Sceptic gained, but in round {verdict.overdrawn_in} it staked more than it could "
                 "have paid. Such a gain can come by chance, so its size is no test of the "
-                "forecasts. The Sceptic kelly never risks debt, and gives one."
+                "forecasts. On its own, the Sceptic kelly never risks debt, and gives one."
             )
         case "luck":
             return (

@@ -30,7 +30,6 @@ MAX_POINTS = 2000  # Of a chart.
 MAX_FORECASTS = 50_000  # Of one series. An earlier fan is looked for among so many.
 LARGEST = 1e100  # A chart draws a larger value at this height.
 ALARM_MARK = "!"
-_REACH = 0.501  # With just a half, rounding could leave a column between two steps unshaded.
 
 
 def fan_panel(scene: ReplayScene, code: int) -> Panel:
@@ -129,8 +128,8 @@ def _chart(points: np.ndarray, n_places: int, clock: JobClock, width: int) -> Ch
     return Chart(
         x_range=(-0.5, n_places - 0.5),
         bands=[
-            Band(xs, heights("lower"), heights("upper"), style, _REACH),
-            Band(xs, heights("inner_lower"), heights("inner_upper"), style, _REACH, "▒"),
+            Band(xs, heights("lower"), heights("upper"), style),
+            Band(xs, heights("inner_lower"), heights("inner_upper"), style, character="▒"),
         ],
         curves=curves,
         marks=marks,

@@ -237,6 +237,7 @@ def _alarms(alarms: list[Tagged], threshold: float, latest: int, arguments: Writ
     }
     bets["threshold"] = np.full(len(alarms), float(threshold))
     fields = {"threshold": float(threshold), "codes": list(range(len(alarms))), "bets": bets}
+    fields["usual_spans"] = np.full(len(alarms), np.nan)
     return Tagged(
         "series-alarms",
         fields | {"latest": latest, "random": np.random.default_rng(arguments["seed"])},

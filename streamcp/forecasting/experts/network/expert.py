@@ -20,7 +20,6 @@ from streamcp.forecasting.experts.network.reading import ExampleSource
 from streamcp.forecasting.experts.network.routes import RememberedRoutes
 from streamcp.forecasting.experts.network.sampling import sample_pairs, some_series, weighed_rows
 from streamcp.forecasting.experts.network.tuning import BATCH, Lessons, Tuned
-from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
 from streamcp.forecasting.panel.stretches import Stretches

@@ -110,8 +110,9 @@ class ScoreKeeper(SavedAsArguments):
         """For one forecast that has its row. It changes nothing."""
         assert issued.rows is not None
         rows = replace(issued.rows, labels=np.array([label]))
-        errors, resolution = _errors(issued, issued.numbers()[:, 0], rows, memory, mixer)
-        return self.alarms.would_ring(self.forecasts.codes(rows).item(), errors.item(), resolution)
+        errors, spans, resolution = _errors(issued, issued.numbers()[:, 0], rows, memory, mixer)
+        code = self.forecasts.codes(rows).item()
+        return self.alarms.would_ring(code, errors.item(), spans.item(), resolution)
 
     def record(self, memory: Memory, network: Network) -> None:
         self.forecasts.scorebook.record(lambda found: self.baseline_numbers(found, memory, network))
@@ -206,11 +207,12 @@ def baseline_of(memory: Memory, network: Network) -> Baseline:
 
 def _errors(
     issued: Issued, points: Floats, rows: Table, memory: Memory, mixer: Mixer
-) -> tuple[Floats, float]:
-    """The size of each error in its series' units, and the resolution at which to rank it."""
+) -> tuple[Floats, Floats, float]:
+    """The size of each error in its series' span, that span, and the resolution of their ranks."""
     regression = mixer.stack.regression
     units = mixer.units_of(issued) if regression else memory.histories.units(memory.codes(rows))
     with np.errstate(over="ignore", invalid="ignore"):
         sizes = np.abs(units.measure(rows.labels) - units.measure(points))
     sizes = np.fmin(np.nan_to_num(sizes), MAX_ERROR)
-    return sizes, regression.linear.errors.resolution if regression else 0.0
+    spans = np.where((units.span > 0) & (units.span < np.inf), units.span, 1.0)
+    return sizes, spans, regression.linear.errors.resolution if regression else 0.0
