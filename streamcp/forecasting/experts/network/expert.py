@@ -23,7 +23,7 @@ from streamcp.forecasting.experts.network.tuning import BATCH, Lessons, Tuned
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
 from streamcp.forecasting.panel.stretches import Stretches
-from streamcp.forecasting.panel.summaries import TIME
+from streamcp.forecasting.panel.summaries import LABEL, TIME
 from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
 from streamcp.uncertainty.knots import MEDIAN
 
@@ -218,7 +218,8 @@ class Network:
         reading = ExampleSource(memory, self.seasons, further)
         examples, labels = reading.observed(codes, origins, targets, self._random)
         rows = weighed_rows(codes, examples.frames[:, 1])
-        return Lessons(examples, labels, rows, int(memory.histories.lengths.sum()))
+        nonzero_share = float(np.mean(memory.histories.table[targets, LABEL] != 0))
+        return Lessons(examples, labels, rows, int(memory.histories.lengths.sum()), nonzero_share)
 
 
 def _n_steps(n_labels: int) -> int:

@@ -6,7 +6,7 @@ a factor on the spread.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -44,12 +44,14 @@ class Lessons:
     Attributes:
         rows: those to draw from, of which the ones that weigh more come several times.
         n_labels: how many labels the whole history has.
+        nonzero_share: of the examples' labels, in the user's units.
     """
 
     examples: ExampleBatch
     labels: np.ndarray
     rows: Integers
     n_labels: int
+    nonzero_share: float
 
     @property
     def pace(self) -> float:
@@ -57,7 +59,7 @@ class Lessons:
         return float(min(self.n_labels / FULL_RATE_LABELS, 1) ** 0.5)
 
     def where(self, is_wanted: np.ndarray) -> "Lessons":
-        return Lessons(self.examples, self.labels, self.rows[is_wanted[self.rows]], self.n_labels)
+        return replace(self, rows=self.rows[is_wanted[self.rows]])
 
     def taught(self, start: np.ndarray, n_steps: int, seed: int) -> np.ndarray:
         """Few labels are soon known by heart, so they get small steps, with many units left out."""
@@ -77,9 +79,10 @@ class Lessons:
 class Tuned:
     """A row of weights for each member, in the half precision in which they are saved."""
 
-    def __init__(self, weights: np.ndarray, first_spread: float) -> None:
+    def __init__(self, weights: np.ndarray, first_spread: float, spread_cost: float) -> None:
         self._weights = weights
         self._first_spread = first_spread
+        self._spread_cost = spread_cost
         self._losses = np.zeros((len(TRUSTS), len(SPREADS)))
         self._evidence = 0.0
         self._chosen: tuple[np.ndarray, float] | None = None  # The weights, and the factor.
@@ -108,7 +111,10 @@ class Tuned:
             fit = part.examples, part.labels, part.rows, blocks[1], n_leads, part.n_labels
             if lead_with(weights, *fit):  # The spread must then learn how far the lead reaches.
                 n_steps = max(n_steps, STEPS_FOR_LEADS)
-        tuned = cls(_taught(parts, starts, n_steps, random), 1 + ALLOWANCE * lessons.pace)
+        # Above a label of 0, a wider spread is no caution, and only raises the mean.
+        caution = lessons.nonzero_share
+        first_spread = 1 + caution * ALLOWANCE * lessons.pace
+        tuned = cls(_taught(parts, starts, n_steps, random), first_spread, caution * SPREAD_COST)
         for k, each in enumerate(is_out):
             tuned._judge(
                 slice(k, k + 1), lessons.where(each.all(axis=0)), evidence / N_FOLDS, random
@@ -118,7 +124,7 @@ class Tuned:
     @property
     def choices(self) -> tuple[float, float]:
         """How far to go from the prior, and the factor on the spread."""
-        costs = self._losses * (1 + SPREAD_COST * (SPREADS - self._first_spread) ** 2)
+        costs = self._losses * (1 + self._spread_cost * (SPREADS - self._first_spread) ** 2)
         shares = np.exp((1 - costs / costs.min()) / TIE) if costs.min() > 0 else np.ones_like(costs)
         shares /= shares.sum()
         belief = self._evidence / (self._evidence + DOUBTED)
@@ -151,6 +157,7 @@ class Tuned:
         return {
             "weights": self._weights,
             "first_spread": self._first_spread,
+            "spread_cost": self._spread_cost,
             "losses": self._losses,
             "evidence": self._evidence,
         }
@@ -158,7 +165,7 @@ class Tuned:
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         weights = fields.array("weights", N_MEMBERS, None, dtype=np.float16)
-        tuned = cls(weights, fields.get("first_spread", float))
+        tuned = cls(weights, fields.get("first_spread", float), fields.get("spread_cost", float))
         tuned._losses = fields.array("losses", len(TRUSTS), len(SPREADS))
         tuned._evidence = fields.get("evidence", float)
         return tuned
