@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Hashable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streamcp._text import warn_caller
 from streamcp.data.cells import Row
@@ -34,6 +34,11 @@ class Roles(NamedTuple):
         return self.parts or (self.series,) * (self.series is not None)
 
     @property
+    def time_column(self) -> Hashable:
+        """The name of the time in a table of results, which has one even if the model has none."""
+        return "step" if self.time is None else self.time
+
+    @property
     def by_feature(self) -> dict[Hashable, str]:
         """Each named feature, with the argument that names it."""
         named: dict[Hashable, str] = dict.fromkeys(self.forecasts, "forecasts")
@@ -45,6 +50,10 @@ class Roles(NamedTuple):
         if self.parts:
             return plain_key(tuple(map(row.get, self.parts)))
         return None if self.series is None else plain_key(row.get(self.series))
+
+    def parts_of(self, key: Any) -> tuple[Any, ...]:
+        """The value that a series has in each of its columns."""
+        return key if self.parts else (key,) * len(self.key_columns)
 
     def group_of(self, row: Row) -> Hashable:
         return None if self.group_by is None else plain_key(row.get(self.group_by))
@@ -87,6 +96,13 @@ def lacking(role: str, feature: Hashable, names: Iterable[Hashable]) -> str:
     listed = ", ".join(f"{name!r:.40}" for name in list(names)[:20]) or "none"
     hint = f"its features are {listed}" if nearest is None else f"did you mean {nearest!r}?"
     return f"{role} names the feature {feature!r}, which the row lacks: {hint}"
+
+
+def free_name(name: Hashable, taken: Collection[Hashable]) -> Hashable:
+    """The name of a column, with as many underscores at its end as it needs to be a new one."""
+    while name in taken:
+        name = f"{name}_"
+    return name
 
 
 def nearest_name(feature: Hashable, names: Iterable[Hashable], cutoff: float = 0.75) -> Hashable:

@@ -8,6 +8,7 @@ from streamcp._numerics.arrays import factorised
 from streamcp.forecasting.panel.panel import Panel
 from streamcp.forecasting.panel.scores import briefing as findings
 from streamcp.online.frame_style import FrameStyle
+from streamcp.online.sheets import Sheet
 
 
 class Briefing(NamedTuple):
@@ -34,13 +35,13 @@ def briefing_of(panel: Panel, since: int, style: FrameStyle) -> Briefing:
     panel.record()
     roles = panel.roles
     style = FrameStyle(style.library, numbers=style.numbers)
+    axis = panel.memory.axis.of_walls()
     frames = {}
     for name, found in findings.briefing(panel.forecasts, panel.keeper, since).items():
         keys, codes = factorised([one["series"] for one in found])
-        parts: list[Any] = keys if roles.parts else [(key,) for key in keys]
-        named = {column: [key[k] for key in parts] for k, column in enumerate(roles.key_columns)}
         columns = {c: np.array([one[c] for one in found]) for c in findings.COLUMNS[name][1:]}
         columns = {c: v.astype(np.float64) if v.dtype == object else v for c, v in columns.items()}
-        times = {roles.time or "step": columns.pop("time")}
-        frames[name] = style.frame(named, codes, times, columns, panel.memory.axis.of_walls())
+        times = columns.pop("time")
+        sheet = Sheet.of(roles, keys, codes, times, np.full(len(times), np.nan), axis)
+        frames[name] = style.frame(sheet.with_columns(columns))
     return Briefing(**frames)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp._text import printable
 from streamcp.online.frames import read_column, read_frame
 from streamcp.uncertainty.batch import PredictionBatch
 from streamcp.uncertainty.plotting import COLOUR, axes_or_new
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FAN = (0.05, 0.15, 0.25, 0.35, 0.65, 0.75, 0.85, 0.95)
+LEAST_DRAWN = 0.01  # A part gets a bar if it reaches this share of the largest.
+PART_COLOURS = "C0", "C1", "C2", "C3", "C4", "C5", "C9"
 
 
 def fan_chart(
@@ -38,7 +41,15 @@ def fan_chart(
     draw_fan(ax, x[order], forecasts, quantiles, shown)
     if times is None:
         ax.set_xlabel("row")
-    ax.legend(ncols=6, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
+    return legend_above(ax)
+
+
+def legend_above(ax: "Axes") -> "Axes":
+    legend = ax.legend(
+        ncols=6, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)  # A feature's name may have dollar signs.
     return ax
 
 
@@ -62,6 +73,10 @@ def draw_fan(
     ax.plot(x, forecasts[:, 0], color=COLOUR, lw=1.3, label="forecast")
     if labels is not None:
         ax.plot(x, labels, "k.", markersize=3.5, label="label")
+    _fit_time_axis(ax, x)
+
+
+def _fit_time_axis(ax: "Axes", x: np.ndarray) -> None:
     if x.dtype.kind == "M" or (len(x) and hasattr(x[0], "isoformat")):
         from matplotlib.dates import ConciseDateFormatter
 
@@ -70,15 +85,53 @@ def draw_fan(
 
 
 def draw_outlook(
-    ax: "Axes", past: np.ndarray, labels: Floats, ahead: np.ndarray, predictions: PredictionBatch
+    ax: "Axes",
+    past: np.ndarray,
+    labels: Floats,
+    ahead: np.ndarray,
+    predictions: PredictionBatch,
+    later: Floats | None = None,
 ) -> None:
-    """A series' labels, and the fan of its next steps, which opens from the last of them."""
+    """A series' labels, and the fan of its next steps, which opens from the last of them.
+
+    Args:
+        later: the labels that came for those steps, if they are known.
+    """
     table = predictions.table(np.array(FAN))
     if len(labels):
         table = np.vstack([np.full(table.shape[1], labels[-1]), table])
     ax.plot(past, labels, "k.-", lw=0.8, markersize=3, label="history")
     quantiles = dict(zip(FAN, table[:, 3:].T, strict=True))
     draw_fan(ax, np.append(past[-1:], ahead), table[:, :3], quantiles, None)
+    if later is not None:
+        ax.plot(ahead, later, ".", color="C3", markersize=5, label="label that came")
+
+
+def draw_parts(ax: "Axes", x: np.ndarray, forecasts: Floats, parts: dict[Any, Floats]) -> None:
+    """The level as a line, with a bar above or below it for each other part that matters."""
+    level, *_ = parts.values()
+    sizes = {name: np.abs(parts[name]).max() for name in list(parts)[1:]}
+    least = LEAST_DRAWN * max(sizes.values())
+    drawn = [name for name in sorted(sizes, key=lambda name: -sizes[name]) if sizes[name] > least]
+    # Where there are colours for all, a part has the same one in every series.
+    coloured = list(sizes) if len(sizes) <= len(PART_COLOURS) else drawn
+    pairs = zip(coloured, PART_COLOURS, strict=False)
+    bars = [(name, colour, parts[name]) for name, colour in pairs if name in drawn]
+    if rest := drawn[len(bars) :]:
+        bars.append(("the rest", "0.7", np.sum([parts[name] for name in rest], axis=0)))
+    gap = np.diff(x).min() if len(x) > 1 else 1
+    tops = bottoms = level
+    for name, colour, part in bars:
+        starts = np.where(part > 0, tops, bottoms)
+        label = f" {printable(name):.30}"  # A legend leaves out a label that starts with `_`.
+        ax.bar(x, part, 0.8 * gap, starts, color=colour, lw=0, label=label)
+        tops = tops + part.clip(0)
+        bottoms = bottoms + part.clip(max=0)
+    steps = np.repeat(x, 2) + np.tile([-0.5 * gap, 0.5 * gap], len(x))
+    ax.plot(steps, level.repeat(2), color="0.35", lw=1, ls="--", label="level")
+    ax.plot(x, forecasts, "k.-", lw=1, markersize=5, label="forecast")
+    ax.use_sticky_edges = False
+    _fit_time_axis(ax, x)
 
 
 def calibration_plot(table: Any, labels: Any, *, ax: "Axes | None" = None) -> "Axes":

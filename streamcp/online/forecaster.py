@@ -21,6 +21,7 @@ from streamcp.forecasting.panel import repairs
 from streamcp.forecasting.panel.panel import Panel
 from streamcp.forecasting.panel.scores.keeper import usual_seasons
 from streamcp.forecasting.panel.totals.ahead import forecast_ahead
+from streamcp.online.adjustments import adjustments_in, scores_by_reason
 from streamcp.online.arguments import saved_holidays
 from streamcp.online.briefings import Briefing, briefing_of
 from streamcp.online.estimator import Estimator
@@ -137,19 +138,22 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         with self.lock:
             return self.panel.forget(repairs.spans_of(table, self.panel.memory, self.panel.known()))
 
-    def forecast_distribution(self, future: Any = None) -> Outlook:
+    def forecast_distribution(self, future: Any = None, *, adjustments: Any = None) -> Outlook:
         """Issue the next steps of every series, each from its own last label.
 
         Args:
             future: a frame or a list of dict rows with the features of those steps, if any change
                 with time. Only the series that it has are forecast. A new one is sized by its
                 constant features.
+            adjustments: a frame or a list of dict rows, with any of the series' columns, the
+                time's, `until`, `factor` or `add`, and `reason`. A blank stands for all. They
+                change the outlook, but the model learns from its own forecasts, and keeps both.
         """
-        return self._outlook(future, opens=True)
+        return self._outlook(future, adjustments, opens=True)
 
-    def what_if(self, future: Any = None) -> Outlook:
+    def what_if(self, future: Any = None, *, adjustments: Any = None) -> Outlook:
         """What `forecast_distribution` would give. It issues nothing, and changes nothing."""
-        return self._outlook(future, opens=False)
+        return self._outlook(future, adjustments, opens=False)
 
     @overload
     def forecast(
@@ -184,6 +188,17 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         """What needs attention after the last call that learned, and in the latest forecasts."""
         with self.lock:
             return briefing_of(self.panel, self._n_settled_before, self.style)
+
+    def adjustment_scores(self) -> Any:
+        """A frame that says, for each reason, whether its adjustments made the errors smaller.
+
+        It has `n_labels` and `n_open`, which count the adjusted forecasts that have met their
+        labels and those that wait. `error` is their mean absolute error and `bias` their mean
+        excess over the labels. `unadjusted_error` and `unadjusted_bias` are those of the same
+        forecasts without that reason's adjustments. `helped` compares the two errors.
+        """
+        with self.lock:
+            return scores_by_reason(self.panel.forecasts, self.style)
 
     def read(self, X: Any, y: Any) -> tuple[Table, FrameStyle]:
         """The frame as the panel takes it."""
@@ -277,7 +292,8 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         yield
         self._n_settled_before = n_settled
 
-    def _outlook(self, future: Any, opens: bool) -> Outlook:
+    def _outlook(self, future: Any, adjustments: Any, opens: bool) -> Outlook:
+        lines = [] if adjustments is None else adjustments_in(adjustments, self.roles)
         with self.lock:
             table, style = None, self.style
             if isinstance(future, list | tuple):
@@ -288,7 +304,7 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
                 frame = read_frame(future, self.time)
                 table = read_placed(frame, self.roles)
                 style = style if style.library else FrameStyle.of(frame, self.time)
-            ahead = forecast_ahead(self.panel, self.horizon, table, opens=opens)
+            ahead = forecast_ahead(self.panel, self.horizon, table, lines, opens=opens)
             return Outlook(ahead, self.panel, self.roles, style)
 
     @classmethod

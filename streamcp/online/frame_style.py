@@ -9,10 +9,11 @@ import narwhals as nw
 import numpy as np
 
 from streamcp._fields import SavedAsArguments
-from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.arrays import Floats
 from streamcp.data.times import DAY, NUMBER_UNITS, number_unit
 from streamcp.data.zones import instants_of
 from streamcp.forecasting.panel.calendar.axis import Axis
+from streamcp.online.sheets import Sheet
 
 
 @dataclass
@@ -47,28 +48,31 @@ class FrameStyle(SavedAsArguments):
                 style.numbers = number_unit(first)
         return style
 
-    def frame(
-        self,
-        keys: dict[Hashable, list[Any]],
-        codes: Integers,
-        times: dict[Any, Floats],
-        numbers: dict[str, Any],
-        axis: Axis,
-    ) -> Any:
-        """With the keys at each row's code, then these times on the axis, then the numbers."""
-        backend: Any = self.library or "pandas"
-        frame = nw.from_dict(numbers, backend=backend)
-        placed = {
-            name: nw.from_dict({"": parts}, backend=backend)[""][codes]
-            for name, parts in keys.items()
-        }
-        placed |= {name: self._times(column, axis) for name, column in times.items()}
-        added = [nw.maybe_reset_index(column).alias(name) for name, column in placed.items()]
-        order = [*range(len(numbers), len(numbers) + len(added)), *range(len(numbers))]
-        return frame.with_columns(*added)[:, order].to_native()
+    @property
+    def backend(self) -> Any:
+        return self.library or "pandas"
+
+    def frame(self, sheet: Sheet) -> Any:
+        columns = {name: self._keys(parts)[sheet.codes] for name, parts in sheet.keys.items()}
+        for name, values in sheet.columns.items():
+            if name in sheet.time_names:
+                columns[name] = self._times(values, sheet.axis)
+            else:
+                columns[name] = nw.new_series("", values, backend=self.backend)
+        # narwhals' `from_dict` would drop a column's zone.
+        first, *rest = (nw.maybe_reset_index(columns[name]).alias(name) for name in columns)
+        return first.to_frame().with_columns(*rest).to_native()
+
+    def _keys(self, parts: list[Any]) -> Any:
+        """Whole numbers stay whole beside blanks, which pandas would turn into floats."""
+        column = nw.from_dict({"": parts}, backend=self.backend)[""]
+        if column.implementation.is_pandas() and {*map(type, parts)} == {int, type(None)}:
+            native = nw.get_native_namespace(column).Series(parts, dtype="Int64")
+            return nw.from_native(native, series_only=True)
+        return column
 
     def _times(self, times: Floats, axis: Axis) -> Any:
-        backend: Any = self.library or "pandas"
+        backend = self.backend
         if self.numbers or not axis.is_dated:
             seconds, start, _ = NUMBER_UNITS[self.numbers] if self.numbers else (DAY, 0, None)
             return nw.new_series(

@@ -1,23 +1,28 @@
-"""The next steps of many series: as arrays, a long frame, paths, totals and a picture."""
+"""The next steps of many series: as arrays and frames, with paths, totals, plans and reasons."""
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from streamcp._numerics.arrays import Floats, factorised
-from streamcp._text import warn_caller
+from streamcp._numerics.arrays import Floats
 from streamcp.data.keys import plain_key
 from streamcp.data.roles import Roles
 from streamcp.data.times import DAY
 from streamcp.forecasting.panel.panel import Panel
+from streamcp.forecasting.panel.reasons.parts import parts_of
+from streamcp.forecasting.panel.reasons.wording import in_words
 from streamcp.forecasting.panel.scores.keeper import usual_seasons
 from streamcp.forecasting.panel.totals.ahead import Ahead
-from streamcp.forecasting.panel.totals.paths import Paths, SeriesPaths, TotalPaths
-from streamcp.forecasting.panel.totals.sums import members_of, summed, sums_among, totals_of
-from streamcp.online.arguments import series_roles, whole_number
-from streamcp.online.charts import draw_outlook
+from streamcp.forecasting.panel.totals.basis import Basis, SeriesBasis, TotalBasis
+from streamcp.forecasting.panel.totals.periods import past_totals
+from streamcp.forecasting.panel.totals.sums import Summands
+from streamcp.online.arguments import whole_number
+from streamcp.online.charts import draw_outlook, draw_parts, legend_above
 from streamcp.online.frame_style import FrameStyle
+from streamcp.online.grouping import SeriesGroups, as_over
+from streamcp.online.sheets import Sheet
 from streamcp.uncertainty import Prediction
 from streamcp.uncertainty.batch import PredictionBatch, column_names
 from streamcp.uncertainty.plotting import axes_or_new
@@ -26,14 +31,29 @@ from streamcp.uncertainty.prediction import as_levels
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-STEP = "step"  # The name of the time's column, for a model that has none.
 MAX_DRAWS = 1_000_000_000  # Of `sample`, which returns them all.
-# Totals are read off so many paths: fewer where there are many rows.
-MOST_PATHS, LEAST_PATHS, DRAWS_FOR_TOTALS = 4000, 1000, 100_000_000
+
+
+class PlanLevel(NamedTuple):
+    """One level of a plan.
+
+    Attributes:
+        plan: for each of its forecasts, the number that adds up.
+        placed: the level's name, the series and the time of each.
+    """
+
+    name: str
+    outlook: "Outlook"
+    plan: Floats
+    placed: Sheet
 
 
 class Outlook(PredictionBatch):
-    """A `Prediction` for each series and step. Its arrays are in the order of `to_frame`."""
+    """A `Prediction` for each series and step. Its arrays are in the order of `to_frame`.
+
+    Attributes:
+        roles: the names of the columns of its series and its time.
+    """
 
     def __init__(
         self,
@@ -41,20 +61,20 @@ class Outlook(PredictionBatch):
         panel: Panel,
         roles: Roles,
         style: FrameStyle,
-        paths: Paths | None = None,
+        basis: Basis | None = None,
     ) -> None:
         self.keys = ahead.keys
         self.axis = ahead.axis
-        self.is_total = isinstance(paths, TotalPaths)
+        self.roles = roles
+        self.is_total = isinstance(basis, TotalBasis)
         self._panel = panel
-        self._roles = roles
         self._style = style
         # Totals also have the rows that are not shown: closed times, and those of late series.
         self._whole = ahead
-        self._whole_paths: Paths = paths or SeriesPaths(panel, ahead)
+        self._whole_basis: Basis = basis or SeriesBasis(panel, ahead)
         is_all_shown = ahead.is_shown.all()
         self.ahead = ahead if is_all_shown else ahead[ahead.is_shown]
-        self._paths = self._whole_paths if is_all_shown else self._whole_paths[ahead.is_shown]
+        self.basis = self._whole_basis if is_all_shown else self._whole_basis[ahead.is_shown]
 
     @property
     def seasons(self) -> list[int]:
@@ -68,7 +88,7 @@ class Outlook(PredictionBatch):
         return self.ahead.predictions.one(i)
 
     def part(self, which: Any) -> "Outlook":
-        return Outlook(self.ahead[which], self._panel, self._roles, self._style, self._paths[which])
+        return self._with(self.ahead[which], self.basis[which], self.roles)
 
     @property
     def forecast(self) -> Floats:
@@ -78,6 +98,10 @@ class Outlook(PredictionBatch):
     @property
     def mean(self) -> Floats:
         return self.ahead.predictions.mean
+
+    @property
+    def is_adjusted(self) -> bool:
+        return self.ahead.unadjusted is not None
 
     def interval(self, confidence_level: float | None = None) -> Floats:
         return self.ahead.predictions.interval(confidence_level)
@@ -91,7 +115,8 @@ class Outlook(PredictionBatch):
         Each row's values follow its quantiles. They go together, across horizons and series, as
         past errors have.
         """
-        n_paths, seed = whole_number(n_paths, "n_paths", least=1), whole_number(seed, "seed")
+        n_paths = whole_number(n_paths, "n_paths", least=1)
+        seed = whole_number(seed, "seed")
         if (
             n_paths * len(self) > MAX_DRAWS
             or n_paths * self.ahead.horizons.max(initial=1) > MAX_DRAWS / 100
@@ -100,17 +125,19 @@ class Outlook(PredictionBatch):
                 f"{n_paths:,} paths of these forecasts would not fit in memory: ask for fewer"
             )
         paths = np.empty((len(self), n_paths))
-        for rows, values in self._paths.draws(n_paths, seed) if len(self) else ():
+        for rows, values in self.basis.draws(n_paths, seed) if len(self) else ():
             paths[rows] = values
         return paths.T
 
     def total(
-        self, over: int | None = None, by: Hashable | Sequence[Hashable] = None, *, seed: int = 0
+        self, over: Any = None, by: Hashable | Sequence[Hashable] = None, *, seed: int = 0
     ) -> "Outlook":
         """Sums, as forecasts like these. Their quantiles come from paths, and are not guaranteed.
 
         Args:
-            over: add up so many next steps. The total has the time of the last.
+            over: add up so many next steps, or each period of the calendar, such as "1mo" or "1q",
+                whose end the forecasts reach. The part of a period that has passed counts as it
+                was observed. A total has the time of its last step.
             by: add up the series that agree in these columns of the key. With [], all of them.
             seed: for the paths.
         """
@@ -118,128 +145,156 @@ class Outlook(PredictionBatch):
             raise ValueError(
                 "say what to add up: over= some steps, by= columns of the key, or both"
             )
-        if not len(self):
-            raise ValueError("there are no forecasts to add up")
-        over = None if over is None else whole_number(over, "over", least=1)
-        roles, group_keys = self._grouped(by, self.keys)
-        ahead, parts = self._whole, self._whole_paths
-        if by is not None and not self.is_total:
-            is_part = self._check_parts(by, group_keys)[ahead.codes]
-            ahead, parts = (ahead, parts) if is_part.all() else (ahead[is_part], parts[is_part])
-        keys, groups = factorised([group_keys[code] for code in ahead.codes.tolist()])
-        is_counted = bool(self._panel.memory.n_rows)  # Such series are taken to end together.
-        origins = np.zeros(len(ahead)) if is_counted else self.axis.positions(ahead.origins)
-        members, horizons = members_of(ahead, groups, origins, over)
-        n_paths = min(max(DRAWS_FOR_TOTALS // len(self), LEAST_PATHS), MOST_PATHS)
-        sums = summed(parts.draws(n_paths, whole_number(seed, "seed")), members, n_paths)
-        totals = totals_of(ahead, keys, groups, members, horizons, sums)
-        paths = TotalPaths(
-            parts,
-            members,
-            ahead.codes,
-            groups,
-            ahead.horizons - horizons,
-            over or 1,
-            np.arange(len(totals)),
-        )
-        return Outlook(totals, self._panel, roles, self._style, paths)
+        seed = whole_number(seed, "seed")
+        grouping = SeriesGroups.by(by, self.roles)
+        totals, basis = self._summands([grouping], over).totals(grouping.keys(self.keys), seed)
+        return self._with(totals, basis, grouping.of_totals)
 
-    @property
-    def placing(self) -> list[Any]:
-        """The names of the columns of the series, of the time and of the origin."""
-        return [
-            *self._roles.key_columns,
-            STEP if self._roles.time is None else self._roles.time,
-            "origin",
+    def plan(
+        self, levels: Sequence[Any], quantiles: Sequence[float] = (), *, over: Any = None
+    ) -> Any:
+        """One frame for several levels, with a number that adds up exactly from each to the next.
+
+        It has `level`, which is "total" or names the level's columns, then the series' columns,
+        blank where they are added up, the time's, `plan`, and the rest of `to_frame`. The plan is
+        the mean, since means add up and medians do not. The quantiles are each level's own.
+
+        Args:
+            levels: lists of columns of the key, such as [[], ["store"], ["store", "item"]].
+            over: as `total` takes it, for a plan by the month or the quarter.
+        """
+        sheets = [
+            level.placed.with_forecasts({"plan": level.plan} | level.outlook.columns(quantiles))
+            for level in self.plan_levels(levels, over=over)
         ]
+        return self._style.frame(Sheet.stacked(sheets))
 
-    def placed_columns(self, quantiles: Sequence[float] = ()) -> dict[str, np.ndarray]:
-        """The series' codes, the times, their offsets, the origins and the rest of `to_frame`."""
-        ahead, levels = self.ahead, as_levels(quantiles).ravel()
-        numbers = dict(zip(column_names(levels), self.table(levels).T, strict=True))
-        placed = {name: getattr(ahead, name) for name in ("codes", "times", "offsets", "origins")}
-        own = {"horizon": ahead.horizons, "forecast": numbers["forecast"], "mean": self.mean}
-        return placed | own | numbers
+    def plan_levels(
+        self, levels: Sequence[Any], *, over: Any = None, decimals: int | None = None
+    ) -> list[PlanLevel]:
+        """The levels of `plan`, each as an outlook. All have the same series and times in them.
+
+        Args:
+            decimals: round the plan of each series to so many, before it is added up.
+        """
+        if not isinstance(levels, list | tuple) or not levels or None in levels:
+            raise ValueError(
+                'levels is a list of lists of columns, such as [[], ["store"], ["store", "item"]]'
+            )
+        groupings = [SeriesGroups.by(level, self.roles) for level in levels]
+        summands = self._summands([*groupings, SeriesGroups.by([], self.roles)], over)
+        amounts, scale = summands.plan(None if decimals is None else 10.0**decimals)
+        found = []
+        for grouping in groupings:
+            name = ", ".join(map(str, grouping.of_totals.key_columns)) or "total"
+            if over is None and not grouping.joins_series:
+                ahead = replace(summands.ahead, is_shown=np.ones(len(amounts), np.bool_))
+                outlook = self._with(ahead, summands.basis, self.roles)
+                sums: np.ndarray = amounts
+            else:
+                totals, basis = summands.totals(grouping.keys(self.keys), seed=0)
+                outlook = self._with(totals, basis, grouping.of_totals)
+                sums = np.bincount(basis.members, amounts)
+            placed = outlook.placed.as_level(name, self.roles)
+            found.append(PlanLevel(name, outlook, sums / scale, placed))
+        return found
+
+    def explain(self) -> Any:
+        """A frame that splits each forecast into parts, in the label's units, which add up to it.
+
+        It has the series' columns, the time's, `forecast`, `level`, `trend`, `season`, `holidays`
+        if the model has any, and a column for each feature. Adjusted forecasts also have
+        `adjustment`, and totals over calendar periods `observed`. A feature's part is what went
+        with it in the past, and need not be its cause.
+        """
+        return self._style.frame(
+            self.placed.with_columns({"forecast": self.forecast} | self.parts())
+        )
+
+    def parts(self) -> dict[Any, Floats]:
+        """The parts of `explain`, as arrays."""
+        return parts_of(self.ahead, self.basis)
+
+    def in_words(self, series: Hashable = None) -> str:
+        """The largest parts in a sentence: those of one series or, by default, of all together."""
+        outlook = self if series is None else self.part(self.ahead.codes == self._code_of(series))
+        return in_words(outlook.ahead, outlook.parts())
 
     def to_frame(self, quantiles: Sequence[float] = ()) -> Any:
         """A long frame, of the library that the history came in.
 
         It has the series' columns, the time's, `origin`, `horizon`, `forecast`, `mean`, `lower`,
-        `upper`, and a column such as `q0.1` for each quantile.
+        `upper`, and a column such as `q0.1` for each quantile. If the forecasts were adjusted,
+        `unadjusted` has the model's own.
         """
-        return self.frame_of(self.placed_columns(quantiles))
+        return self._style.frame(self.placed.with_forecasts(self.columns(quantiles)))
 
-    def frame_of(self, columns: dict[str, np.ndarray]) -> Any:
-        (_, codes), (_, times), _, (_, origins), *numbers = columns.items()
-        (*names, time, origin), keys = self.placing, list(map(self.key_parts, self.keys))
-        named = {name: [parts[k] for parts in keys] for k, name in enumerate(names)}
-        return self._style.frame(
-            named, codes, {time: times, origin: origins}, dict(numbers), self.axis
-        )
+    def columns(self, quantiles: Sequence[float] = ()) -> dict[Any, np.ndarray]:
+        """The columns of `to_frame` from `origin` on, as arrays."""
+        ahead = self.ahead
+        levels = as_levels(quantiles).ravel()
+        numbers = dict(zip(column_names(levels), self.table(levels).T, strict=True))
+        found = {"origin": ahead.origins, "horizon": ahead.horizons}
+        found |= {"forecast": numbers["forecast"], "mean": self.mean} | numbers
+        return found if ahead.unadjusted is None else found | {"unadjusted": ahead.unadjusted}
 
-    def key_parts(self, key: Any) -> tuple[Any, ...]:
-        """The value that a series has in each of its columns."""
-        return key if self._roles.parts else (key,) * len(self._roles.key_columns)
+    @property
+    def placed(self) -> Sheet:
+        """The series and the time of each row."""
+        ahead = self.ahead
+        return Sheet.of(self.roles, self.keys, ahead.codes, ahead.times, ahead.offsets, self.axis)
 
     def course(self, code: int) -> tuple[np.ndarray, Floats, np.ndarray, "Outlook"]:
         """For a picture: the times and labels of a series' recent past, and its own outlook."""
-        own = self.part(self.ahead.codes == code)
-        backs, labels = self._paths.past(
-            code, max(4 * own.ahead.horizons.max(), 3 * [*self.seasons, 0][0], 30)
-        )
-        past, ahead = (
-            self.axis.after(own.ahead.origins[:1].repeat(len(backs)), -backs),
-            own.ahead.times,
-        )
-        if self.axis.is_dated:
-            return past.astype("M8[s]"), labels, ahead.astype("M8[s]"), own
-        return past / DAY, labels, ahead / DAY, own
+        outlook = self.part(self.ahead.codes == code)
+        n_steps = max(4 * outlook.ahead.horizons.max(), 3 * [*self.seasons, 0][0], 30)
+        past, labels = past_totals(outlook.ahead, outlook.basis, code, n_steps)
+        return self.drawn_times(past), labels, self.drawn_times(outlook.ahead.times), outlook
+
+    def drawn_times(self, times: Floats) -> np.ndarray:
+        """Times on the axis as a picture takes them: as dates, or as numbers of steps."""
+        return times.astype("M8[s]") if self.axis.is_dated else times / DAY
 
     def plot(self, series: Hashable = None, *, ax: "Axes | None" = None) -> "Axes":
         """One series' history and fan; by default, the first's. It needs the `plot` extra."""
-        shown = {self.keys[code]: code for code in dict.fromkeys(self.ahead.codes.tolist())}
-        key = next(iter(shown)) if series is None else plain_key(series)
-        if key not in shown:
-            raise ValueError(f"the series {series!r:.60} is not among the forecasts")
-        draw_outlook(ax := axes_or_new(ax, (9, 3.6)), *self.course(shown[key]))
-        ax.legend(ncols=6, loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderpad=0)
-        return ax
+        course = self.course(self._code_of(series))
+        ax = axes_or_new(ax, (9, 3.6))
+        draw_outlook(ax, *course)
+        return legend_above(ax)
+
+    def plot_parts(self, series: Hashable = None, *, ax: "Axes | None" = None) -> "Axes":
+        """The parts of one series' forecasts, as bars that stand on its level or hang from it."""
+        outlook = self.part(self.ahead.codes == self._code_of(series))
+        ax = axes_or_new(ax, (9, 3.6))
+        draw_parts(ax, self.drawn_times(outlook.ahead.times), outlook.forecast, outlook.parts())
+        return legend_above(ax)
 
     def __repr__(self) -> str:
         return f"<Outlook of {len(self):,} forecasts for {len(set(self.ahead.codes)):,} series>"
 
-    def _check_parts(self, by: Any, group_keys: list[Hashable]) -> np.ndarray:
-        """Whether each series is to be added. It says which the totals leave out."""
-        memory = self._panel.memory
-        codes = np.unique(self.ahead.codes).tolist()
-        present = [self.keys[code] for code in codes]
-        groups, which = factorised([group_keys[code] for code in codes])
-        others = list(set(memory.living()).difference(present))
-        pairs = zip(others, self._grouped(by, others)[1], strict=True)
-        if absent := sorted((key for key, group in pairs if group in set(groups)), key=str):
-            listed = ", ".join(f"{key!r:.60}" for key in absent[:5])
-            warn_caller(
-                f"the totals leave out {len(absent):,} series that were not forecast: {listed}"
-            )
-        is_part = np.ones(len(self.keys), np.bool_)
-        for k in sums_among(memory.histories, present, which):
-            warn_caller(
-                f"the series {present[k]!r:.60} is the sum of the others, so totals leave it out"
-            )
-            is_part[codes[k]] = False
-        return is_part
+    def _with(self, ahead: Ahead, basis: Basis, roles: Roles) -> "Outlook":
+        return Outlook(ahead, self._panel, roles, self._style, basis)
 
-    def _grouped(self, by: Any, keys: list[Hashable]) -> tuple[Roles, list[Hashable]]:
-        """The roles of the totals, and the key of the one that each of these series goes into."""
-        if by is None:
-            return self._roles, keys
-        columns = self._roles.key_columns
-        roles = series_roles(self._roles.time, list(by) if isinstance(by, tuple) else by)
-        for name in roles.key_columns:
-            if name not in columns:
-                raise ValueError(
-                    f"by takes columns of the series' key, {list(columns)}, and {name!r:.60} is "
-                    "not one. To add up by it, make it a part of series="
-                )
-        rows = (dict(zip(columns, self.key_parts(key), strict=True)) for key in keys)
-        return roles, list(map(roles.series_of, rows))
+    def _code_of(self, series: Hashable) -> int:
+        """That of a series that has forecasts. None stands for the first."""
+        shown = {self.keys[code]: code for code in dict.fromkeys(self.ahead.codes.tolist())}
+        key = next(iter(shown), None) if series is None else plain_key(series)
+        if key not in shown:
+            raise ValueError(f"the series {series!r:.60} is not among the forecasts")
+        return shown[key]
+
+    def _summands(self, groupings: Sequence[SeriesGroups], over: Any) -> Summands:
+        """The rows that go into the totals of the last grouping, which is the coarsest."""
+        over = as_over(over)
+        if not len(self):
+            raise ValueError("there are no forecasts to add up")
+        ahead = self._whole
+        basis = self._whole_basis
+        joining = [grouping for grouping in groupings if grouping.joins_series]
+        if joining and not self.is_total:
+            joining[-1].warn_of_absent(ahead, self._panel.memory)
+            for grouping in sorted(joining, key=lambda each: -len(each.of_totals.key_columns)):
+                if not (is_added := grouping.is_added(ahead, self._panel.memory)).all():
+                    ahead = ahead[is_added]
+                    basis = basis[is_added]
+        return Summands.of(ahead, basis, groupings[-1].keys(self.keys), over)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Literal
 
 from streamcp.data.cells import EPOCH
+from streamcp.data.spans import MONTH_NAMES
 from streamcp.data.times import is_real_offset
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -18,7 +19,6 @@ MAX_LENGTH = 200
 FIRST_BARE_YEAR, LAST_YEAR = 1500, 2200
 
 _EXCEL_EPOCH = dt.datetime(1899, 12, 30)
-_MONTHS = "january february march april may june july august september october november december"
 _CLOCK = r"(\d\d?)(?:[:.h](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)?"
 _ZONE = r" ?(z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK + _ZONE)
@@ -188,7 +188,7 @@ def _named_days(date: re.Match[str]) -> Iterator[tuple[None, dt.datetime]]:
 
 def _month(word: str) -> int | None:
     """The number of the month whose name starts so."""
-    return next((n for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(word)), None)
+    return next((n for n, name in enumerate(MONTH_NAMES, 1) if name.startswith(word)), None)
 
 
 def _day(year: str, month: str, day: str) -> dt.datetime:

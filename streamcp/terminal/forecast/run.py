@@ -1,6 +1,6 @@
 """One run of `forecast`: what it reads, what it learns, and what it forecasts."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +10,18 @@ import numpy as np
 from streamcp.data.steps import check_step_unit
 from streamcp.data.table import Table
 from streamcp.data.times import DAY
-from streamcp.files.sources.cells import fold
+from streamcp.forecasting.panel.adjustments.lines import Adjustment
 from streamcp.forecasting.panel.replay.tally import RunTally
 from streamcp.forecasting.panel.totals.ahead import forecast_ahead
+from streamcp.forecasting.panel.totals.periods import check_over
 from streamcp.online.frame_style import FrameStyle
 from streamcp.online.outlook import Outlook
+from streamcp.terminal.forecast.adjustments import read_adjustment_file
+from streamcp.terminal.forecast.options import PlanOptions
 from streamcp.terminal.job.key_options import NO_KEYS
 from streamcp.terminal.job.opening import Opened, bounds_of, start
 from streamcp.terminal.job.reading import open_reader
-from streamcp.terminal.options import TableOptions, split_lists
+from streamcp.terminal.options import TableOptions
 
 
 class ForecastRun:
@@ -64,6 +67,17 @@ class ForecastRun:
             start(self.state, {})
         self.tally = RunTally(self.state.job)
 
+    def check(self, plans: PlanOptions) -> None:
+        """Refuse totals that cannot be had, before anything is learned."""
+        check_over(plans.over, self.panel.memory.axis, self.horizon)
+        plans.by(self.panel.roles)
+        plans.levels(self.panel.roles)
+
+    def read_adjustments(self, file: Path | None, options: TableOptions) -> list[Adjustment]:
+        if file is None:
+            return []
+        return read_adjustment_file(file, options, self.state.form, self.panel.roles)
+
     def read_future(self, file: Path | None, options: TableOptions) -> Table | None:
         """It needs the features that change with time, by the history, which is not yet learned."""
         features = self._planned()
@@ -99,25 +113,11 @@ class ForecastRun:
         self.tally.add_history(job.admit(history) if len(history) else history)
         self.tally.note_series()
 
-    def forecast(self, future: Table | None, *, opens: bool) -> Outlook:
-        ahead = forecast_ahead(self.panel, self.horizon, future, opens=opens)
+    def forecast(
+        self, future: Table | None, adjustments: list[Adjustment], *, opens: bool
+    ) -> Outlook:
+        ahead = forecast_ahead(self.panel, self.horizon, future, adjustments, opens=opens)
         return Outlook(ahead, self.panel, self.panel.roles, FrameStyle())
-
-    def total_columns(self, names: Sequence[str], over: int | None) -> list[Hashable] | None:
-        """Those of --total-by, checked before anything is learned."""
-        if over and over > self.horizon:
-            raise ValueError(f"--total-over is at most the horizon, {self.horizon:,}")
-        known = {fold(str(name)): name for name in self.panel.roles.key_columns}
-        wanted = list(map(fold, split_lists(names, lambda name: fold(name) in known)))
-        if wanted == ["all"] and "all" not in known:
-            return []
-        for name in wanted:
-            if name not in known:
-                listed = "".join(f"{column}, " for column in known.values())
-                raise ValueError(
-                    f"--total-by takes columns of --series ({listed}or all), not {name!r:.60}"
-                )
-        return [known[name] for name in wanted] or None
 
     def _planned(self) -> list[Hashable]:
         """Whether transactions keep their features shows only once they have been summed."""

@@ -7,8 +7,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from streamcp.forecasting.panel.scores.validation import ScoredColumns, Validation, scores
+from streamcp.forecasting.panel.scores.validation import Validation, scores
 from streamcp.online.charts import quantile_columns
+from streamcp.online.cross_validation import Validated
 from streamcp.online.outlook import Outlook
 from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stderr
@@ -20,8 +21,9 @@ _TITLES = {"bias": "Bias", "mae": "MAE", "mase": "MASE", "pinball": "Pinball"}
 
 
 def show(
-    outlook: Outlook, run: ForecastRun, attention: Attention, n_forecasts: int, path: Path | None
+    outlook: Outlook, n_totals: int, run: ForecastRun, attention: Attention, path: Path | None
 ) -> None:
+    """For the outlook of the steps, and so many totals of those."""
     panel, tally = run.panel, run.tally
     level = figures.percent(panel.settings.level)
     overall, n_skipped = panel.accounts.overall, panel.forecasts.n_skipped
@@ -34,19 +36,16 @@ def show(
     if overall.n_labels:
         coverage = f"{overall.coverage:.1%} of {overall.n_labels:,} at a level of {level}; "
         coverage += f"this run settled {tally.n_settled:,}"
-    weights = sorted(panel.expert_weights().items(), key=lambda item: -item[1])
-    totals = f"{len(outlook):,}, whose intervals are not guaranteed" if outlook.is_total else ""
+    totals = f"{n_totals:,}, whose intervals are not guaranteed" if n_totals else ""
     facts = [
         *attention.facts(),
         ("History", history),
         ("Step", _pace(outlook)),
         ("Features", ", ".join(map(str, panel.memory.features[:40]))),
-        ("Forecasts", f"{n_forecasts:,}, up to {run.horizon:,} steps ahead"),
+        ("Forecasts", f"{len(outlook):,}, up to {run.horizon:,} steps ahead"),
         ("Totals", totals),
-        (
-            "Experts",
-            ", ".join(f"{name} {weight:.0%}" for name, weight in weights if weight >= 0.005),
-        ),
+        ("Adjusted", _adjusted(outlook)),
+        ("Why", outlook.in_words()),
         ("Coverage", coverage),
         ("Alarms", attention.alarms() if tally.n_settled else ""),
         *unusual_facts(tally.unusual),
@@ -55,8 +54,17 @@ def show(
     print_facts(stderr, [fact for fact in facts if fact[1]])
 
 
-def show_scores(outlook: Outlook, columns: ScoredColumns, validation: Validation) -> None:
+def _adjusted(outlook: Outlook) -> str:
+    unadjusted = outlook.ahead.unadjusted
+    if unadjusted is None:
+        return ""
+    n_changed = np.count_nonzero(outlook.forecast != unadjusted)
+    return f"{n_changed:,} of the forecasts moved. The guarantee is for the model's own"
+
+
+def show_scores(found: Validated, validation: Validation) -> None:
     """Neighbouring horizons share a line if there are many."""
+    outlook, _, columns = found
     horizons, levels = columns["horizon"], quantile_columns(columns)
     reach = validation.panel.settings.horizon or 1
     width = -(-reach // MAX_LINES)
@@ -66,16 +74,24 @@ def show_scores(outlook: Outlook, columns: ScoredColumns, validation: Validation
     for title in ("Horizon", "n", "Coverage", *_TITLES.values()):
         table.add_column(title, justify="left" if title == "Horizon" else "right", no_wrap=True)
     overall = scores(columns, levels, np.zeros_like(groups))
-    for titles, found in ((names, scores(columns, levels, groups)), (["All"], overall)):
+    lines = [(names, scores(columns, levels, groups))] * (len(names) > 1) + [(["All"], overall)]
+    for titles, means in lines:
         for k, title in enumerate(titles):
             cells = [
                 Text.assemble(
-                    _figure(found[name][k]), (f" ({_figure(found['baseline_' + name][k])})", "dim")
+                    _figure(means[name][k]), (f" ({_figure(means['baseline_' + name][k])})", "dim")
                 )
                 for name in _TITLES
             ]
-            table.add_row(title, f"{found['n'][k]:,}", f"{found['coverage'][k]:.1%}", *cells)
-    facts = [("Series", f"{len(outlook.keys):,}"), ("Step", _pace(outlook))]
+            table.add_row(title, f"{means['n'][k]:,}", f"{means['coverage'][k]:.1%}", *cells)
+    facts = [("Series", f"{len(validation.panel.memory.histories):,}"), ("Step", _pace(outlook))]
+    if outlook.is_total:
+        facts.append(("Totals", f"{len(horizons):,}, by the horizon of their last step"))
+    if levels:
+        shares = (
+            f"{np.mean(columns['label'] <= columns[name]):.1%} at most {name}" for name in levels
+        )
+        facts.append(("Labels", "; ".join(shares)))
     if foreknown := validation.foreknown():
         facts.append(("Known ahead", f"the real future of {', '.join(map(str, foreknown[:40]))}"))
     print_facts(stderr, facts)

@@ -13,7 +13,7 @@ from streamcp.terminal import figures
 from streamcp.terminal.console import print_facts, stdout
 from streamcp.terminal.series_charts import chart_width, print_chart
 
-MAX_SERIES, MAX_ALARMS = 20, 20
+MAX_SERIES, MAX_ALARMS, MAX_REASONS = 20, 20, 20
 _TITLES = {"coverage": "Coverage", "width": "Width", "pinball_loss": "Pinball", "error": "Error"}
 
 
@@ -35,6 +35,7 @@ def show(findings: Findings, courses: dict[str, Course], target: str) -> None:
             f"\nIn brackets: the seasonal naive. Lately: each series' last {N_LATELY} labels.",
             style="dim",
         )
+    _adjustments(findings["adjustments"])
     _alarms(series)
     for name, course in list(courses.items())[:1] if stdout.is_terminal else ():
         _chart(name, course)
@@ -81,6 +82,42 @@ def _table(title: str, rows: Iterable[tuple[str, Findings]]) -> None:
     if table.row_count:
         stdout.print()
         stdout.print(table)
+
+
+def _adjustments(reasons: list[Findings]) -> None:
+    if not reasons:
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0))
+    table.add_column("Adjustments", overflow="fold", min_width=10)
+    for name in ("n", "Open", "Error", "Bias"):
+        table.add_column(name, justify="right", no_wrap=True)
+    table.add_column("Verdict")
+    for scores in sorted(reasons, key=lambda scores: -scores["n_labels"])[:MAX_REASONS]:
+        counts = f"{scores['n_labels']:,}", f"{scores['n_open']:,}"
+        cells = [
+            Text.assemble(
+                _figure(key, scores), (f" ({_figure('unadjusted_' + key, scores)})", "dim")
+            )
+            for key in ("error", "bias")
+        ]
+        table.add_row(Text(printable(scores["reason"])), *counts, *cells, _verdict(scores))
+    stdout.print()
+    stdout.print(table)
+    if len(reasons) > MAX_REASONS:
+        stdout.print(f" and {len(reasons) - MAX_REASONS:,} more reasons: see --json")
+    stdout.print(
+        "\nIn brackets: the same forecasts without that reason's adjustments. A bias above 0 says "
+        "that they were too high. All other scores are of the model's own forecasts.",
+        style="dim",
+    )
+
+
+def _verdict(scores: Findings) -> str:
+    if scores["helped"] is None:
+        return "no labels yet"
+    if scores["error"] == scores["unadjusted_error"]:
+        return "changed nothing"
+    return "helped" if scores["helped"] else "hurt"
 
 
 def _figure(key: str, scores: Findings) -> str:

@@ -35,6 +35,7 @@ PLACES = {
     "score-keeper": "forecasting.panel.scores.keeper:ScoreKeeper",
     "scorebook": "forecasting.panel.scores.scorebook:Scorebook",
     "tallies": "forecasting.panel.scores.measures:Tallies",
+    "adjustment-tallies": "forecasting.panel.scores.adjustments:AdjustmentTallies",
     "streaks": "forecasting.panel.scores.streaks:Streaks",
     "ranks": "forecasting.panel.totals.ranks:Ranks",
     "period": "forecasting.panel.replay.replay:Period",

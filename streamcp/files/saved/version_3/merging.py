@@ -42,6 +42,7 @@ def new_forecasts(
 ) -> Tagged:
     book = {"unit": unit, "level": level, "capacity": 2000, "knows_ids": False, "n_settled": 0}
     book |= {"by_series": NO_TALLIES, "by_horizon": NO_TALLIES, "alarms": {}, "forgotten": {}}
+    book["by_reason"] = Tagged("adjustment-tallies", {"reasons": [], "sums": np.zeros((0, 5))})
     counts = "n_closed", "n_unmatched", "n_skipped", "n_replaced", "n_evicted", "n_expired"
     fields = {"capacity": capacity, "max_series": max_series, "keys": keys, "blocks": []}
     scorebook = Tagged("scorebook", book | {"settled": SETTLED})

@@ -102,7 +102,9 @@ def _horizons(accounts: Written) -> list[int]:
 def _effects(sources: list[object]) -> Tagged:
     tables = {name: np.zeros((0, 0), np.float32) for name in ("coefficients", "weeks")}
     fields = {"sources": sources, "pooled": None, "n_due": 0.0, "n_slots": 0}
-    return Tagged("effects", fields | tables | {"series": np.zeros((0, 4))})
+    return Tagged(
+        "effects", fields | tables | {"series": np.zeros((0, 4)), "usual": np.zeros((0, 0))}
+    )
 
 
 def _network(reach: int) -> Tagged:

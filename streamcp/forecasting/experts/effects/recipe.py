@@ -63,14 +63,21 @@ class Recipe(NamedTuple):
 
     def terms(self, readings: Sequence[np.ndarray], walls: Floats) -> np.ndarray:
         """A row for each, from the attributes of some `Readings` and the times of their rows."""
+        terms, factors = self.halves(readings, walls)
+        terms *= factors
+        return terms
+
+    def halves(
+        self, readings: Sequence[np.ndarray], walls: Floats
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The two arrays whose product the terms are: the hinges, and their factors."""
         waves = np.sin(walls[:, np.newaxis] % DAY * _SPEEDS + _PHASES, dtype=np.float32)
         table = np.concatenate([waves, *readings], axis=1).T.copy()
-        terms = table[self.readings]
-        terms -= self.knots
-        terms *= self.signs
-        np.maximum(terms, self.floors, out=terms)
-        terms *= table[self.factors]
-        return terms
+        hinges = table[self.readings]
+        hinges -= self.knots
+        hinges *= self.signs
+        np.maximum(hinges, self.floors, out=hinges)
+        return hinges, table[self.factors]
 
 
 def _groups(

@@ -18,10 +18,11 @@ from streamcp.data.scaler import MAX_MAGNITUDE
 from streamcp.forecasting.experts.effects.block import Block
 from streamcp.forecasting.experts.effects.pooled import Pooled
 from streamcp.forecasting.experts.effects.shifts import Foreseen, Shifts
+from streamcp.forecasting.experts.effects.usual import lone_rows, usual_values
 from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.kept import KeptFeatures
 from streamcp.forecasting.panel.stretches import Stretches, in_blocks, starts_run
-from streamcp.forecasting.panel.summaries import EFFECT, LABEL, STABILISED
+from streamcp.forecasting.panel.summaries import EFFECT, LABEL, N_LEADING, STABILISED
 from streamcp.forecasting.panel.units import stabilised
 
 GROWTH = 0.12  # It is fitted again when the labels have grown by this share.
@@ -41,6 +42,14 @@ class Effects:
         self._series = np.zeros((0, 4))
         self._coefficients = np.zeros((0, 0), np.float32)
         self._weeks = np.zeros((0, 0), np.float32)
+        self._usual = np.zeros((0, 0))
+
+    @property
+    def follow_the_clock(self) -> bool:
+        """Whether what some feature does depends on the time of day."""
+        if not self._pooled:
+            return False
+        return bool(self._pooled.coefficients[self._pooled.terms.with_time_of_day].any())
 
     def observed(self, histories: Histories, codes: Integers, places: Integers) -> Shifts:
         return Shifts(histories.table[places, EFFECT], self._of_series(codes)[:, OFFSET])
@@ -74,6 +83,38 @@ class Effects:
             doubts[known] = series[known, UNIT] * self._pooled.doubts(terms, numbers[known])
         offsets = series[:, OFFSET]
         return Foreseen(Shifts(effects, offsets), Shifts(holidays, offsets), doubts)
+
+    def by_slot(
+        self,
+        histories: Histories,
+        codes: Integers,
+        stops: Integers,
+        walls: Floats,
+        numbers: Floats,
+        paths: Integers,
+    ) -> Floats:
+        """For rows as `foreseen` takes them, each kept feature's effect beside its usual value.
+
+        Their series must have observations.
+        """
+        if not (self._pooled and self._pooled.terms.reader):
+            return np.zeros(numbers.shape)
+        terms = self._pooled.terms
+        n_past = terms.reader.n_past
+        stretches, rows, _ = Stretches.continued(
+            histories, codes, stops, walls, numbers, n_past, paths
+        )
+        usual = lone_rows(codes, self.usual(codes, numbers))
+        effects = terms.by_slot(stretches, rows, usual, self._coefficients[codes])
+        effects = effects * self._series[codes, UNIT, np.newaxis]
+        return effects.clip(-MAX_FACTOR, MAX_FACTOR) if self._pooled.multiplies else effects
+
+    def usual(self, codes: Integers, numbers: Floats) -> Floats:
+        """These series' usual features. Where none are known, those that are given stand in."""
+        usual = numbers.copy()
+        (known,) = (self._of_series(codes)[:, UNIT] > 0).nonzero()
+        usual[known, : self._usual.shape[1]] = self._usual[codes[known]]
+        return usual
 
     def left_of(
         self, histories: Histories, codes: Integers, places: Integers
@@ -137,6 +178,7 @@ class Effects:
             "series": self._series,
             "coefficients": self._coefficients,
             "weeks": self._weeks,
+            "usual": self._usual,
         }
 
     @classmethod
@@ -149,6 +191,7 @@ class Effects:
         n_series = len(effects._series)
         effects._coefficients = fields.array("coefficients", n_series, None, dtype=np.float32)
         effects._weeks = fields.array("weeks", n_series, None, dtype=np.float32)
+        effects._usual = fields.array("usual", n_series, None)
         return effects
 
     def _of_series(self, codes: Integers) -> Floats:
@@ -163,6 +206,7 @@ class Effects:
             self._series = np.vstack([self._series, new])
             self._coefficients = padded(self._coefficients, n_series, self._coefficients.shape[1])
             self._weeks = padded(self._weeks, n_series, self._weeks.shape[1])
+            self._usual = padded(self._usual, n_series, self._usual.shape[1])
 
     def _start(self, histories: Histories, pooled: Pooled | None) -> None:
         """Take a new fit to all series, after which each is due."""
@@ -171,6 +215,7 @@ class Effects:
         if pooled:
             self._coefficients = np.zeros((len(histories), len(pooled.coefficients)), np.float32)
             self._weeks = np.zeros((len(histories), pooled.terms.n_phases), np.float32)
+            self._usual = np.zeros((len(histories), histories.table.shape[1] - N_LEADING))
         else:
             codes, places = histories.every_place()
             self._write(histories, codes, places, np.zeros((2, len(codes))))
@@ -227,6 +272,8 @@ class Effects:
         terms = self._terms(block.stretches, slice(None))
         coefficients = pooled.of_each(block, response, terms)
         self._coefficients[codes] = coefficients
+        texts = pooled.terms.reader.categories[:, 0]
+        self._usual[codes] = usual_values(block.stretches.numbers, block.grid.lengths, texts)
         # The features' effect is 0 at their means, so that what is left is the size of the labels.
         means = np.add.reduceat(terms, np.flatnonzero(block.stretches.is_first), axis=1).T
         means = means / block.grid.lengths[:, np.newaxis]

@@ -27,6 +27,10 @@ class Shifts:
     def applied(self, values: Floats) -> Floats:
         return _moved(values, self.effects, self.offsets)
 
+    def scaled(self, differences: Floats) -> Floats:
+        """What becomes of a difference between two values of each row, when they are moved."""
+        return differences * np.exp(np.where(np.isnan(self.offsets), 0, self.effects))
+
     def removed(self, labels: Floats) -> Floats:
         return _moved(labels, -self.effects, self.offsets)
 

@@ -18,7 +18,7 @@ from streamcp.forecasting.experts.effects.occasions import (
     Occasion,
     occasions_at,
 )
-from streamcp.forecasting.experts.effects.recipe import MAX_CURVED, Recipe
+from streamcp.forecasting.experts.effects.recipe import MAX_CURVED, WAVES, Recipe
 from streamcp.forecasting.features.readings import FeatureReader
 from streamcp.forecasting.panel.stretches import Stretches
 
@@ -91,6 +91,11 @@ class EffectTerms(SavedAsArguments):
         """The terms that are 1 on some day at or near a holiday, counted from the end."""
         return np.flatnonzero(self._shapes == FLAT) - len(self.occasions)
 
+    @cached_property
+    def with_time_of_day(self) -> Integers:
+        """The terms that are products of a feature and a wave of the day."""
+        return np.flatnonzero(np.isin(self._recipe.factors, WAVES))
+
     def least_penalties(self, n_terms: int) -> Floats:
         """A shape counts about once at most, however flat it is."""
         penalties = np.zeros(n_terms)
@@ -125,6 +130,31 @@ class EffectTerms(SavedAsArguments):
         if not self.occasions:
             return terms
         return np.concatenate([terms, self._holidays(stretches.codes[rows], walls, sources, weeks)])
+
+    def by_slot(
+        self, stretches: Stretches, rows: Integers, usual: Stretches, coefficients: np.ndarray
+    ) -> np.ndarray:
+        """For these rows, how far each kept feature moves the sum of the terms from its usual one.
+
+        What a product of two features adds is shared between them as its rule of change has it.
+
+        Args:
+            usual, coefficients: each has a row for each of those rows.
+        """
+        recipe = self._recipe
+        walls = stretches.walls[rows]
+        hinges, factors = recipe.halves([each[rows] for each in self.reader.read(stretches)], walls)
+        usual_hinges, usual_factors = recipe.halves(self.reader.read(usual), walls)
+        halved = coefficients[:, : len(hinges)].T / 2
+        slots = np.arange(stretches.numbers.shape[1])[:, np.newaxis]
+        is_its = (slots == recipe.slots.repeat(recipe.sizes)).astype(np.float32)
+        effects = is_its @ (halved * (hinges - usual_hinges) * (factors + usual_factors))
+        (crossed,) = (recipe.factors >= WAVES.stop).nonzero()
+        is_its = (slots == self.reader.numeric[recipe.factors[crossed] - WAVES.stop]).astype(
+            np.float32
+        )
+        changes = (factors[crossed] - usual_factors[crossed]) * (hinges + usual_hinges)[crossed]
+        return (effects + is_its @ (halved[crossed] * changes)).T
 
     @cached_property
     def _recipe(self) -> Recipe:

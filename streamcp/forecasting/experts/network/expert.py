@@ -1,5 +1,7 @@
 """The network as an expert of the panel: how it forecasts, and when it is tuned."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 import numpy as np
@@ -20,8 +22,10 @@ from streamcp.forecasting.experts.network.reading import ExampleSource
 from streamcp.forecasting.experts.network.routes import RememberedRoutes
 from streamcp.forecasting.experts.network.sampling import sample_pairs, some_series, weighed_rows
 from streamcp.forecasting.experts.network.tuning import BATCH, Lessons, Tuned
+from streamcp.forecasting.experts.network.workings import leanings_of, new_workings, workings_of
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.queries import Queries
+from streamcp.forecasting.panel.reasons.workings import Workings
 from streamcp.forecasting.panel.stretches import Stretches
 from streamcp.forecasting.panel.summaries import LABEL, TIME
 from streamcp.uncertainty.distributions import LEVELS, N_LEVELS
@@ -54,6 +58,7 @@ class Network:
         self.is_stale = False
         self._random = np.random.default_rng(seed)
         self._routes = RememberedRoutes()
+        self._workings: list[Workings] | None = None  # While they are asked for.
         self._further: Further | None = None
         self._tuned: Tuned | None = None
         self._n_new = np.zeros(0)  # Each series' labels since the network last learned.
@@ -65,14 +70,19 @@ class Network:
         errors = np.full(len(queries), np.nan)
         starts, stops = queries.stretches()
         (rows,) = (stops > starts).nonzero()
+        if self._workings is not None:
+            self._workings.append(new_workings(queries))
         if not len(rows):
             return quantiles, errors
         rows = rows[stops[rows].argsort(kind="stable")]
         reading = ExampleSource(queries.memory, self.seasons, self._further)
         examples, units = reading.ahead(queries, rows, stops[rows] - 1, self._routes)
+        slopes = None
+        if self._workings is not None and self._further and self._further.has_features:
+            slopes = np.zeros((len(rows), len(self._further.slots)), np.float32)
         with one_thread():
             if self._tuned:
-                measured = self._tuned.quantiles(examples)
+                measured = self._tuned.quantiles(examples, slopes)
             else:
                 measured = mean_quantiles(exact_prior_weights(), examples)
         # Rounding takes away the last digits, which depend on the other rows of the batch.
@@ -84,7 +94,25 @@ class Network:
         np.maximum(labels, 0, out=labels, where=examples.floors[:, np.newaxis] > -np.inf)
         quantiles[rows] = labels
         errors[rows] = examples.frames[:, 1] / ERRORS_A_SCALE
+        if self._workings is not None:
+            leanings = np.zeros((len(rows), queries.numbers.shape[1]))
+            if slopes is not None and self._further:
+                leanings = leanings_of(
+                    queries, rows, examples, self._further, medians[:, 0], slopes
+                )
+            cycles = self.seasons.of(queries.codes[rows])[:, 0]
+            self._workings[-1][rows] = workings_of(queries, rows, examples, leanings, cycles)
         return quantiles, errors
+
+    @contextmanager
+    def showing_workings(self) -> Iterator[list[Workings]]:
+        """Gather the workings of each batch that it forecasts meanwhile, in their order."""
+        workings: list[Workings] = []
+        self._workings = workings
+        try:
+            yield workings
+        finally:
+            self._workings = None
 
     def past_errors(
         self, memory: Memory, codes: Integers, origins: Integers, targets: Integers

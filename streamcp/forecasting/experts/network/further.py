@@ -10,12 +10,14 @@ from streamcp._fields import SavedAsArguments
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.steps import BUSINESS_DAY
 from streamcp.data.times import DAY, FIRST_MONDAY, WEEK, YEAR
+from streamcp.forecasting.experts.network.examples import LARGEST_INPUT
 from streamcp.forecasting.features.leads import N_LEADS, WINDOW, leads_of
 from streamcp.forecasting.features.readings import FeatureReader
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.stretches import Stretches
 
 MAX_NUMBERS, MAX_INDICATORS, MAX_PAST, MAX_NAMED = 16, 48, 12, 48
+N_READINGS = 6  # The inputs that a number has, beside one for each lag.
 _NAMED_DAYS = np.array([0, 4, 5, 6])  # Monday, and Friday to Sunday.
 
 
@@ -99,6 +101,19 @@ class Further(SavedAsArguments):
         for slot in self.past:
             columns.append(leads_of(stretches.numbers[:, slot], firsts, origins + 1, horizons))
         return columns
+
+    def of_usual(self, usual: Stretches) -> np.ndarray:
+        """The columns of `of_features` for series whose features have always been these."""
+        rows = np.arange(len(usual))
+        columns = np.hstack(self.of_features(usual, rows, rows, np.ones(len(usual))))
+        return np.nan_to_num(columns).clip(-LARGEST_INPUT, LARGEST_INPUT).astype(np.float32)
+
+    @cached_property
+    def slots(self) -> Integers:
+        """The kept feature that each column of `of_features` comes from."""
+        numeric = np.tile(self.reader.numeric, N_READINGS + len(self._lags))
+        past = np.array(self.past, np.int64).repeat(N_LEADS)
+        return np.concatenate([self.reader.categories[:, 0], numeric, past])
 
     @cached_property
     def _waves(self) -> tuple[Floats, Floats, Floats]:

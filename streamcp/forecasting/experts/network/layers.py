@@ -119,7 +119,6 @@ class Pass:
 
     def gradient(self, labels: np.ndarray, emphases: np.ndarray | float = 1.0) -> np.ndarray:
         """Of the mean of `losses` times the examples' emphases, with respect to the weights."""
-        layers = self._layers
         examples = self._examples
         quantiles = self.quantiles
         by_quantile = (quantiles > labels[:, np.newaxis]) - _LEVELS
@@ -129,46 +128,80 @@ class Pass:
         by_offset = by_quantile * self._spread[:, np.newaxis]
 
         by_output = np.empty_like(self._outputs)
-        by_logit = examples.candidates - self._mean[:, np.newaxis]
-        by_logit *= self._shares
-        by_logit *= by_centre[:, np.newaxis]
-        by_output[:, :N_CANDIDATES] = by_logit
-        by_output[:, TRUST] = np.einsum("ik,ik->i", by_logit, examples.merits)
         by_spread = np.einsum("il,il->i", by_offset, self._offsets)
-        logs = self._outputs[:, SPREAD]
-        by_output[:, SPREAD] = by_spread * (logs == logs.clip(*LOG_SPREADS))
-        by_output[:, SCALED_SHIFT] = by_centre * self._spread
-        by_output[:, SHIFT] = SHIFT_SIZE * by_centre
+        self._write_by_output(by_centre, by_spread, by_output)
         by_output[:, STEPS] = by_offset @ _LADDER.T * (self._steps / self._roots)
+        by_second, by_sum = self._backward(self._layers, by_output)
 
         gradient = np.empty_like(self._weights)
         into = Layers.of(gradient)
         np.matmul(self._units.T, by_output, out=into.last)
         by_output.sum(axis=0, out=into.last_bias[0])
-        by_unit = by_output @ layers.last.T
-        by_second = by_unit * (self._second > 0)
         np.matmul(self._first.T, by_second, out=into.second)
         by_second.sum(axis=0, out=into.second_bias[0])
-        by_unit += by_second @ layers.second.T
-        if self._kept is not None:
-            by_unit *= self._kept
-        by_sum = np.empty((len(labels), N_UNITS + 1), by_unit.dtype)
-        np.multiply(by_unit, self._first > 0, out=by_sum[:, :-1])
-        by_sum[:, -1] = by_output[:, SHIFT]
-        np.matmul(examples.inputs[:, : len(layers.first)].T, by_sum, out=into.first)
+        np.matmul(examples.inputs[:, : len(self._layers.first)].T, by_sum, out=into.first)
         by_sum.sum(axis=0, out=into.first_bias[0])
         return gradient
 
+    def slopes(self, layers: Layers, n_inputs: int) -> np.ndarray:
+        """Of each example's median, with respect to so many of the last inputs.
 
-def mean_quantiles(members: np.ndarray, examples: ExampleBatch) -> np.ndarray:
+        Args:
+            layers: its own, in the precision that the slopes are to have.
+        """
+        by_output = np.empty((*self._mean.shape, STEPS.start), layers.last.dtype)
+        by_spread = self._spread * self._offsets[..., MEDIAN]
+        self._write_by_output(np.ones_like(self._mean), by_spread, by_output)
+        by_sum = self._backward(layers, by_output)[1]
+        return by_sum @ layers.first[..., -n_inputs:, :].swapaxes(-1, -2)
+
+    def _write_by_output(
+        self, by_centre: np.ndarray, by_spread: np.ndarray, by_output: np.ndarray
+    ) -> None:
+        """From the derivatives by the centre and the spread, write those by all but the steps."""
+        by_centre = by_centre.astype(by_output.dtype, copy=False)
+        means = self._mean.astype(by_output.dtype, copy=False)
+        by_logit = self._examples.candidates - means[..., np.newaxis]
+        by_logit *= self._shares.astype(by_output.dtype, copy=False)
+        by_logit *= by_centre[..., np.newaxis]
+        by_output[..., :N_CANDIDATES] = by_logit
+        by_output[..., TRUST] = np.einsum("...k,...k->...", by_logit, self._examples.merits)
+        logs = self._outputs[..., SPREAD]
+        by_output[..., SPREAD] = by_spread * (logs == logs.clip(*LOG_SPREADS))
+        by_output[..., SCALED_SHIFT] = by_centre * self._spread
+        by_output[..., SHIFT] = SHIFT_SIZE * by_centre
+
+    def _backward(self, layers: Layers, by_output: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the derivatives by the first outputs, those by the sums of the two layers."""
+        by_unit = by_output @ layers.last[..., : by_output.shape[-1]].swapaxes(-1, -2)
+        by_second = by_unit * (self._second > 0)
+        by_unit += by_second @ layers.second.swapaxes(-1, -2)
+        if self._kept is not None:
+            by_unit *= self._kept
+        by_sum = np.empty((*by_unit.shape[:-1], N_UNITS + 1), by_unit.dtype)
+        np.multiply(by_unit, self._first > 0, out=by_sum[..., :-1])
+        by_sum[..., -1] = by_output[..., SHIFT]
+        return by_second, by_sum
+
+
+def mean_quantiles(
+    members: np.ndarray, examples: ExampleBatch, slopes: np.ndarray | None = None
+) -> np.ndarray:
     """Of networks that each have a row of weights, in the precision of those.
 
     They are at LEVELS, and measured as the examples are.
+
+    Args:
+        slopes: an array to fill with those of the medians, with a column for each last input.
     """
     found = np.empty((len(examples), N_LEVELS), members.dtype)
+    rough = Layers.of(members if slopes is None else members.astype(slopes.dtype))
     for start in range(0, len(examples), BLOCK):
         part = slice(start, start + BLOCK)
-        Pass(members, examples[part]).quantiles.sum(axis=0, out=found[part])
+        passed = Pass(members, examples[part])
+        passed.quantiles.sum(axis=0, out=found[part])
+        if slopes is not None:
+            slopes[part] = passed.slopes(rough, slopes.shape[1]).mean(axis=0)
     return found / len(members)
 
 

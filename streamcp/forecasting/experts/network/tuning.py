@@ -132,12 +132,13 @@ class Tuned:
         spread = self._first_spread + belief * (shares.sum(axis=0) @ SPREADS - self._first_spread)
         return float(trust), float(spread)
 
-    def quantiles(self, examples: ExampleBatch) -> np.ndarray:
+    def quantiles(self, examples: ExampleBatch, slopes: np.ndarray | None = None) -> np.ndarray:
+        """It fills any `slopes` as `mean_quantiles` does."""
         if self._chosen is None:
             trust, spread = self.choices
             self._chosen = self._at(trust).astype(np.float64), spread
         weights, spread = self._chosen
-        return _spread(mean_quantiles(weights, examples), spread)
+        return _spread(mean_quantiles(weights, examples, slopes), spread)
 
     def improve(
         self,

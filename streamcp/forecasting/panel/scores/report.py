@@ -14,6 +14,7 @@ from streamcp.data.times import DAY, HOUR, as_datetime
 from streamcp.forecasting.panel.gate.unusual import Unusual
 from streamcp.forecasting.panel.issued import Issued
 from streamcp.forecasting.panel.replay.job import Job
+from streamcp.forecasting.panel.scores.adjustments import is_adjusted
 from streamcp.forecasting.panel.scores.measures import (
     finite_or_none,
     measure,
@@ -87,6 +88,7 @@ def report(job: Job) -> Findings:
         "series": dict(sorted(series.items(), key=lambda item: _standing(item[1]))),
         "groups": {str(group): finite_or_none(coverage) for group, coverage in groups.items()},
         "horizons": _steps(job) if book.unit == "steps" else _horizons(job),
+        "adjustments": book.by_reason.scores(forecasts.look(is_adjusted)),
         "expert_weights": model.expert_weights(),
         "unusual": (memory.gate.unusual if memory else Unusual()).as_json(),
     }

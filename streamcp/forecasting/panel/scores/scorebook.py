@@ -11,6 +11,7 @@ from streamcp._fields import Fields, Written, record_fields
 from streamcp._numerics.arrays import Floats, records
 from streamcp.data.times import DAY, HOUR
 from streamcp.forecasting.panel.issued import N_NUMBERS, Issued
+from streamcp.forecasting.panel.scores.adjustments import AdjustmentTallies
 from streamcp.forecasting.panel.scores.measures import MEASURES, Tallies, measure, terms
 from streamcp.forecasting.panel.scores.p_values import p_values
 
@@ -50,6 +51,7 @@ class Scorebook:
         knows_ids: whether it keeps what each of those was known by, as a job needs.
         n_settled: how many there have been.
         by_series, by_horizon: tallies, under a series' code and under a rounded horizon.
+        by_reason: how the forecasts that a planner adjusted have fared.
         alarms: for a series' code, the times of the latest labels at which its alarm rang.
         forgotten: for a series' code, the latest time among the labels that are no longer kept.
     """
@@ -62,6 +64,7 @@ class Scorebook:
         self.n_settled = 0
         self.by_series = Tallies()
         self.by_horizon = Tallies()
+        self.by_reason = AdjustmentTallies()
         self.alarms: dict[int, list[float]] = {}
         self.forgotten: dict[int, float] = {}
         self._settled = np.zeros(0, SETTLED)
@@ -90,6 +93,8 @@ class Scorebook:
         """Take in forecasts with their labels. Only those that come with keys are remembered."""
         self._pending.append(_Part(issued.for_scores(), labels, walls, keys, tally))
         self._n_pending += len(issued)
+        if tally:
+            self.by_reason.add(issued, labels)
         if keys is not None:
             if self._numbers is not None:
                 numbers = range(self.n_settled, self.n_settled + len(keys))
@@ -147,7 +152,9 @@ class Scorebook:
     def to_fields(self) -> Written:
         assert not self._pending, "record comes first"
         names = "unit", "level", "capacity", "knows_ids", "n_settled", "by_series", "by_horizon"
-        written = {name: getattr(self, name) for name in (*names, "alarms", "forgotten")}
+        written = {
+            name: getattr(self, name) for name in (*names, "by_reason", "alarms", "forgotten")
+        }
         return written | {"settled": record_fields(self.settled)}
 
     @classmethod
@@ -157,6 +164,7 @@ class Scorebook:
         book.n_settled = fields.count("n_settled")
         book.by_series = fields.get("by_series", Tallies)
         book.by_horizon = fields.get("by_horizon", Tallies)
+        book.by_reason = fields.get("by_reason", AdjustmentTallies)
         book.alarms = fields.table("alarms", list)
         book.forgotten = fields.table("forgotten", float)
         book._settled = fields.records("settled", SETTLED)

@@ -11,6 +11,7 @@ from streamcp.forecasting.experts.network.filters import (
     evidence,
     levels,
     recall,
+    seasonality,
     seasons,
     taming,
     tracks,
@@ -62,7 +63,7 @@ class Walker:
             np.zeros(at.N_TRACKS, at.TRACK),
             np.zeros(at.N_TRENDS, at.TREND),
             np.zeros(at.N_PULLS, at.PULL),
-            np.zeros((8, at.WIDTH)),
+            np.zeros((9, at.WIDTH)),
         )
         self._n_walked = 0
         self._walked: Series | None = None
@@ -76,7 +77,7 @@ class Walker:
         examples: np.ndarray,
         frames: Floats,
     ) -> None:
-        """Write each example, and its centre and scale. Origins are steps with values, in order."""
+        """Write each example, and its frame. Origins are steps with values, in order."""
         n_steps = origins.item(-1) + 1
         if origins[0] < 0 or n_steps > min(len(series.values), self.n_steps):
             raise ValueError("an origin lies outside its series")
@@ -138,6 +139,7 @@ def _walk(
     harmonics = rows[5]
     scratch = rows[6]
     costs = rows[7]
+    beliefs = rows[8]
     if not n_walked:
         all_tracks[0].factor = state.is_positive = 1.0
         state.unit = unit
@@ -211,6 +213,7 @@ def _walk(
                     length = int(lengths[0] + 0.5)
                     if query == first_query:
                         recall.weigh_analogues(now, length, steps, analogues)
+                        seasonality.weigh_seasons(now, n_seasons, lengths, steps, beliefs)
                     recall.recall_analogues(target, now, length, steps, analogues, example)
                 recall.recall_recent(now, state.factor, state.shift, steps, scratch, example)
                 recall.recall_errors(target - now, now, steps, example)
@@ -227,4 +230,7 @@ def _walk(
                     example,
                 )
                 traits.measure(example, errors, counts, state, examples[query], frames[query])
+                frames[query, 2] = seasonality.seasonal_part(
+                    n_seasons, beliefs, track_levels, all_tracks
+                )
                 query += 1

@@ -1,0 +1,83 @@
+"""From the forecasts that were issued, and their workings, to their parts.
+
+The effects are taken out as they were put in. What is left, less the filters' seasons, is a course
+over the horizons. A smooth curve through that course gives the level, where it starts at the
+origin, and the trend, as it goes on from there. The rest is the season's.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from streamcp._numerics.arrays import Floats, Integers
+from streamcp.forecasting.experts.effects.shifts import Shifts
+from streamcp.forecasting.panel.reasons.workings import SEASON, TREND, Workings
+
+CYCLES_TO_BEND = 3  # Over fewer cycles of a season, a bend could as well be a part of that.
+
+
+def split(
+    points: Floats, workings: Workings, codes: Integers, horizons: Integers
+) -> dict[Hashable, Floats]:
+    """The trend, the season and each effect, in the label's units. The level is what they leave."""
+    (rows,) = (~np.isnan(workings.seasons)).nonzero()
+    workings = workings[rows]
+    plain, effects = _without_effects(points[rows], workings)
+    series = np.unique(codes[rows], return_inverse=True)[1]
+    course = plain - workings.seasons
+    levels, smooth = _smoothed(course, series, horizons[rows], workings.cycles)
+    smooth = np.where(workings.cycles > 0, smooth, plain)
+    found = np.zeros((2 + len(workings.names), len(points)))
+    found[:, rows] = [smooth - levels, plain - smooth, *effects.T]
+    return dict(zip([TREND, SEASON, *workings.names], found, strict=True))
+
+
+def _without_effects(points: Floats, workings: Workings) -> tuple[Floats, Floats]:
+    """What the forecasts would be at the usual features on an ordinary day, and each effect.
+
+    Factors share what they add together in proportion to their logarithms, so that their order
+    does not matter.
+    """
+    totals = workings.effects.sum(axis=1)
+    plain = Shifts(totals, workings.offsets).removed(points)
+    with np.errstate(all="ignore"):
+        sizes = (plain + workings.offsets) * np.where(totals == 0, 1, np.expm1(totals) / totals)
+    sizes[np.isnan(workings.offsets)] = 1
+    return plain, workings.effects * sizes[:, np.newaxis]
+
+
+def _smoothed(
+    course: Floats, series: Integers, horizons: Integers, cycles: Floats
+) -> tuple[Floats, Floats]:
+    """Fit a line or a parabola to each series. Returns its value at the origin, and at each row.
+
+    Where the shortest season comes round twice, each of its phases has a height of its own. What
+    the filters missed of that season then cannot tilt the curve.
+    """
+    n_rows = np.bincount(series)[series]
+    lengths = np.maximum(np.rint(cycles), 1).astype(np.int64)
+    n_phases = np.where(n_rows >= 2 * lengths, lengths, 1)
+    phases = np.unique(series * n_phases.max(initial=1) + horizons % n_phases, return_inverse=True)[
+        1
+    ]
+    sizes = np.bincount(phases)[phases]
+
+    def sums(values: Floats) -> np.ndarray:
+        return np.bincount(series, values)[series]
+
+    def centred(values: Floats) -> Floats:
+        return values - np.bincount(phases, values)[phases] / sizes
+
+    def share_of(values: Floats, shape: Floats) -> Floats:
+        shape = centred(shape)
+        squares = sums(shape**2)
+        return sums(centred(values) * shape) / np.where(squares > 1e-6, squares, np.inf)
+
+    line = horizons.astype(np.float64)
+    bend = (
+        line**2 - share_of(line**2, line) * line
+    )  # With no share of the line, it is fitted alone.
+    may_bend = n_rows >= CYCLES_TO_BEND * np.maximum(lengths, 4)
+    curve = share_of(course, line) * line + may_bend * share_of(course, bend) * bend
+    levels = sums((course - curve) / sizes) / sums(1 / sizes)
+    return levels, levels + curve
