@@ -71,16 +71,16 @@ def _forecasts(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]
     def timed(checkout: Path) -> float:
         variables = {"PYTHONPATH": str(checkout), "NUMBA_CACHE_DIR": caches[checkout]}
         environment = os.environ | variables
-        start = _time_of_children()
+        start = time_of_children()
         subprocess.run(command, check=True, capture_output=True, cwd=folder, env=environment)
-        return _time_of_children() - start
+        return time_of_children() - start
 
     first, *later = ([timed(checkout) for checkout in checkouts] for _ in range(6))
     yield _compared("The first `forecast` of one series", "s", *first)
     yield _compared("A later `forecast` of it", "s", *np.median(later, axis=0))
 
 
-def _time_of_children() -> float:
+def time_of_children() -> float:
     times = os.times()
     return times.children_user + times.children_system
 

@@ -12,12 +12,12 @@ from functools import partial
 import footprint
 import numpy as np
 import pandas as pd
-from river import conf, forest
+from river import conf, forest, time_series
 from timing import BOUNDS, learning, linear_jackknife, pipeline, seconds, steps, synthetic
 
 from streamcp.game import KernelSceptic
 from streamcp.kernels import Poly
-from streamcp.online import AdaptiveConformalRegressor, DefensiveRegressor
+from streamcp.online import AdaptiveConformalRegressor, ConformalForecaster, DefensiveRegressor
 
 N_TURNS, TURN = 20, 1000
 N_FILLING = 3  # The first turns are left out: our windows are still filling, which is cheaper.
@@ -28,6 +28,7 @@ def ratios() -> Iterator[list[str]]:
     yield ["Job", "streamcp", "river, unless named", "Ratio"]
     yield from map(_step, (2, 8, 30, 100, 1000))
     yield from _steps_with_trees()
+    yield _forecasters_row()
     yield from map(_learn_many, (2000, 20_000))
     yield from footprint.rows()
 
@@ -51,6 +52,23 @@ def _steps_with_trees() -> Iterator[list[str]]:
     means = np.mean(times, axis=0) / TURN
     yield _compared("A step with trees, 8 features", means[[0, 1]])
     yield _compared("The same, beside `AMFRegressor`", means[[0, 2]])
+
+
+def _forecasters_row() -> list[str]:
+    """The mean of all turns after the first, so that tuning the network counts."""
+
+    def play(model: time_series.base.Forecaster, labels: np.ndarray) -> None:
+        for label in labels.tolist():
+            model.learn_one(label)
+            model.forecast(12)
+
+    months = np.arange(N_TURNS_WITH_TREES * TURN)
+    labels = np.random.default_rng(0).normal(100 + 10 * np.sin(months * np.pi / 6))
+    models = ConformalForecaster(12), time_series.SNARIMAX(2, 0, 1, m=12, sp=1)
+    turns = labels.reshape(-1, TURN)
+    times = [[seconds(partial(play, m, t), time.process_time) for m in models] for t in turns]
+    job = "A forecaster's row, learned and forecast 12 ahead, beside `SNARIMAX`"
+    return _compared(job, np.mean(times[1:], axis=0) / TURN)
 
 
 def _learn_many(n_rows: int) -> list[str]:

@@ -68,8 +68,8 @@ class Mixture:
     @property
     def lenders(self) -> Integers:
         """For each bucket, the one whose weights it uses."""
-        own = np.arange(len(self._counts))
-        return np.maximum.accumulate(own * (self._counts >= MIN_LABELS))
+        every_bucket = np.arange(len(self._counts))
+        return np.maximum.accumulate(every_bucket * (self._counts >= MIN_LABELS))
 
     def is_untried(self, buckets: Integers) -> np.ndarray:
         """Whether neither each bucket nor the one before it has had enough labels."""

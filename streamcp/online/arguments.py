@@ -63,8 +63,10 @@ def saved_holidays(holidays: Any) -> Any:
     if holidays is None or isinstance(holidays, str):
         return holidays
     return [
-        own if isinstance(own, str) else {as_datetime(day * DAY).date(): own[day] for day in own}
-        for own in holiday_sources(holidays)
+        source
+        if isinstance(source, str)
+        else {as_datetime(day * DAY).date(): source[day] for day in source}
+        for source in holiday_sources(holidays)
     ]
 
 

@@ -91,12 +91,12 @@ def lined_up(y: Any, frame: Any, ids: list[Hashable] | None = None) -> Any:
     rows = None if frame is None else nw.maybe_get_index(frame)
     if not hasattr(index, "equals") or index is None or (rows is not None and index.equals(rows)):
         return y
-    own, numbers = list(map(plain_key, index)), list(range(len(index)))
-    positions = {key: i for i, key in enumerate(own)}
+    index_keys, numbers = list(map(plain_key, index)), list(range(len(index)))
+    positions = {key: i for i, key in enumerate(index_keys)}
     for keys in (ids or [], [] if rows is None else list(map(plain_key, rows))):
         if (
-            own not in (numbers, keys)
-            and len(keys) == len(own) == len(positions)
+            index_keys not in (numbers, keys)
+            and len(keys) == len(index_keys) == len(positions)
             and positions.keys() == set(keys)
         ):
             if keys == numbers:
@@ -112,7 +112,7 @@ def copies_of_labels(frame: Any, name: Hashable, labels: Floats) -> list[Hashabl
     """The columns that hold just the labels. One of another name must do so for many rows."""
     is_known = ~np.isnan(labels)
     is_telling = is_known.sum() >= MIN_TELLING and np.ptp(labels[is_known]) > 0
-    columns = (frame.get_column(own) for own in frame.columns if own == name or is_telling)
+    columns = (frame.get_column(column) for column in frame.columns if column == name or is_telling)
     return [
         column.name
         for column in columns
@@ -123,8 +123,8 @@ def copies_of_labels(frame: Any, name: Hashable, labels: Floats) -> list[Hashabl
 
 def refuse_labels_column(frame: Any, name: Hashable, labels: Floats) -> None:
     if name in frame.columns and len(labels) > 1:
-        own = frame[:, [frame.columns.index(name)]]
-        if copies_of_labels(own, name, labels):
+        namesake = frame[:, [frame.columns.index(name)]]
+        if copies_of_labels(namesake, name, labels):
             raise ValueError(f"X has the labels' own column, {name!r}, which no forecast may see")
 
 

@@ -137,8 +137,8 @@ class Accounts:
         table = np.stack(found, axis=1)
         debts = table[..., :2].sum(axis=1)
         if HORIZON in self.groups:
-            own = table[:, 1 + list(self.groups).index(HORIZON)]
-            debts -= (own[:, 3:] > 0) * (own[:, :2] + table[:, 0, :2]) / 2
+            of_horizons = table[:, 1 + list(self.groups).index(HORIZON)]
+            debts -= (of_horizons[:, 3:] > 0) * (of_horizons[:, :2] + table[:, 0, :2]) / 2
         debts[table[..., 2].any(axis=1)] = math.inf
         return debts, table[..., 3].astype(np.int64)
 
@@ -149,8 +149,10 @@ class Accounts:
         misses, (n_labels, *group_counts) = (too_low.tolist(), too_high.tolist()), counts.T.tolist()
         for low, high, n_then in zip(*misses, n_labels, strict=True):
             self.overall.settle(low, high, rate, n_then)
-        for (feature, accounts), own in zip(self.groups.items(), group_counts, strict=True):
-            for key, low, high, n_then in zip(keys[feature], *misses, own, strict=True):
+        for (feature, accounts), feature_counts in zip(
+            self.groups.items(), group_counts, strict=True
+        ):
+            for key, low, high, n_then in zip(keys[feature], *misses, feature_counts, strict=True):
                 (accounts.get(key) or self._opened(feature, key)).settle(low, high, rate, n_then)
 
     def of_groups(self, row: Row) -> list[Account]:

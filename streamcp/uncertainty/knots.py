@@ -57,7 +57,7 @@ class KnotPredictions(PredictionBatch):
     def part(self, which: Any) -> "KnotPredictions":
         knots, debts = self.knots[which].copy(), self.debts[which].copy()
         is_whole, means = (
-            None if own is None else own[which] for own in (self.is_whole, self.means)
+            None if column is None else column[which] for column in (self.is_whole, self.means)
         )
         return replace(self, knots=knots, debts=debts, is_whole=is_whole, means=means)
 

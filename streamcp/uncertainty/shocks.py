@@ -22,7 +22,7 @@ class Shock:
 
     def __init__(self, past: Floats) -> None:
         size = np.abs(past).sum() / (np.sqrt((past**2).sum() * len(past)) or 1.0) or 1.0
-        sizes = [np.abs(_stretched(_SCORES, own)) @ _WEIGHTS for own in _STRETCHES]
+        sizes = [np.abs(_stretched(_SCORES, stretch)) @ _WEIGHTS for stretch in _STRETCHES]
         self._stretch = np.interp(-size, np.negative(sizes), _STRETCHES).item()
         self._tables: dict[int, Floats] = {}
 

@@ -78,8 +78,8 @@ class Pretrained:
                 for rows in batch
             ]
             for rows, found in zip(batch, _predict(pipeline, inputs, reach), strict=True):
-                own = found[:, steps[rows].astype(int) - 1].T
-                quantiles[rows] = at_common_levels(pipeline.quantiles, own)
+                at_steps = found[:, steps[rows].astype(int) - 1].T
+                quantiles[rows] = at_common_levels(pipeline.quantiles, at_steps)
         return queries.with_holidays(quantiles)
 
     def to_fields(self) -> Written:

@@ -225,11 +225,11 @@ class Histories:
     def remove(self, code: int, spans: Floats | None, clock: int) -> int:
         """Take out a series' observations within these spans, or all. Returns their number."""
         start, stop, _ = self._stretches[code]
-        own = self.table[start:stop]
-        kept = own[~is_within(own[:, clock], spans)]
-        own[: len(kept)], self._stretches[code, summaries.STOP] = kept, start + len(kept)
+        observations = self.table[start:stop]
+        kept = observations[~is_within(observations[:, clock], spans)]
+        observations[: len(kept)], self._stretches[code, summaries.STOP] = kept, start + len(kept)
         self.summarise(np.array([code]))
-        return len(own) - len(kept)
+        return len(observations) - len(kept)
 
     def to_fields(self) -> Written:
         starts, stops, _ = self._stretches[: len(self)].T

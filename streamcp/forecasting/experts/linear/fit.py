@@ -176,9 +176,9 @@ def update(
     Returns the error of the `issued` forecast, with a wild label cut back, and the error that is
     left after the fit.
     """
-    own, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
-    stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (own - memo[CENTRE])
-    model["capital"] += gain(stake / half_width, 0.0, (label - own) / half_width)
+    unled_forecast, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
+    stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (unled_forecast - memo[CENTRE])
+    model["capital"] += gain(stake / half_width, 0.0, (label - unled_forecast) / half_width)
 
     if model["n_labels"] == 0:
         if weight == 0:
@@ -199,7 +199,7 @@ def update(
                 phi[k] = memo[first + k] if k < size else 0.0
             for k in range(N_TERMS):
                 phi[k] *= 1.0 if k == CONSTANT else memo[LABEL_SCALE] / label_scale
-            target = _cut((y - (own - model["origin"] - memo[OFFSET])) / label_scale)
+            target = _cut((y - (unled_forecast - model["origin"] - memo[OFFSET])) / label_scale)
             error = target - _fitted(model, columns, phi)
             variance = _fit(model, columns, slots, inverse, phi, error, weight, delay, scratch)
             left = error * label_scale / (weight * variance)

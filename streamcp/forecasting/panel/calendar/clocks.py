@@ -41,8 +41,10 @@ class Clocks:
         way of writing the instant. A time without a zone is on its series' clock already.
         """
         readings, instants = self._of(keys, codes, walls, offsets), walls - offsets
-        own = self.offsets_at(keys, codes, np.where(offsets == offsets, instants, walls), readings)
-        doubtful = np.flatnonzero(np.abs(offsets - own) > 0)
+        home_offsets = self.offsets_at(
+            keys, codes, np.where(offsets == offsets, instants, walls), readings
+        )
+        doubtful = np.flatnonzero(np.abs(offsets - home_offsets) > 0)
         if len(doubtful := doubtful[np.isnan(self._zone_offsets(readings))[codes[doubtful]]]):
             pairs = np.column_stack([codes, offsets])[doubtful]
             _, firsts, which = np.unique(pairs, axis=0, return_index=True, return_inverse=True)
@@ -51,8 +53,8 @@ class Clocks:
                 for i in doubtful[firsts].tolist()
             ]
             changed = doubtful[np.array(is_own)[which]]
-            own[changed] = offsets[changed]
-        return walls + np.nan_to_num(own - offsets), own
+            home_offsets[changed] = offsets[changed]
+        return walls + np.nan_to_num(home_offsets - offsets), home_offsets
 
     def offsets_at(
         self,

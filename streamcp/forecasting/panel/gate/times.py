@@ -44,15 +44,17 @@ class BelievedTimes(SavedAsArguments):
         limit = max(FAR, FAR_IN_STEPS * step)
         is_inside = (distinct[:-1] >= self.first) & (distinct[1:] <= self.last)
         groups = np.split(distinct, np.flatnonzero((gaps > limit) & ~is_inside) + 1)
-        main = max(groups, key=lambda own: len(own) + self.n_times * (self.first in own))
+        main = max(
+            groups, key=lambda cluster: len(cluster) + self.n_times * (self.first in cluster)
+        )
         horizon = max(BEYOND_BELIEF, BEYOND_IN_SPANS * (main[-1] - main[0]))
         doubted = [np.empty(0)]
-        for own in groups:
-            days = np.unique(own // DAY)
+        for cluster in groups:
+            days = np.unique(cluster // DAY)
             is_borne_out = len(days) >= MIN_DAYS or 0 < days[-1] - self.suspect <= limit / DAY
-            distance = max(own[0] - main[-1], main[0] - own[-1])
-            if own is not main and (distance > horizon or not is_borne_out):
-                doubted.append(own)
+            distance = max(cluster[0] - main[-1], main[0] - cluster[-1])
+            if cluster is not main and (distance > horizon or not is_borne_out):
+                doubted.append(cluster)
         return np.isin(times, np.concatenate(doubted))
 
     def learn(self, times: Floats, is_far: np.ndarray) -> None:
