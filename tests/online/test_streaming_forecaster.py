@@ -114,3 +114,19 @@ def test_with_a_time_the_cap_on_categories_is_told():
     rows, labels = shops_in_a_feature(250, 3000)
     with pytest.warns(UserWarning, match="200 categories of each, so it ignores"):
         ConformalForecaster(1, time="at").learn_many(rows, labels)
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+def test_the_briefing_has_the_alarm_of_a_series_that_has_halved(library):
+    labels = np.random.default_rng(0).normal(100, 2, (2, 70))
+    labels[1, 60:] /= 2
+    model = ConformalForecaster(1, time="at", series="shop")
+    rang = []
+    for days in [range(50), *([number] for number in range(50, 70))]:
+        rows = [{"at": day(k), "shop": shop, "y": labels[shop, k]} for k in days for shop in (0, 1)]
+        model.learn_many(library.DataFrame(rows), "y")
+        model.forecast_distribution()
+        alarms = model.briefing().alarms
+        rang += zip(alarms["shop"], alarms["at"], strict=True)
+    assert [shop for shop, _ in rang] == [1]
+    assert day(60) <= rang[0][1] <= day(65)
