@@ -17,6 +17,8 @@ import job
 import late
 import plans
 import pretrained
+import reasons
+import reconciling
 import releases
 import rentals
 import scale
@@ -40,6 +42,9 @@ Part = Literal[
     "scale",
     "lead-times",
     "sums",
+    "reconciling",
+    "parts",
+    "explaining",
     "holidays",
     "pretrained",
     "bad-days",
@@ -108,6 +113,9 @@ def benchmark(
         "scale": scale.table,
         "lead-times": partial(plans.lead_times, data),
         "sums": partial(plans.sums_of_series, data),
+        "reconciling": partial(reconciling.table, leaderboard),
+        "parts": reasons.sizes,
+        "explaining": reasons.cost,
         "holidays": plans.holidays,
         "pretrained": partial(pretrained.table, data),
         "bad-days": partial(bad_days.table, data),
@@ -145,8 +153,9 @@ def benchmark(
     for part in NEED_DATA.split():
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
-    if "leaderboard" in (parts or tables) and not (data and (leaderboard / LISTING).is_file()):
-        raise SystemExit(f"leaderboard needs --data FOLDER, with leaderboard/{LISTING} in it")
+    for part in ("leaderboard", "reconciling"):
+        if part in (parts or tables) and not (data and (leaderboard / LISTING).is_file()):
+            raise SystemExit(f"{part} needs --data FOLDER, with leaderboard/{LISTING} in it")
     if not released:
         del tables["release"]
         if "release" in parts:

@@ -10,9 +10,11 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp.uncertainty.shocks import Shock
+from streamcp.uncertainty.volatility import with_volatility
 
 MAX_FACTORS, MAX_FACTOR_CELLS = 256, 32_768  # The second is for all horizons together.
 PRIOR_PATHS, PRIOR_CELLS = 2.0, 10.0
@@ -24,9 +26,11 @@ class Copula:
 
     Args:
         is_sure: which scores are those of the forecasts themselves, and not of a stand-in.
+        volatilities: each series', as `with_volatility` takes them.
     """
 
-    def __init__(self, scores: np.ndarray, is_sure: np.ndarray) -> None:
+    def __init__(self, scores: np.ndarray, is_sure: np.ndarray, volatilities: Floats) -> None:
+        self._volatilities = volatilities
         reach, is_known = scores.shape[2], ~np.isnan(scores)
         with np.errstate(all="ignore"):
             common = np.nansum(scores, axis=1) / is_known.sum(axis=1)
@@ -47,9 +51,9 @@ class Copula:
         self._shock = Shock(common[np.isfinite(common)])
         self._common = _root(_products(common, prior / PRIOR_CELLS * walk))
         size = np.nansum(rests**2) / is_known.sum() if is_known.any() else 1.0
-        own = _products(rests.reshape(-1, reach), size * walk + 1e-12 * np.eye(reach))
-        own = _root(_products(np.where(is_sure, rests, np.nan).reshape(-1, reach), own))
-        self._own = own / np.linalg.norm(own, axis=1, keepdims=True)
+        rest = _products(rests.reshape(-1, reach), size * walk + 1e-12 * np.eye(reach))
+        rest = _root(_products(np.where(is_sure, rests, np.nan).reshape(-1, reach), rest))
+        self._rest = rest / np.linalg.norm(rest, axis=1, keepdims=True)
 
         origins, horizons = np.nonzero(np.isfinite(common))
         n_factors = min(MAX_FACTORS, MAX_FACTOR_CELLS // reach)
@@ -67,10 +71,15 @@ class Copula:
 
         A row's draws depend on the seed, and not on which other rows are asked for.
         """
-        random, own = np.random.default_rng([seed, 0]), self._own.astype(np.float32)
-        shape, sizes = (len(own), n_paths), np.linalg.norm(self._common, axis=1)
-        shocks = self._shock.of(self._common @ random.standard_normal(shape) / sizes[:, np.newaxis])
-        mixes = own @ random.standard_normal((self._factors.shape[1], *shape), np.float32)
+        random = np.random.default_rng([seed, 0])
+        # One more horizon, which goes with no other, gives each series' path its mood.
+        mood = len(self._rest)
+        rest = block_diag(self._rest, 1).astype(np.float32)
+        common = block_diag(self._common, np.linalg.norm(self._common, axis=1).mean())
+        shape = len(rest), n_paths
+        sizes = np.linalg.norm(common, axis=1)
+        shocks = self._shock.of(common @ random.standard_normal(shape) / sizes[:, np.newaxis])
+        mixes = rest @ random.standard_normal((self._factors.shape[1], *shape), np.float32)
         variances = (self._factors**2).sum(axis=1) + self._noises**2
         width = max(BLOCK // math.prod(shape), 1)
         for block in np.unique(series // width).tolist():
@@ -78,14 +87,18 @@ class Copula:
             rests = np.tensordot(self._factors[part], mixes, 1)
             if self._noises[part].max() > 1e-5:
                 random = np.random.default_rng([seed, 1, block])
-                noise = own @ random.standard_normal(rests.shape, np.float32)
+                noise = rest @ random.standard_normal(rests.shape, np.float32)
                 rests += self._noises[part, np.newaxis, np.newaxis] * noise
             rows = np.flatnonzero(series // width == block)
-            s, h = series[rows], horizons[rows] - 1
+            distinct, which = np.unique(series[rows], return_inverse=True)
+            s = np.append(series[rows], distinct)
+            h = np.append(horizons[rows] - 1, np.full(len(distinct), mood))
             shares = self._loadings[s] * sizes[h]
             spreads = np.sqrt(variances[s] + shares**2)
             sums = rests[s - part.start, h] + shares[:, np.newaxis] * shocks[h]
-            yield rows, self._shock.levels(sums / spreads[:, np.newaxis], shares / spreads)
+            levels = self._shock.levels(sums / spreads[:, np.newaxis], shares / spreads)
+            levels, moods = np.split(levels, [len(rows)])
+            yield rows, with_volatility(levels, moods[which], self._volatilities[series[rows]])
 
 
 def _products(paths: np.ndarray, prior: Floats) -> Floats:

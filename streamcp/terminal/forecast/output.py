@@ -16,7 +16,7 @@ from streamcp.online.sheets import Sheet
 from streamcp.terminal.whole_lines import WholeLines
 
 DIGITS = 3  # Of the interval's width or, if that is greater, of the forecast.
-MAX_PLAN_DECIMALS = 12
+SUM_DIGITS, MAX_PLAN_DECIMALS = 12, 12
 _EXACT = "origin", "horizon", "plan", "label", "baseline", "confidence_level"
 
 
@@ -54,6 +54,11 @@ def rounded_sheet(
     others = {name: _rounded(part, decimals) for name, part in parts.items() if name != LEVEL}
     level = _rounded(columns["forecast"] - sum(others.values()), decimals)
     return sheet.with_columns({LEVEL: level} | others)
+
+
+def without_last_bits(sums: Floats) -> Floats:
+    """Round off what adding floats has left, so that 0.1 and 0.2 make 0.3."""
+    return _rounded(sums, np.maximum(SUM_DIGITS - np.log10(np.abs(sums) + 1e-300) // 1, 0))
 
 
 def write_sheet(sheet: Sheet, as_json: bool) -> None:

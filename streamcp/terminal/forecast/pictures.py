@@ -78,6 +78,7 @@ def draw_validated(figure: Figure, found: Validated, target: str) -> None:
             draw_outlook(axes, *outlook.course(code), _last_labels(found, code))
         else:
             draw_fan(axes, *_every_origin(found, code))
+        axes.margins(x=0.01)
     finish(figure, target)
 
 

@@ -19,6 +19,7 @@ from streamcp.terminal.forecast.output import (
     plan_decimals,
     plan_sheet,
     rounded_sheet,
+    without_last_bits,
 )
 from streamcp.terminal.forecast.run import ForecastRun
 from streamcp.terminal.job.attention import Attention
@@ -100,8 +101,10 @@ class ValidationResults:
                 validation, FrameStyle(), quantiles, None, on_window, over=over, by=by
             )
         self.found = found
-        level = {"confidence_level": np.full(len(found.placed), settings.level)}
-        self.sheet = rounded_sheet(found.placed, found.columns | level)
+        columns = found.columns | {"confidence_level": np.full(len(found.placed), settings.level)}
+        if found.last.is_total:
+            columns |= {name: without_last_bits(columns[name]) for name in ("label", "baseline")}
+        self.sheet = rounded_sheet(found.placed, columns)
 
     def draw(self, figure: Figure, attention: Attention, target: str) -> None:
         pictures.draw_validated(figure, self.found, target)

@@ -173,3 +173,15 @@ def test_a_rare_shared_shock_leaves_the_usual_total_narrow_and_each_quantile_tru
     assert outer > 4 * inner
     for level in (0.02, 0.3, 0.9):
         assert (paths <= outlook.quantile(level)).mean() == pytest.approx(level, abs=0.01)
+
+
+@pytest.mark.parametrize("step", ["MS", "ME"])
+def test_totals_of_strongly_seasonal_months_cover_their_share(step):
+    """Their errors do not go together, which only the past of each series can show."""
+    random = np.random.default_rng(8)
+    season = 40 * np.sin(2 * np.pi * (np.arange(54) / 12 + random.random((300, 1))))
+    values = 200 + season + 3 * random.normal(size=season.shape)
+    outlook = taught(long(values[:, :48], step=step), 6).what_if()
+    lower, upper = outlook.total(over=6).quantile([0.1, 0.9]).T
+    sums = values[:, 48:].sum(axis=1)
+    assert 0.75 <= np.mean((lower <= sums) & (sums <= upper)) <= 0.88

@@ -67,7 +67,10 @@ class SeriesBasis:
         return part
 
     def draws(self, n_paths: int, seed: int, *, is_adjusted: bool = True) -> Draws:
-        self._fitted[:] = self._fitted or [self._fit()]
+        # It needs scipy, which is slow to import.
+        from streamcp.forecasting.panel.totals.dependence import fit_copula
+
+        self._fitted[:] = self._fitted or [fit_copula(self._panel, self._ahead)]
         ((copula, series),) = self._fitted
         ahead = self._ahead
         rows = self.rows
@@ -111,17 +114,6 @@ class SeriesBasis:
         parts = split(points, ahead.workings, ahead.codes, ahead.horizons)
         wanted = rows.searchsorted(self.rows)
         return {name: part[wanted] for name, part in parts.items()}
-
-    def _fit(self) -> tuple["Copula", Integers]:
-        # It needs scipy, which is slow to import.
-        from streamcp.forecasting.panel.totals.dependence import fit_copula
-
-        ahead = self._ahead
-        distinct, firsts, which = np.unique(ahead.codes, return_index=True, return_inverse=True)
-        codes = self._panel.memory.histories.codes(objects(ahead.keys)[distinct])
-        ends = ahead.origins[firsts]
-        ends = ends if ahead.end_together else np.full(len(ends), ends.max())
-        return fit_copula(self._panel, ahead.axis, codes, ends, int(ahead.horizons.max())), which
 
 
 @dataclass(frozen=True)

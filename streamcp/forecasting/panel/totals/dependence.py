@@ -1,35 +1,60 @@
 """The past errors of a panel, gathered for its copula."""
 
+import math
+
 import numpy as np
 from scipy.special import ndtri
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp.data.features import objects
+from streamcp.data.times import DAY
 from streamcp.forecasting.panel.calendar.axis import Axis
 from streamcp.forecasting.panel.panel import Panel
 from streamcp.forecasting.panel.rehearsal import MIN_ORIGINS, paths_from
 from streamcp.forecasting.panel.summaries import TIME
+from streamcp.forecasting.panel.totals.ahead import Ahead
 from streamcp.uncertainty.copula import Copula
+from streamcp.uncertainty.volatility import volatilities_of
 
 LEAST_ORIGINS, ENOUGH_ORIGINS, MOST_ORIGINS, MAX_CELLS = 16, 48, 256, 4_000_000
-HORIZONS_BACK, LEAST_PAST = 6, 8  # Origins go back so many horizons, but leave so many labels.
+HORIZONS_BACK = 6
+# An origin leaves a series this share of its labels. From a younger one the network does not know
+# the seasons and the trend as it does now, and its errors go together more than today's.
+LEAST_PAST = 2 / 3
 BLOCK = 1 << 16
 
 
-def fit_copula(panel: Panel, axis: Axis, codes: Integers, ends: Floats, reach: int) -> Copula:
-    """For these series, from their labels up to these times, which are taken to be simultaneous.
+def fit_copula(panel: Panel, ahead: Ahead) -> tuple[Copula, Integers]:
+    """The copula of these forecasts' series, and each row's place among those."""
+    distinct, firsts, which = np.unique(ahead.codes, return_index=True, return_inverse=True)
+    codes = panel.memory.histories.codes(objects(ahead.keys)[distinct])
+    ends = ahead.origins[firsts]
+    ends = ends if ahead.end_together else np.full(len(ends), ends.max())
+    scores, is_sure = _scores(panel, ahead.axis, codes, ends, int(ahead.horizons.max()))
+    return Copula(scores, is_sure, volatilities_of(ahead.knot_predictions.knots, which)), which
+
+
+def _scores(
+    panel: Panel, axis: Axis, codes: Integers, ends: Floats, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of these series' labels up to these times, which are taken to be simultaneous.
 
     The panel has ranks for what it has issued. The ranks of the network's errors from earlier
-    origins stand in for the others.
+    origins stand in for the others. It also returns which scores are of the first kind.
     """
     histories, lasts = panel.memory.histories, axis.positions(ends)
     backs = _steps_back(panel, codes, lasts, reach)
     ranks = np.empty((len(backs), len(codes), reach), np.float32)
     errors, step = np.full_like(ranks, np.nan), axis.step
     assert step is not None
+    margin = DAY / 2 if step.months else step.seconds / 3  # A month's last day ends its step.
+    starts = histories.starts(codes)
+    lengths = histories.stops(codes, np.nextafter(ends, np.inf)) - starts
+    earliest = starts + np.maximum(LEAST_PAST * lengths - 1, 1).astype(np.int64)
     for k, back in enumerate(backs.tolist()):
         ranks[k] = panel.ranks.at(codes, lasts - back, reach)
-        places = histories.stops(codes, step.after(ends, -back, 31) + step.seconds / 3) - 1
-        is_lacking = np.isnan(ranks[k, :, :back]).any(axis=1) & (places > histories.starts(codes))
+        places = histories.stops(codes, step.after(ends, -back, 31) + margin) - 1
+        is_lacking = np.isnan(ranks[k, :, :back]).any(axis=1) & (places >= earliest)
         is_lacking[is_lacking] = (
             axis.positions(histories.table[places[is_lacking], TIME]) == (lasts - back)[is_lacking]
         )
@@ -42,7 +67,7 @@ def fit_copula(panel: Panel, axis: Axis, codes: Integers, ends: Floats, reach: i
     others = np.random.default_rng(0).permutation(np.flatnonzero(~is_sure & ~np.isnan(errors)))
     order = others[errors.ravel()[others].argsort(kind="stable")]
     ranks.ravel()[order] = (np.arange(len(order)) + 0.5) / max(len(order), 1)
-    return Copula(ndtri(ranks.clip(1e-3, 1 - 1e-3)), is_sure)
+    return ndtri(ranks.clip(1e-3, 1 - 1e-3)), is_sure
 
 
 def _steps_back(panel: Panel, codes: Integers, lasts: Floats, reach: int) -> Integers:
@@ -52,7 +77,7 @@ def _steps_back(panel: Panel, codes: Integers, lasts: Floats, reach: int) -> Int
     backs = np.unique(last_of[whose] - origins)
     backs = backs[backs >= 1][:MOST_ORIGINS]
     if len(backs) < MIN_ORIGINS:
-        longest = panel.memory.histories.lengths.max() - LEAST_PAST
+        longest = math.ceil((1 - LEAST_PAST) * panel.memory.histories.lengths.max())
         farthest = max(min(max(HORIZONS_BACK * reach, ENOUGH_ORIGINS), longest), 1)
         backs = np.union1d(backs, np.linspace(1, farthest, ENOUGH_ORIGINS).round())
     n_origins = min(max(MAX_CELLS // (len(codes) * reach), LEAST_ORIGINS), len(backs))
