@@ -1,7 +1,9 @@
 """The next steps of many series: as arrays and frames, with paths, totals, plans and reasons."""
 
+import os
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -268,6 +270,46 @@ class Outlook(PredictionBatch):
         ax = axes_or_new(ax, (9, 3.6))
         draw_parts(ax, self.drawn_times(outlook.ahead.times), outlook.forecast, outlook.parts())
         return legend_above(ax)
+
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        levels: Sequence[Any] | None = None,
+        quantiles: Sequence[float] = (),
+        *,
+        over: Any = None,
+        validation: Any = None,
+        title: str = "Forecast",
+    ) -> str | None:
+        """Write one page that needs no network, with the plan, its record and what needs attention.
+
+        It needs the `plot` extra.
+
+        Args:
+            path: the file, which is replaced in one step. With None, the page is returned as text.
+            levels, quantiles, over: as `plan` takes them. By default the levels are the total, the
+                key's first column, its first two, and so on down to the series.
+            validation: a frame from `cross_validate`, whose scores are shown as the track record.
+                By default that is the record of the forecasts that the model has issued.
+        """
+        from streamcp.online.outlook_page import outlook_contents
+        from streamcp.online.trials import read_trial
+        from streamcp.page import states, writing
+
+        if not writing.has_extra():
+            raise ImportError(writing.LACKS_EXTRA)
+        trial = None if validation is None else read_trial(validation, self._panel.roles, self.axis)
+        job = states.job_view(self._panel)
+        contents = outlook_contents(self, job, title, levels, over, quantiles, trial)
+        if path is None:
+            return writing.rendered(contents)
+        writing.write_page(contents, Path(path))
+        return None
+
+    def _repr_html_(self) -> str:
+        from streamcp.online.glance import glance
+
+        return glance(self)
 
     def __repr__(self) -> str:
         return f"<Outlook of {len(self):,} forecasts for {len(set(self.ahead.codes)):,} series>"

@@ -17,6 +17,7 @@ from streamcp.terminal.job.options import (
 )
 from streamcp.terminal.options import NO_TABLE, Count, File, Flag, Names, TableOptions
 from streamcp.terminal.outputs import Plot, check_output
+from streamcp.terminal.page_file import check_page
 from streamcp.terminal.watch import open_watch
 
 
@@ -29,6 +30,7 @@ def forecast(
     quantiles: Names = (),
     json: Annotated[Flag, Parameter(alias="--jsonl")] = False,
     plot: Path | None = None,
+    html: Path | None = None,
     validate: Count | None = None,
     every: str | None = None,
     watch: Flag = False,
@@ -53,6 +55,8 @@ def forecast(
         quantiles: The levels of further columns, as in `0.1,0.9`.
         json: Write JSON lines instead of CSV.
         plot: Draw each series' history and fan to this image. It needs the `plot` extra.
+        html: Write one page to send around, with the plan, its record and what needs attention. It
+            needs the `plot` extra.
         validate: Forecast from this many past origins instead, and score that beside the seasonal
             naive forecast. With --total-over or --total-by, the totals are scored.
         every: With --validate, how far apart forecasts are made, as a number of steps or a duration
@@ -65,6 +69,7 @@ def forecast(
         wait: How many seconds to wait for another run that is using the state.
     """
     from streamcp.files.saved.state import write_state
+    from streamcp.page.writing import write_page
     from streamcp.terminal.forecast.output import write_sheet
     from streamcp.terminal.forecast.results import ForecastResults, ValidationResults
     from streamcp.terminal.forecast.run import ForecastRun
@@ -85,10 +90,12 @@ def forecast(
         raise ValueError("--what-if takes the place of --future: give one of them")
     levels = OutputOptions(quantiles=quantiles).levels
     future = future or what_if
-    inputs = file, future, plans.adjust
+    inputs = file, future, plans.adjust, *filter(Path.is_file, map(Path, model.holidays))
     image = Plot(plot, *inputs, state) if plot else None
     if summary:
         check_output(summary, *inputs, state, is_replaced=True)
+    if html:
+        check_page(html, *inputs, state, plot, summary)
     with open_watch(watch, file) as audience, hold_state(state, wait, *inputs) as saved:
         is_of_rows = saved and not (saved.job.panel and saved.job.panel.settings.is_on_steps)
         with open_for_job(
@@ -113,6 +120,8 @@ def forecast(
         if image:  # It comes first, so that a closed pipe does not lose it.
             results.draw(image.figure, attention, "" if form.is_wide else form.target or "")
             image.save()
+        if html:
+            write_page(results.page(plans, levels, bool(what_if)), html)
         write_sheet(results.sheet, json)
         if saved_to:
             write_state(run.state, saved_to)

@@ -21,6 +21,7 @@ from streamcp.terminal.forecast.output import (
     rounded_sheet,
     without_last_bits,
 )
+from streamcp.terminal.forecast.page import page_of_forecasts, page_of_validation
 from streamcp.terminal.forecast.run import ForecastRun
 from streamcp.terminal.job.attention import Attention
 from streamcp.terminal.job.settings import spacing
@@ -29,6 +30,8 @@ from streamcp.terminal.watch.windows import watched_windows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from streamcp.page.contents import Contents
 
 
 class ForecastResults:
@@ -63,6 +66,9 @@ class ForecastResults:
         else:
             self.shown = steps if over is None and by is None else steps.total(over, by)
             self.sheet = outlook_sheet(self.shown, quantiles, plans.explain)
+
+    def page(self, plans: PlanOptions, quantiles: Sequence[float], is_what_if: bool) -> Contents:
+        return page_of_forecasts(self._run, plans, self.steps, quantiles, is_what_if=is_what_if)
 
     def draw(self, figure: Figure, attention: Attention, target: str) -> None:
         draw = pictures.draw_with_parts if self._explains else pictures.draw
@@ -101,10 +107,15 @@ class ValidationResults:
                 validation, FrameStyle(), quantiles, None, on_window, over=over, by=by
             )
         self.found = found
+        self._run = run
         columns = found.columns | {"confidence_level": np.full(len(found.placed), settings.level)}
         if found.last.is_total:
             columns |= {name: without_last_bits(columns[name]) for name in ("label", "baseline")}
         self.sheet = rounded_sheet(found.placed, columns)
+
+    def page(self, plans: PlanOptions, quantiles: Sequence[float], is_what_if: bool) -> Contents:
+        foreknown = self._validation.panel.memory.planned
+        return page_of_validation(self._run, plans, self.found, quantiles, foreknown)
 
     def draw(self, figure: Figure, attention: Attention, target: str) -> None:
         pictures.draw_validated(figure, self.found, target)

@@ -80,7 +80,7 @@ class ForecastRun:
 
     def read_future(self, file: Path | None, options: TableOptions) -> Table | None:
         """It needs the features that change with time, by the history, which is not yet learned."""
-        features = self._planned()
+        features = self.planned()
         if file is None and features:
             listed = ",".join(map(str, features))
             raise ValueError(
@@ -119,7 +119,7 @@ class ForecastRun:
         ahead = forecast_ahead(self.panel, self.horizon, future, adjustments, opens=opens)
         return Outlook(ahead, self.panel, self.panel.roles, FrameStyle())
 
-    def _planned(self) -> list[Hashable]:
+    def planned(self) -> list[Hashable]:
         """Whether transactions keep their features shows only once they have been summed."""
         memory, history = self.panel.memory, self.history
         if self.panel.transactions is not None and not memory.names:
