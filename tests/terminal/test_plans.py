@@ -113,7 +113,7 @@ def test_a_total_may_span_a_period_of_the_calendar(run):
 @pytest.mark.parametrize(
     "text",
     [
-        "store,item,at,factor,add\na,,February,1.5,\n,2,2030-02-11,,10\n",
+        "store,item,at,factor,add,Remarks\na,,February,1.5,,ask Sales\n,2,2030-02-11,,10,\n",
         "\ufeffStore;Item;AT;Factor;Add;\r\nA ;;Feb 2030;1,5;;\r\n;2;11 Feb 2030;;10;\r\n;;;;;\r\n",
         "add,at,until,item,store,factor\n10,2030-02-11 00:00,,2.0,,\n,2030-01-20,2030-03,,a,1.5\n",
     ],
@@ -133,6 +133,7 @@ def test_adjustments_are_read_as_people_type_them(run, text):
         ("at,factor\nFebruary,10%\n", "such as 1.1 for 10% more"),
         ("at,factor\nsoon,1.1\n", "changes.csv: line 2, column 'at'"),
         ("at,factor\n02/11/2030,1.1\n", "--date-order"),
+        ("at,add\nFebruary,5\nFebruary,(20)\n", "line 3, column 'add': '(20)' is not a number"),
         ("shop,factor\na,1.1\n", "the column 'shop'"),
     ],
 )

@@ -55,7 +55,9 @@ def read_adjustment_file(
             check_columns([name for name in table.named if name not in form.time], roles)
             lines = list(_lines(table, options, form, roles))
     except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+        # The reader goes on to advise options, which describe the history and not this table.
+        cause = str(error).partition(": correct ")[0]
+        raise ValueError(f"{file}: {cause}") from None
     return read_adjustments(((f"line {line} of {file}", row) for line, row in lines), roles)
 
 

@@ -11,6 +11,7 @@ from streamcp.data.keys import plain_key
 from streamcp.data.roles import Roles, nearest_name
 
 UNTIL, FACTOR, ADD, REASON = OWN_COLUMNS = "until", "factor", "add", "reason"
+NOTES = "comment", "note", "remark", "author"  # Such columns are left unread.
 NO_REASON = "(none)"
 
 
@@ -66,12 +67,12 @@ def check_columns(names: Collection[Hashable], roles: Roles) -> None:
     """Refuse any other column, since one that is misspelled would widen a line to all series."""
     known = adjustment_columns(roles)
     for name in names:
-        if name not in known:
+        if name not in known and str(name).casefold().removesuffix("s") not in NOTES:
             nearest = nearest_name(name, known)
             hint = "" if nearest is None else f". Is it {nearest!r}?"
             raise ValueError(
                 f"the adjustments have the column {name!r:.60}, but they take only "
-                f"{', '.join(map(str, known))}{hint}"
+                f"{', '.join(map(str, known))} and comment{hint}"
             )
 
 
