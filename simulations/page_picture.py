@@ -45,7 +45,7 @@ def photograph(path: Path) -> bytes:
         page.wait_for_selector("#name >> text=Austin")
         page.evaluate("scrollTo(0, 0)")
         fan = page.locator("#fan").bounding_box()
-        page.mouse.move(fan["x"] + 0.875 * fan["width"], fan["y"] + fan["height"] / 2)
+        page.mouse.move(fan["x"] + 0.893 * fan["width"], fan["y"] + fan["height"] / 2)
         page.wait_for_selector("#fan .hovertext")
         parts = page.locator("#parts").bounding_box()
         height = parts["y"] + parts["height"] + 10

@@ -107,7 +107,8 @@ def trial_contents(last: Outlook, job: Job, title: str, trial: PastTrial, cause:
 
 
 def _time_names(outlook: Outlook) -> TimeNames:
-    return TimeNames(outlook.axis.seconds or DAY, None if outlook.axis.is_dated else "step")
+    counter = None if outlook.axis.is_dated else "step"
+    return TimeNames(outlook.axis.seconds or DAY, counter, outlook.roles.time)
 
 
 def _wanted_levels(outlook: Outlook, levels: Sequence[Any] | None) -> list[Columns]:

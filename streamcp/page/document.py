@@ -178,6 +178,8 @@ def _numbers(values: Floats, decimals: int) -> list[Any]:
             numbers.append(None if math.isnan(value) else str(value))
             continue
         rounded = round(value, decimals)
+        if f"{rounded:.{decimals}f}".endswith("5"):  # Else 4.46 would be 4.5, and be shown as 5.
+            rounded = round(value, decimals + 3)
         numbers.append(int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded)
     return numbers
 

@@ -93,7 +93,7 @@ def job_view(panel: Panel) -> Job:
 
 def time_names(job: Job) -> TimeNames:
     if not is_dated(job):
-        return TimeNames(DAY, "step" if has_times(job) else "row")
+        return TimeNames(DAY, "step" if has_times(job) else "row", job.model.roles.time)
     assert job.panel
     memory = job.panel.memory
     steps = memory.histories.steps(np.flatnonzero(memory.histories.lengths > 1))

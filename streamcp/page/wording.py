@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -99,14 +99,16 @@ class TimeNames:
     Attributes:
         step: the usual length of a step in seconds.
         counter: for times that are no dates, what they count: "step" or "row".
+        column: the user's name for such times, if they have one, such as "year".
     """
 
     step: float
     counter: str | None = None
+    column: Hashable = None
 
     def of(self, wall: float) -> str:
         if self.counter:
-            return f"{self.counter} {round(wall / DAY)}"
+            return f"{printable(self.column or self.counter)} {round(wall / DAY)}"
         moment = as_datetime(wall)
         day = f"{moment.day} {moment:%b} {moment.year}"
         if self.step < DAY or wall % DAY:

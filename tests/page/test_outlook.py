@@ -222,6 +222,18 @@ def test_a_lone_series_without_times_of_any_size(written, size):
     assert list(page.rows("all")["forecast"]) == pytest.approx(outlook.forecast, rel=0.005, abs=0)
 
 
+def test_numbered_times_go_by_their_column_and_no_number_is_rounded_twice(written):
+    model = ConformalForecaster(40, time="year")
+    labels = np.random.default_rng(0).normal(100, 10, 60)
+    model.learn_many(pd.DataFrame({"year": range(1961, 2021), "y": labels}), "y")
+    outlook = model.what_if()
+    page = written(outlook)
+    assert page.text("header p") == "year 2021 to year 2060"
+    assert page.series["all"]["decimals"] == 0
+    kept = page.rows("all")[["lower", "upper"]].to_numpy()
+    assert (np.floor(kept + 0.5) == np.floor(outlook.interval() + 0.5)).all()
+
+
 def test_hours_are_on_the_wall_clock_across_a_change_of_it(written):
     hours = pd.date_range(end="2030-10-27 01:00", periods=80, freq="h", tz="Europe/Berlin")
     model = ConformalForecaster(3, time="at")

@@ -101,7 +101,7 @@ function hovering(points) {
     mode: "markers",
     x: points.map((point) => point.x),
     y: points.map((point) => point.y),
-    text: points.map((point) => [`<b>${point.when}</b>`, ...point.lines].join("<br>")),
+    text: points.map((point) => [`<b>${asLabel(point.when)}</b>`, ...point.lines].join("<br>")),
     hoverinfo: "text",
     marker: { opacity: 0 },
   };
@@ -208,9 +208,10 @@ function drawParts(chart, legend, series, isPrinted) {
     ],
   }));
   const layout = layoutOf(chart, isPrinted);
+  layout.bargap = Math.max(1 - ahead.length / 8, 0.2); // So that a few bars are not very wide.
   layout.yaxis.title = { text: "Added to the level", standoff: 6, font: { size: layout.font.size } };
   if (ahead.length <= layout.xaxis.nticks / 2) {
-    Object.assign(layout.xaxis, { tickvals: x, ticktext: ahead.map((row) => row.when) });
+    Object.assign(layout.xaxis, { tickvals: x, ticktext: ahead.map((row) => asLabel(row.when)) });
   }
   return Plotly.react(chart, [...traces, hovering(points)], layout, CONFIG);
 }

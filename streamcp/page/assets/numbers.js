@@ -14,7 +14,7 @@ function spell(value, decimals) {
   if (Math.abs(value) >= LONGEST_PLAIN || decimals > MOST_DECIMALS) return value.toPrecision(4);
   if (!formats.has(decimals)) {
     const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-    formats.set(decimals, new Intl.NumberFormat("en-US", digits));
+    formats.set(decimals, new Intl.NumberFormat("en-US", { ...digits, roundingMode: "halfEven" }));
   }
   return formats.get(decimals).format(value).replace(/^-(?=[0.]+$)/, "");
 }
