@@ -193,3 +193,11 @@ def test_odd_histories_have_parts(labels, horizon):
     assert sum(outlook.parts().values()) == pytest.approx(outlook.forecast)
     assert "has a level of" in outlook.in_words()
     assert outlook[:0].explain().empty
+
+
+def test_peaks_that_the_forecast_repeats_are_its_season_although_one_of_them_moves():
+    values = 100 + np.random.default_rng(8).normal(size=(4, 105))
+    values[:, [1, 2, 53, 54, 8, 9, 63, 64, 44, 95]] += 150
+    frame = assert_adds_up(taught(long(values, step="W"), 21).what_if())
+    assert frame.forecast.max() > 130
+    assert frame.trend.abs().max() < 8

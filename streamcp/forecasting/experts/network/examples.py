@@ -30,7 +30,7 @@ class ExampleBatch:
         candidates: the filters' forecasts, with 0 for one that is absent.
         merits: greater for a candidate whose running error is nearer to the least, or ABSENT.
         floors: where the label 0 lies, for a series that has never been negative; else -inf.
-        frames: the centre, the scale, and what the seasons add to the level at the target.
+        frames: the centre, the scale, and what the believed and the doubted seasons add.
     """
 
     inputs: np.ndarray
@@ -50,7 +50,7 @@ class ExampleBatch:
         return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in cls.__slots__))
 
     def measure(self, values: Floats) -> np.ndarray:
-        centres, scales, _ = self.frames.T
+        centres, scales = self.frames.T[:2]
         measured = np.arcsinh((values - centres) / scales)
         return measured.clip(-FARTHEST, FARTHEST).astype(np.float32)
 
@@ -89,7 +89,7 @@ def examples_of(
     """
     n = len(origins)
     inputs = np.empty((n, N_INPUTS + sum(block.shape[1] for block in further)), np.float32)
-    frames = np.empty((n, 3))
+    frames = np.empty((n, 4))
     walkers = walkers or [Walker(max((len(each.values) for each in series), default=0))] * len(
         series
     )

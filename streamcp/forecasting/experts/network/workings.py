@@ -42,13 +42,14 @@ def workings_of(
     by_slot = memory.effects.by_slot(memory.histories, queries.codes[rows], stops, *future)
     # The filters see the labels without any effect, and the parts start from the usual values.
     to_usual = foreseen.shifts.effects - foreseen.holidays.effects - by_slot.sum(axis=1)
-    seasons = Shifts(to_usual, offsets).scaled(examples.frames[:, 2])
+    seasons, doubted = Shifts(to_usual, offsets).scaled(examples.frames.T[2:])
     if memory.effects.follow_the_clock:  # The filters' seasons then make up for theirs.
         heights = Shifts(to_usual, offsets).applied(examples.frames[:, 0])
         series = np.unique(queries.codes[rows], return_inverse=True)[1]
         seasons = heights - (np.bincount(series, heights) / np.bincount(series))[series]
+        doubted[:] = 0
     effects = np.column_stack([by_slot + leanings, foreseen.holidays.effects]) @ matrix
-    return Workings(names, effects, offsets, seasons, cycles)
+    return Workings(names, effects, offsets, seasons, doubted, cycles)
 
 
 def leanings_of(
@@ -71,7 +72,7 @@ def leanings_of(
     inputs = examples.inputs[:, -slopes.shape[1] :] - further.of_usual(usual)[which]
     is_of_slot = further.slots[:, np.newaxis] == np.arange(queries.numbers.shape[1])
     measured = (slopes * inputs) @ is_of_slot.astype(np.float32)
-    centres, scales, _ = examples.frames.T
+    centres, scales = examples.frames.T[:2]
     stretches = np.hypot(scales, medians - centres)  # The slope of the way back from asinh.
     offsets = queries.effects.shifts.offsets[rows]
     is_factor = ~np.isnan(offsets)

@@ -6,6 +6,7 @@ origin, and the trend, as it goes on from there. The rest is the season's.
 """
 
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from streamcp._numerics.arrays import Floats, Integers
 from streamcp.forecasting.experts.effects.shifts import Shifts
 from streamcp.forecasting.panel.reasons.workings import SEASON, TREND, Workings
 
+CLEAR = 3.0  # In standard errors of a correlation.
 CYCLES_TO_BEND = 3  # Over fewer cycles of a season, a bend could as well be a part of that.
 
 
@@ -24,8 +26,13 @@ def split(
     workings = workings[rows]
     plain, effects = _without_effects(points[rows], workings)
     series = np.unique(codes[rows], return_inverse=True)[1]
-    course = plain - workings.seasons
-    levels, smooth = _smoothed(course, series, horizons[rows], workings.cycles)
+    smoothed = partial(_smoothed, series=series, horizons=horizons[rows], cycles=workings.cycles)
+    ripples, believed, doubted = (
+        values - smoothed(values)[1] for values in (plain, workings.seasons, workings.doubted)
+    )
+    kept = _share_kept(ripples, believed, workings.seasons - believed, series)
+    added = _share_followed(ripples - kept * believed, doubted, series)
+    levels, smooth = smoothed(plain - kept * workings.seasons - added * workings.doubted)
     smooth = np.where(workings.cycles > 0, smooth, plain)
     found = np.zeros((2 + len(workings.names), len(points)))
     found[:, rows] = [smooth - levels, plain - smooth, *effects.T]
@@ -44,6 +51,28 @@ def _without_effects(points: Floats, workings: Workings) -> tuple[Floats, Floats
         sizes = (plain + workings.offsets) * np.where(totals == 0, 1, np.expm1(totals) / totals)
     sizes[np.isnan(workings.offsets)] = 1
     return plain, workings.effects * sizes[:, np.newaxis]
+
+
+def _share_kept(ripples: Floats, seasonal: Floats, slow: Floats, series: Integers) -> Floats:
+    """How much of a believed season each series' forecast has. Ripples are what a curve leaves.
+
+    The season's ripples show that, as when the network repeats only half of a peak. Its slow part
+    cannot be told from the level and the trend, and is taken to be there in full.
+    """
+    assumed = np.bincount(series, slow**2) + 1e-300
+    found = np.bincount(series, ripples * seasonal) + assumed
+    return (found / (np.bincount(series, seasonal**2) + assumed)).clip(0, 1)[series]
+
+
+def _share_followed(ripples: Floats, seasonal: Floats, series: Integers) -> Floats:
+    """How much of a doubted season each series' forecast has, if its ripples clearly show that."""
+    products = np.bincount(series, ripples * seasonal)
+    sizes = np.sqrt([np.bincount(series, values**2) for values in (ripples, seasonal)])
+    with np.errstate(all="ignore"):
+        correlations = np.minimum(products / sizes[0] / sizes[1], 0.9999)
+        evidence = np.arctanh(correlations) * np.sqrt(np.bincount(series) - 4)
+        shares = np.where(evidence > CLEAR, products / sizes[1] / sizes[1], 0)
+    return shares.clip(0, 1)[series]
 
 
 def _smoothed(

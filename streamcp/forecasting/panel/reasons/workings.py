@@ -13,7 +13,7 @@ from streamcp.forecasting.panel.memory import Memory
 LEVEL, TREND, SEASON, HOLIDAYS = "level", "trend", "season", "holidays"
 ADJUSTMENT, OBSERVED = "adjustment", "observed"
 _RESERVED = "forecast", LEVEL, TREND, SEASON, ADJUSTMENT, OBSERVED
-_BY_ROW = "effects", "offsets", "seasons", "cycles"
+_BY_ROW = "effects", "offsets", "seasons", "doubted", "cycles"
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Workings:
         effects: a column for each of those, beside its usual value, as `Shifts` has effects.
         offsets: as `Shifts` has them.
         seasons: what the filters' seasons add to their level, or NaN for a row with no forecast.
+        doubted: what they would add besides, if the series had clearly repeated itself with them.
         cycles: the length of the series' shortest season, or 0 if it has none.
     """
 
@@ -32,6 +33,7 @@ class Workings:
     effects: Floats
     offsets: Floats
     seasons: Floats
+    doubted: Floats
     cycles: np.ndarray
 
     @classmethod
@@ -39,7 +41,7 @@ class Workings:
         """For rows that have not been forecast."""
         offsets, seasons = np.full((2, n_rows), np.nan)
         effects = np.zeros((n_rows, len(names)))
-        return cls(names, effects, offsets, seasons, np.zeros(n_rows, np.float32))
+        return cls(names, effects, offsets, seasons, np.zeros(n_rows), np.zeros(n_rows, np.float32))
 
     @classmethod
     def joined(cls, blocks: Sequence[Self]) -> Self:

@@ -230,7 +230,7 @@ def _walk(
                     example,
                 )
                 traits.measure(example, errors, counts, state, examples[query], frames[query])
-                frames[query, 2] = seasonality.seasonal_part(
-                    n_seasons, beliefs, track_levels, all_tracks
+                seasonality.write_seasons(
+                    n_seasons, beliefs, track_levels, all_tracks, frames[query, 2:]
                 )
                 query += 1
