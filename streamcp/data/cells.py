@@ -50,7 +50,8 @@ def read_cells(row: Row, group_by: Hashable = None, copy: bool = True) -> Cells:
     except (TypeError, OverflowError):
         pass
     except AttributeError:
-        raise TypeError(f"a row is a dict of features, not a {type(row).__name__}") from None
+        hint = ". Put a text in a dict, and name its key with on=" if isinstance(row, str) else ""
+        raise TypeError(f"a row is a dict of features, not a {type(row).__name__}{hint}") from None
     cells: Cells = {}
     for name, value in row.items():
         if type(value) is float and value - value == 0.0:

@@ -18,7 +18,7 @@ def learn_row(panel: Panel, y: float, x: Row | None, revise: bool) -> None:
     label = math.nan if is_missing(y) else panel.settings.bounds.check(y)
     table = Table.of_rows([x or {}], panel.roles)
     table.labels[0] = label
-    panel.learn(table, revise=revise)
+    panel.learn(table, revise=revise, adds=not revise)
 
 
 def forecast_steps(

@@ -38,16 +38,19 @@ class FeatureReader(SavedAsArguments):
     Attributes:
         numeric: the slots of the numbers that it reads.
         scales: for those, the least and the greatest that count, the mean and the deviation.
+        is_occasional: whether each is missing in most rows, as a discount is. Its gaps then have
+            the score 0, since they are all alike.
         categories: a slot and a category's number for each indicator.
         memory: of the slow mean, in rows.
     """
 
     numeric: Integers
     scales: Floats
+    is_occasional: np.ndarray
     categories: Integers
     memory: float
 
-    saved_arguments = ("numeric", "scales", "categories", "memory")
+    saved_arguments = ("numeric", "scales", "is_occasional", "categories", "memory")
 
     @classmethod
     def fitted(
@@ -78,6 +81,7 @@ class FeatureReader(SavedAsArguments):
         return cls(
             np.array(numeric, np.int64),
             np.reshape(scales, (-1, 4)),
+            np.isnan(numbers[:, numeric]).mean(axis=0) > 0.5,
             pairs,
             max(DAY / step, MIN_MEMORY),
         )
@@ -99,6 +103,7 @@ class FeatureReader(SavedAsArguments):
         if len(self.numeric):
             gains = np.array([QUICK_GAIN, 1 / self.memory])
             _smooth(scores, stretches.is_first, gains, means)
+            scores[is_missing & self.is_occasional] = 0
         indicators = stretches.numbers[:, self.categories[:, 0]] == self.categories[:, 1]
         return Readings(scores, means[0], means[1], is_missing, indicators)
 

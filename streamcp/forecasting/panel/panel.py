@@ -26,7 +26,7 @@ from streamcp.forecasting.panel import joining, repairs, teaching
 from streamcp.forecasting.panel.calendar.axis import Axis
 from streamcp.forecasting.panel.calendar.placing import placed
 from streamcp.forecasting.panel.calendar.steps import compared
-from streamcp.forecasting.panel.calendar.transactions import Transactions
+from streamcp.forecasting.panel.calendar.transactions import HOW_TO_ADD, Transactions
 from streamcp.forecasting.panel.forecasts import Forecasts
 from streamcp.forecasting.panel.gate.columns import require
 from streamcp.forecasting.panel.histories import Histories
@@ -146,12 +146,13 @@ class Panel:
         if not (is_counted := issued.records["is_counted"]).all():
             self.memory.gate.note_past(rows[~is_counted])
 
-    def learn(self, table: Table, *, revise: bool = False) -> Judged:
+    def learn(self, table: Table, *, revise: bool = False, adds: bool = False) -> Judged:
         """Judge each label against what was issued for it, and learn from it.
 
         Args:
             table: a row with no label is skipped.
             revise: let a label replace another that was learned for its series and time.
+            adds: whether transactions are new for sure, even if others have had their time.
         """
         if not len(table):
             return Judged.none()
@@ -159,8 +160,10 @@ class Panel:
         if table.positions is not None:
             table = replace(table, positions=None, place=table.name)
         with self.guarded(len(table)):
-            learn = self._learn_steps if self.settings.is_on_steps else self._learn_rows
-            judged = learn(table, revise)
+            if self.settings.is_on_steps:
+                judged = self._learn_steps(table, revise, adds)
+            else:
+                judged = self._learn_rows(table, revise)
             if self.forecasts.scorebook.is_due:
                 self.record()
         return judged
@@ -419,10 +422,10 @@ class Panel:
             teaching.teach(mixer, memory, issued.where(is_taught), rows.where(is_taught))
         return issued.for_scores(), rang
 
-    def _learn_steps(self, table: Table, revise: bool) -> Judged:
+    def _learn_steps(self, table: Table, revise: bool, adds: bool) -> Judged:
         """Rows that have been learned are passed over, so the whole grown table may come again."""
         memory, histories = self.memory, self.memory.histories
-        found = placed(table, memory, self.settings, self.transactions, revise)
+        found = placed(table, memory, self.settings, self.transactions, revise, adds)
         rows = found.steps
         memory.gate.believe(found.given, found.is_far)
         memory.note_clocks(found.given.where(~found.is_far))
@@ -447,6 +450,7 @@ class Panel:
             warn_caller(
                 f"{len(changed):,} of the rows, such as {changed.name(0)}, bring another label for "
                 "a time that has been learned. The first labels stand, unless you revise"
+                + (f". {HOW_TO_ADD}" if found.transactions else "")
             )
         self.forecasts.n_skipped += int((is_new & ~is_labelled).sum())
         is_new &= is_labelled

@@ -8,8 +8,9 @@ import numpy as np
 from streamcp._numerics.arrays import Floats
 from streamcp.data.features import Features, objects
 from streamcp.data.table import Table
+from streamcp.data.times import DAY
 from streamcp.forecasting.panel.addresses import address
-from streamcp.forecasting.panel.calendar.transactions import Transactions
+from streamcp.forecasting.panel.calendar.transactions import VOID, Transactions
 from streamcp.forecasting.panel.forecasts import Forecasts
 from streamcp.forecasting.panel.gate.keys import warn_of_unknown
 from streamcp.forecasting.panel.histories import Histories, is_within
@@ -36,34 +37,43 @@ def spans_of(table: Table, memory: Memory, known: list[Hashable]) -> Spans:
     warn_of_unknown(table.keys, known)
     if len(table) and not table.is_timed:
         return dict.fromkeys(table.keys)
-    walls = table.times
+    spans = table.times.repeat(2).reshape(-1, 2)
+    codes = table.codes
     if memory.axis.is_on_steps and len(table):
         memory.axis.for_table(table)
-        if (step := memory.axis.step) and step.months:  # Any date stands for its month.
-            walls = memory.axis.after(walls, 0)
-    return {
-        key: walls[table.codes == k].repeat(2).reshape(-1, 2) for k, key in enumerate(table.keys)
-    }
+        step = memory.axis.step
+        if step and step.seconds >= DAY and not (spans % DAY).any():
+            spans[:, 1] += DAY - 1e-3  # A date stands for its whole day.
+        if step and step.months:  # It also stands for its month.
+            months = memory.axis.after(table.times, 0).repeat(2).reshape(-1, 2)
+            spans = np.vstack([spans, months])
+            codes = np.append(codes, codes)
+    return {key: spans[codes == k] for k, key in enumerate(table.keys)}
 
 
 def forget(named: Spans, memory: Memory, transactions: Transactions | None) -> int:
-    """A step of transactions goes whole, and then counts as missing, not as 0."""
+    """A step that loses transactions counts as missing, until their days are given again."""
     if transactions is None:
         return memory.forget(named, WALL)
-    axis, rows = memory.axis, transactions.rows
+    axis = memory.axis
+    rows = transactions.rows
     steps = observed(memory.histories, memory)
-    is_gone, is_step_gone = _within(rows, named), _within(steps, named)
     codes = memory.histories.codes(objects(rows.keys))[rows.codes]
     row_steps = address(codes, transactions.periods(axis.times_of(rows), axis))
     step_addresses = address(steps.codes, axis.times_of(steps))
-    is_step_gone |= np.isin(step_addresses, row_steps[is_gone])
-    is_gone |= np.isin(row_steps, step_addresses[is_step_gone])
-    is_whole = np.array([key in named and named[key] is None for key in steps.keys], np.bool_)
-    unknown = steps[is_step_gone & ~is_whole[steps.codes]]
-    blank = Table.bare(unknown.keys, unknown.codes, unknown.times, unknown.offsets)
-    n_waiting = (is_gone & ~np.isin(row_steps, step_addresses) & ~np.isnan(rows.labels)).sum()
+    is_gone = _within(rows, named) & (rows.labels != VOID)
+    has_lost_rows = np.isin(step_addresses, row_steps[is_gone])
+    is_named_alone = _within(steps, named) & ~has_lost_rows
+    is_summed = np.isin(row_steps, step_addresses)
+    # One that was made missing before has left the history, but not the transactions.
+    is_summed |= np.isin(row_steps, row_steps[rows.labels == VOID])
+    voids = Table.joined([_bare(rows[is_gone & is_summed]), _bare(steps[is_named_alone])])
+    is_whole = [key in named and named[key] is None for key in voids.keys]
+    is_gone |= _within(rows, {key: None for key in named if named[key] is None})
+    is_step_gone = has_lost_rows | is_named_alone
+    n_waiting = (is_gone & ~np.isin(row_steps, step_addresses) & np.isfinite(rows.labels)).sum()
     n_labels = int(is_step_gone.sum() + n_waiting)
-    transactions.forget(is_gone, blank, axis)
+    transactions.forget(is_gone, voids[~np.array(is_whole, np.bool_)[voids.codes]], axis)
 
     is_step_gone |= axis.times_of(steps) > transactions.until  # Zeros that no row calls for now.
     spans: Spans = {key: None for key in named if named[key] is None}
@@ -93,6 +103,10 @@ def observed(histories: Histories, memory: Memory) -> Table:
     walls = found[:, WALL].copy() if memory.roles.time is not None else np.full(len(codes), np.nan)
     labels = found[:, LABEL].copy()
     return replace(table, times=walls, labels=labels, features=Features(names, keys, values))
+
+
+def _bare(rows: Table) -> Table:
+    return Table.bare(rows.keys, rows.codes, rows.times, rows.offsets)
 
 
 def _within(rows: Table, named: Spans) -> np.ndarray:

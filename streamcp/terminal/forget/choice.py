@@ -9,6 +9,7 @@ import numpy as np
 from streamcp._numerics.arrays import Floats
 from streamcp.data.roles import nearest_name
 from streamcp.data.times import DAY, read_time
+from streamcp.files.sources.cells import fold
 from streamcp.files.sources.form import TimeForm
 from streamcp.forecasting.panel.replay.job import Job
 from streamcp.forecasting.panel.scores.report import series_name
@@ -20,11 +21,14 @@ def chosen_series(names: Sequence[str], keys: list[Hashable], job: Job) -> list[
     known: dict[str, list[Hashable]] = {}
     for key in keys:
         known.setdefault(series_name(job, key), []).append(key)
-    for name in (wanted := split_lists(names, known.__contains__)):
-        if name not in known:
+    chosen = []
+    for name in split_lists(names, known.__contains__):
+        alike = [name] if name in known else [each for each in known if fold(each) == fold(name)]
+        if len(alike) != 1:
             nearest = nearest_name(name, known, cutoff=0.0)
             raise ValueError(f"the state has no series {name!r:.60}: the nearest is {nearest!r}")
-    return [key for name in wanted for key in known[name]] or keys
+        chosen += known[alike[0]]
+    return chosen or keys
 
 
 def spans_of(

@@ -97,6 +97,8 @@ class LearnRun:
         attention = Attention(tally)
         attention.write(self._options.summary, {})
         labels = f"{tally.n_rows:,}, of which {tally.n_learned:,} were learned"
+        if self._state.job.is_timed and (n_unmatched := tally.statuses["unmatched"]):
+            labels += f"; {n_unmatched:,} more entered only the history"
         if self._n_empty:
             labels += f"; {self._n_empty:,} more rows had none"
         facts = [*attention.facts(), ("Labels", labels)]

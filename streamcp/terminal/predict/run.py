@@ -46,6 +46,10 @@ class PredictRun:
         self._path = path
         self._stop = stop
         is_timed = self._state.job.is_timed
+        if self._reader.form.counts_rows:
+            raise ValueError(
+                "the state counts rows, so a row to forecast would count too: use `forecast`"
+            )
         if revise and not is_timed:
             raise ValueError("only a state that was made with --time keeps labels to revise")
         # A file is checked whole, replayed in the order of time, and written in its own.

@@ -77,10 +77,9 @@ class Summary:
         facts = *attention.facts(), *self._results(attention), *summary.rounds(tally)
         print_facts(stderr, [*facts, *self._columns(), *saved])
         summary.warn_of_labels(tally)
-        if (
-            not (job.model.rounds.n_closed or tally.n_labelled)
-            and reader.target not in reader.names
-        ):
+        has_history = job.model.memory is not None and len(job.model.memory.histories) > 0
+        has_had_labels = has_history or job.model.rounds.n_closed or tally.n_labelled
+        if not has_had_labels and reader.target not in reader.names:
             warn(f"no row has had the label's column, {reader.target!r}")
         if tally.n_learned and not (tally.accounts.overall.n_labels or job.panel):
             warn("the model is not calibrated yet, so every interval was the whole range")

@@ -151,3 +151,23 @@ def test_experts_of_another_version_are_learned_again_from_the_history(kind, mon
     assert list(getattr(twin, forecast)(future).forecast) == pytest.approx(list(expected), abs=2)
     opened.learn_many(future, expected)
     assert opened.n_open == 0
+
+
+def test_a_discount_that_is_blank_on_most_days_leaves_those_days_narrow():
+    random = np.random.default_rng(0)
+    discounts = np.where(random.random(300) < 0.15, random.choice([10, 15, 20], 300), np.nan)
+    labels = random.normal(100 + 5 * np.nan_to_num(discounts), 2)
+    days = pd.date_range("2030-01-01", periods=302)
+    model = ConformalForecaster(2, time="at")
+    model.learn_many(pd.DataFrame({"at": days[:300], "discount": discounts}), labels)
+    outlook = model.forecast_distribution(pd.DataFrame({"at": days[300:], "discount": [None, 20]}))
+    assert outlook.forecast == pytest.approx([100, 200], abs=5)
+    assert outlook.upper[0] - outlook.lower[0] < 12
+
+
+@pytest.mark.parametrize(("label", "n_weeks"), [(70, 14), (70.5, 30), (0, 50)])
+def test_the_mean_of_a_series_that_never_changed_stays_near_it(label, n_weeks):
+    model = ConformalForecaster(4, time="at")
+    weeks = pd.date_range("2030-01-07", periods=n_weeks, freq="7D")
+    model.learn_many(pd.DataFrame({"at": weeks, "y": label}), "y")
+    assert model.forecast_distribution().mean == pytest.approx(label, abs=0.7)

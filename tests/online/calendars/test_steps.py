@@ -164,3 +164,22 @@ def test_a_series_that_is_the_sum_of_the_others_is_not_added_to_them(name, is_co
     outlook = taught(pd.concat([frame, sums]), 1, series="store").what_if()
     with pytest.warns(UserWarning, match=f"'{name}' is the sum of the others"):
         assert outlook.total(by=[]).forecast.item() == pytest.approx(200, rel=0.02)
+
+
+@pytest.mark.parametrize("weekdays", [[0, 1, 2, 3], [0, 2, 4], [0, 1, 3, 4]])
+def test_a_working_day_that_is_closed_is_not_forecast(weekdays):
+    days = pd.date_range("2030-01-07", periods=26 * 7)
+    days = days[days.day_of_week.isin(weekdays)]
+    sales = np.random.default_rng(0).poisson(100, len(days))
+    outlook = taught(pd.DataFrame({"at": days, "y": sales}), 5).forecast_distribution()
+    assert outlook.to_frame()["at"].dt.day_of_week.tolist() == weekdays
+
+
+def test_rivers_next_steps_are_those_at_which_the_series_is_open():
+    hours = pd.date_range("2030-01-07", periods=24 * 28, freq="h")
+    hours = hours[(hours.hour >= 9) & (hours.hour <= 16)]
+    calls = np.random.default_rng(0).normal(10 * hours.hour.to_numpy())
+    model = taught(pd.DataFrame({"at": hours, "y": calls}), 3)
+    assert model.forecast(3) == pytest.approx([90, 100, 110], abs=3)
+    xs = [{"at": pd.Timestamp("2030-02-04") + pd.Timedelta(hours=hour)} for hour in (15, 9)]
+    assert model.forecast(2, xs) == pytest.approx([150, 90], abs=3)

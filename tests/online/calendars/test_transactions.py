@@ -173,3 +173,61 @@ def test_a_log_of_sales_needs_its_step():
     log = pd.DataFrame({"at": pd.Timestamp("2030-01-01") + pd.to_timedelta(seconds, "s"), "y": 1})
     with pytest.raises(ValueError, match="--step"):
         summing().learn_many(log, "y")
+
+
+def log(start, end, n_a_day=10):
+    """Single sales, with dates and no times of day."""
+    return pd.DataFrame({"at": pd.date_range(start, end).repeat(n_a_day), "y": 1.0})
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_log_that_has_grown_within_its_last_day_replaces_that_day():
+    sales = log("2030-01-01", "2030-03-03")
+    model = summing()
+    model.learn_many(sales[:-4], "y")
+    model.learn_many(sales, "y")
+    assert set(history(model)) == {10}
+
+
+@pytest.mark.parametrize("n_late", [4, 5])
+def test_the_rest_of_a_day_alone_is_not_dropped_in_silence(n_late):
+    sales = log("2030-01-01", "2030-03-03")
+    model = summing()
+    model.learn_many(sales[:-n_late], "y")
+    with pytest.warns(UserWarning, match="give them together with its earlier ones, and revise"):
+        model.learn_many(sales[-n_late:], "y")
+    model.learn_many(sales[-10:], "y", revise=True)
+    assert set(history(model)) == {10}
+
+
+def test_sales_that_come_one_by_one_are_added_up_and_their_last_day_stays_open():
+    model = summing(2, step="1d")
+    for at in log("2030-01-01", "2030-01-21", 4)["at"][:-2]:
+        model.learn_one(1, {"at": at})
+    model = loads(dumps(model))
+    assert history(model)[1:].tolist() == [4] * 19
+    table = model.forecast_distribution().to_frame()
+    assert (table["at"].min(), set(table["forecast"])) == (pd.Timestamp("2030-01-21"), {4})
+
+
+@pytest.mark.parametrize("day", ["2030-02-04", "2030-02-06"])
+def test_a_day_that_is_forgotten_leaves_its_week_missing_until_it_is_given_again(day):
+    sales = log("2030-01-07", "2030-03-31")
+    sales["at"] += pd.to_timedelta(np.arange(len(sales)) % 10 + 8, "h")
+    model = summing(step="1w")
+    model.learn_many(sales, "y")
+    assert model.forget(pd.DataFrame({"at": [pd.Timestamp(day)]})) == 1
+    model = loads(dumps(model))
+    assert history(model).tolist() == [70] * 11
+    corrected = sales[sales["at"].dt.normalize() == day][:7]
+    model.learn_many(corrected.assign(at=corrected["at"] + pd.Timedelta(minutes=5)), "y")
+    assert history(model).tolist() == [70] * 4 + [67] + [70] * 7
+
+
+def test_a_month_is_held_open_when_a_log_follows_monthly_sums():
+    sums = pd.DataFrame({"at": pd.date_range("2028-01-01", "2030-03-01", freq="MS"), "y": 300.0})
+    model = summing(step="1mo")
+    model.learn_many(pd.concat([sums, log("2030-04-01", "2030-06-05")]), "y")
+    first = model.forecast_distribution().to_frame().iloc[0]
+    assert first["at"] == pd.Timestamp("2030-06-01")
+    assert first["forecast"] == pytest.approx(300, abs=15)

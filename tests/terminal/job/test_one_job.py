@@ -167,3 +167,22 @@ def test_validation_lists_the_features_whose_future_it_knew(run):
     Path("0.csv").write_text(frame.to_csv(index=False))
     run.plain("forecast", f"0.csv {PLACING} --horizon 1 --validate 2")
     assert "Known ahead the real future of price Horizon" in run.said
+
+
+def single_sales(start, n_days):
+    days = pd.date_range(start, periods=n_days).repeat(10)
+    return pd.DataFrame({"at": days + pd.to_timedelta(np.arange(len(days)) % 10, "h"), "y": 1})
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("--count", "the state counts rows"), ("--target y --absent zero", "only a part of its step")],
+)
+def test_single_sales_are_for_learn_which_judges_their_sum_once(run, options, cause):
+    run("forecast", single_sales("2030-01-07", 70), f"{options} --time at --step 1w --horizon 2")
+    before = Path("s").read_bytes()
+    run("predict", single_sales("2030-03-18", 7), status=1)
+    assert cause in run.said
+    assert Path("s").read_bytes() == before
+    run("learn", single_sales("2030-03-18", 7))
+    assert "(1 of 1)" in run.said

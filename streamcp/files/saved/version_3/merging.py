@@ -144,9 +144,8 @@ def _transactions(histories: Written) -> Tagged:
     rows.fields.update({"keys": histories["series"], "codes": codes[is_kept], "ids": None})
     until = float(times.max(initial=-math.inf))
     left_out: Any = [] if len(walls) else None
-    return Tagged(
-        "transactions", {"rows": rows, "until": until, "summed_until": until, "left_out": left_out}
-    )
+    fields = {"rows": rows, "until": until, "summed_until": until, "left_out": left_out}
+    return Tagged("transactions", fields | {"is_trickling": False})
 
 
 def _of_regressor(model: Written) -> Tagged:

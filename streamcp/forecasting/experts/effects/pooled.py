@@ -20,6 +20,7 @@ from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.kept import KeptFeatures
 
 SAMPLED_ROWS, N_SAMPLED_SERIES = 120_000, 24
+MIN_GAPS = 10
 MAX_NEGATIVE = 0.02  # Effects may be factors if at most this share of the labels is negative.
 
 
@@ -39,6 +40,7 @@ class Pooled(SavedAsArguments):
     Attributes:
         own_penalties: for each series' own departure from the coefficients.
         variances: of the effect of each kept feature and, last, of all else that is not noise.
+        gap_variances: for each number, how much more the labels vary where it is missing.
         holiday_variances: for each of the terms' `plain_days`, how much more the labels then vary.
     """
 
@@ -47,11 +49,12 @@ class Pooled(SavedAsArguments):
     coefficients: Floats
     own_penalties: Floats
     variances: Floats
+    gap_variances: Floats
     holiday_variances: Floats
 
     saved_arguments = (
         *("terms", "multiplies", "coefficients", "own_penalties"),
-        *("variances", "holiday_variances"),
+        *("variances", "gap_variances", "holiday_variances"),
     )
 
     @classmethod
@@ -108,8 +111,14 @@ class Pooled(SavedAsArguments):
             variances[slot] = effects[is_known].var()
         variances[HOLIDAY] += block.cleaned_away(response)
         multiplies = response is not responses[0]
-        pooled = cls(terms, multiplies, coefficients, own_penalties, variances, np.zeros(0))
-        if not len(terms.plain_days):
+        numeric = terms.reader.numeric
+        is_gap = np.isnan(block.stretches.numbers[:, numeric])
+        (often_missing,) = (is_gap.sum(axis=0) >= MIN_GAPS).nonzero()
+        # Until a number has often been missing, a gap is taken to hide all that its effect does.
+        gap_variances = variances[numeric]
+        fitted = coefficients, own_penalties, variances, gap_variances
+        pooled = cls(terms, multiplies, *fitted, np.zeros(0))
+        if not (len(terms.plain_days) or len(often_missing)):
             return pooled
         weeks[sample] = block.weeks(terms, response)
         each = pooled.of_each(
@@ -117,6 +126,10 @@ class Pooled(SavedAsArguments):
         )
         residuals = response.cleaned * response.noises[:, np.newaxis]
         residuals -= np.einsum("st,tsk->sk", each.astype(np.float32), cleaned)
+        for k in often_missing.tolist():
+            is_its = block.grid.aligned(1.0 * is_gap[:, k], block.cleaner.n_steps)[is_known] > 0.5
+            excess = _excess_variances(residuals[is_known], is_its[np.newaxis])
+            gap_variances[k] = min(gap_variances[k], excess.item())
         is_on = cleaned[terms.plain_days][:, is_known] > 0.5
         return replace(pooled, holiday_variances=_excess_variances(residuals[is_known], is_on))
 
@@ -126,7 +139,7 @@ class Pooled(SavedAsArguments):
         That is what a missing feature could do, and how a day near a holiday varies by the year.
         """
         numeric = self.terms.reader.numeric
-        variances = np.isnan(numbers[:, numeric]) @ self.variances[numeric]
+        variances = np.isnan(numbers[:, numeric]) @ self.gap_variances
         if len(self.holiday_variances):
             is_on = terms[self.terms.plain_days]
             variances += self.holiday_variances @ is_on / np.maximum(is_on.sum(axis=0), 1)

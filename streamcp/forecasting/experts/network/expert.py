@@ -18,6 +18,7 @@ from streamcp.forecasting.experts.network.prior import (
     prior_name,
     prior_weights,
 )
+from streamcp.forecasting.experts.network.reach import held_in_reach
 from streamcp.forecasting.experts.network.reading import ExampleSource
 from streamcp.forecasting.experts.network.routes import RememberedRoutes
 from streamcp.forecasting.experts.network.sampling import sample_pairs, some_series, weighed_rows
@@ -90,6 +91,8 @@ class Network:
         medians = values[:, MEDIAN, np.newaxis]
         youth = YOUTH / np.maximum(stops - starts, 2)[rows, np.newaxis] ** 2
         labels = queries.effects[rows].applied(values + youth * (values - medians))
+        least_widths = np.maximum(units, examples.frames[:, 1])
+        labels = held_in_reach(labels, least_widths, queries.histories, starts[rows], stops[rows])
         np.rint(labels, out=labels, where=units[:, np.newaxis] > 0)
         np.maximum(labels, 0, out=labels, where=examples.floors[:, np.newaxis] > -np.inf)
         quantiles[rows] = labels

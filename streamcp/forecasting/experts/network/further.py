@@ -48,6 +48,7 @@ class Further(SavedAsArguments):
         reader = FeatureReader(
             reader.numeric[:MAX_NUMBERS],
             reader.scales[:MAX_NUMBERS],
+            reader.is_occasional[:MAX_NUMBERS],
             reader.categories[:MAX_INDICATORS],
             reader.memory,
         )

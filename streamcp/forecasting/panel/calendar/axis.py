@@ -164,7 +164,8 @@ class Axis(SavedAsArguments):
             raise ValueError(
                 f"{table.name(i)}: the time {self.text(times[i])} is not a whole number of steps "
                 f"of {self.step_text} from {self.text(known[i])}, which its series also has. "
-                "Correct it, or start a model with another step"
+                "Correct it, start a model with another step or, to add up the rows of a step, set "
+                'absent to "zero"'
             )
         return self.moved(table, self.after(known, counts) if step.months else times)
 

@@ -95,6 +95,8 @@ def placed_future(future: Table, memory: Memory, axis: Axis) -> tuple[Table, Flo
     if not table.is_timed:
         origins[new] = np.fmax.reduce(origins)
         steps = numbered(table, {}).times / DAY
+        if len(table) and table.codes[0] == table.codes[-1] and not len(new):
+            steps = _open_steps(table, origins, memory, axis)
         times = axis.after(origins[table.codes], steps)
         bare = axis.rows_at(keys, table.codes, times)
         return replace(
@@ -103,6 +105,18 @@ def placed_future(future: Table, memory: Memory, axis: Axis) -> tuple[Table, Flo
     axis.for_table(table)
     origins[new] = axis.after(axis.times_of(table)[is_start], -1)
     return axis.aligned(table, origins), origins
+
+
+def _open_steps(rows: Table, origins: Floats, memory: Memory, axis: Axis) -> Floats:
+    """For rows of one series that have no times: its next steps at which it is open."""
+    steps = np.arange(1.0, len(rows) + 1)
+    while memory.histories.is_dated:
+        codes = np.full(len(steps), rows.codes[0])
+        coming = axis.rows_at(rows.keys, codes, axis.after(origins[codes], steps))
+        if len(found := steps[~_is_closed(coming, memory)]) >= len(rows):
+            return found[: len(rows)]
+        steps = np.arange(1.0, 4 * len(steps) + 1)
+    return steps
 
 
 def _check_new_series(firsts: Table, memory: Memory) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamcp._numerics.arrays import Floats, Integers
+from streamcp.data.steps import BUSINESS_DAY
 from streamcp.data.times import DAY, WEEK
 from streamcp.forecasting.panel.histories import Histories, ranges
 from streamcp.forecasting.panel.summaries import WALL
@@ -16,6 +17,7 @@ def is_closed(histories: Histories, codes: Integers, walls: Floats) -> np.ndarra
     """For rows of known series, whether their time is one at which the series is never open."""
     found = np.zeros(len(codes), np.bool_)
     step = histories.common_step.seconds
+    step = DAY if step == BUSINESS_DAY else step
     if not (histories.is_dated and step <= DAY and DAY % step == 0):
         return found
     series, which = np.unique(codes, return_inverse=True)
@@ -37,6 +39,8 @@ def is_closed(histories: Histories, codes: Integers, walls: Floats) -> np.ndarra
 
 def count_closed(codes: Integers, walls: Floats, step: float) -> int:
     """How many steps of a table that is in order fall on times at which their series is closed."""
+    weekend = 2 / 7 if step == BUSINESS_DAY else 0.0  # Its days are no steps.
+    step = DAY if weekend else step
     if not (step <= DAY and DAY % step == 0):
         return 0
     firsts = np.flatnonzero(np.diff(codes, prepend=-1))
@@ -46,7 +50,7 @@ def count_closed(codes: Integers, walls: Floats, step: float) -> int:
         _closed_phases(walls, lengths, spans, step, round(cycle / step)).mean(axis=1)
         for cycle in (DAY, WEEK)
     ]
-    return int(np.maximum(*shares) @ spans)
+    return int((np.maximum(*shares) - weekend).clip(0) @ spans)
 
 
 def _closed_phases(

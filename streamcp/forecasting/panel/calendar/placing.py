@@ -41,6 +41,7 @@ def placed(
     settings: PanelSettings,
     transactions: Transactions | None,
     revise: bool,
+    adds: bool = False,
 ) -> Placed:
     """The whole table is checked, so that a bad one changes nothing."""
     histories = memory.histories
@@ -61,7 +62,9 @@ def placed(
         axis = steps.axis_for(near, axis, histories, is_summed=transactions is not None)
     if transactions is not None:
         is_anew = axis.seconds != memory.axis.seconds
-        after, sums, changed = transactions.with_table(near, axis, revise, is_anew=is_anew)
+        after, sums, changed = transactions.with_table(
+            near, axis, revise=revise, adds=adds, is_anew=is_anew
+        )
         return Placed(table, is_far, axis, sums, after, changed)
     rows = steps.one_row_each(steps.on_steps(near, axis, histories), axis)
     if settings.absent is None and not len(histories):

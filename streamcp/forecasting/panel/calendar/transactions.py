@@ -22,7 +22,9 @@ MAX_STEPS = 15_000_000  # Of all series, that one table may bring.
 N_COMPARED = 30  # A step's first and last rows are compared with those of so many other steps.
 # The last rows are stray if they are so few, after a gap of so many steps and times the longest.
 MAX_STRAY, MIN_GAP, GAP_RATIO = 2, 7, 3
+VOID = np.inf  # The label of a moment that was forgotten. Its step is not known.
 MAX_ABSENT = 0.1  # Past this share of steps without a row, features that change are left out.
+HOW_TO_ADD = "To add further rows of a time, give them together with its earlier ones, and revise"
 
 
 class Transactions:
@@ -32,23 +34,28 @@ class Transactions:
     steps are summed, and those without a row count as 0. The rest wait for later rows.
 
     Attributes:
-        rows: in the order of series and time. A label of NaN says that its step is not known.
+        rows: in the order of series and time. A step is not known if one of its labels is VOID, or
+            if all are NaN.
         until: the time of the last step that has been summed.
         summed_until: up to this step, the rows are themselves the sums of whole steps.
+        is_trickling: whether the rows of one moment have come one by one, so that more may follow.
         left_out: the features that the sums do without; None until the first table has come.
     """
 
     def __init__(self) -> None:
         self.rows = Table.bare([], np.zeros(0, np.int64), np.zeros(0))
         self.until = self.summed_until = -np.inf
+        self.is_trickling = False
         self.left_out: list[Hashable] | None = None
 
     def with_table(
-        self, table: Table, axis: Axis, revise: bool, *, is_anew: bool
+        self, table: Table, axis: Axis, *, revise: bool, adds: bool, is_anew: bool
     ) -> tuple["Transactions", Table, Table]:
         """Take in a table, but leave this object as it is.
 
         Args:
+            adds: whether the rows are new for sure. Otherwise the table is taken to have all the
+                rows of each of its moments, so that it may come again.
             is_anew: whether the step has changed, so that all steps are to be summed again.
 
         Returns:
@@ -63,23 +70,35 @@ class Transactions:
         both.positions = np.append(np.full(len(self.rows), -1), new.sources)
         both = replace(both, place=table.place, is_dated=table.is_dated, zone=table.zone)
         n_old = len(self.rows)
-        addresses = address(both.codes, axis.times_of(both))
+        times = axis.times_of(both)
+        addresses = address(both.codes, times)
         found = positions_in(addresses[:n_old], addresses[n_old:])
         before = np.append(self.rows.labels, np.nan)[found]
-        is_changed = np.abs(new.labels - before) > 1e-9 * np.abs(before)
-        is_news = (found < 0) | (np.isnan(before) & ~np.isnan(new.labels)) | (is_changed & revise)
+        is_known = np.isfinite(before) & ~np.isnan(new.labels)
+        is_changed = is_known & (np.abs(new.labels - before) > 1e-9 * np.abs(before))
+        is_replaced = is_changed & revise
+        if adds:
+            both.labels[n_old:][is_known] += before[is_known]
+            is_replaced = is_known
+        elif len(new) < len(table) and is_known.any() and not revise:
+            is_latest = times[n_old:] >= times[:n_old].max()
+            is_replaced = _grown(new, is_known, is_changed, is_latest)
+        is_news = (found < 0) | (~np.isfinite(before) & ~np.isnan(new.labels)) | is_replaced
         is_kept = np.append(np.ones(n_old, np.bool_), is_news)
         is_kept[found[is_news & (found >= 0)]] = False
+        is_kept[_mended_voids(both, times, n_old)] = False
 
         after = Transactions()
         kept = np.flatnonzero(is_kept)
         kept = kept[addresses[kept].argsort(kind="stable")]
         after.rows = both[kept]
-        after.summed_until, after.left_out = self.summed_until, self.left_out
+        after.summed_until = self.summed_until
+        after.left_out = self.left_out
+        after.is_trickling = adds and (self.is_trickling or bool(is_known.any()))
         after.until = -np.inf if is_anew else self.until
         steps = after._sums(axis, after.until, is_news=(kept >= n_old) | is_anew)
         after.rows = after.rows.unnamed()
-        return after, steps, new[is_changed & (not revise)]
+        return after, steps, new[is_changed & ~is_replaced]
 
     def all_steps(self, axis: Axis) -> Table:
         until = self.until
@@ -87,11 +106,12 @@ class Transactions:
         self.until = until
         return steps
 
-    def forget(self, is_gone: np.ndarray, unknown: Table, axis: Axis) -> None:
-        """Take out these rows, and keep the steps of the `unknown` rows from counting as 0."""
-        rows = Table.joined([self.rows[~is_gone], unknown])
+    def forget(self, is_gone: np.ndarray, voids: Table, axis: Axis) -> None:
+        """Take out these rows, and let the steps of the `voids` count as missing."""
+        voids = replace(voids, labels=np.full(len(voids), VOID))
+        rows = Table.joined([self.rows[~is_gone], voids])
         self.rows = rows.in_order(axis.times_of(rows)).unnamed()
-        labelled = axis.times_of(self.rows)[~np.isnan(self.rows.labels)]
+        labelled = axis.times_of(self.rows)[np.isfinite(self.rows.labels)]
         last = self.periods(labelled, axis).max(initial=-np.inf)
         self.until = min(self.until, float(last))
 
@@ -100,6 +120,7 @@ class Transactions:
             "rows": self.rows,
             "until": self.until,
             "summed_until": self.summed_until,
+            "is_trickling": self.is_trickling,
             "left_out": self.left_out,
         }
 
@@ -109,6 +130,7 @@ class Transactions:
         transactions.rows = fields.get("rows", Table)
         transactions.until = fields.get("until", float)
         transactions.summed_until = fields.get("summed_until", float)
+        transactions.is_trickling = fields.get("is_trickling", bool)
         transactions.left_out = fields.optional("left_out", list)
         return transactions
 
@@ -143,7 +165,7 @@ class Transactions:
         """The finished steps after `since`, and any earlier ones that these rows bear on."""
         rows = self.rows
         times = axis.times_of(rows)
-        is_labelled = ~np.isnan(rows.labels)
+        is_labelled = np.isfinite(rows.labels)
         if axis.step is None or not is_labelled.any():
             return rows[is_news]
         periods = self.periods(times, axis)
@@ -151,6 +173,8 @@ class Transactions:
         anchor = periods[[positions.argmax()]]
         numbers = np.round(positions - positions.max()).astype(np.int64)
         first, last = _finished(times[is_labelled], numbers[is_labelled], anchor, axis)
+        if self.is_trickling:
+            last = min(last, -1)
         n_summed = np.iinfo(np.int32).min
         if since > -np.inf:
             n_summed = round(axis.step.positions(np.array([since])).item() - positions.max())
@@ -188,8 +212,8 @@ class Transactions:
         has_rows = addresses[lasts] == steps
         del steps
         heads = np.flatnonzero(np.diff(addresses, prepend=-1))
-        sums = np.add.reduceat(np.nan_to_num(rows.labels), heads)
-        sums[np.isnan(np.fmax.reduceat(rows.labels, heads))] = np.nan
+        sums = np.add.reduceat(np.nan_to_num(rows.labels, posinf=0), heads)
+        sums[~np.isfinite(np.fmax.reduceat(rows.labels, heads))] = np.nan
         labels = np.where(has_rows, sums.repeat(np.diff(heads, append=len(rows)))[lasts], 0.0)
         if self.left_out is None and len(labels):
             self.left_out = _changing(rows) if 1 - has_rows.mean() > MAX_ABSENT else []
@@ -212,6 +236,38 @@ def _added_up(table: Table, axis: Axis) -> Table:
     sums = np.add.reduceat(np.nan_to_num(table.labels), starts)
     sums[np.isnan(np.fmax.reduceat(table.labels, starts))] = np.nan
     return replace(table[starts], labels=sums)
+
+
+def _grown(
+    new: Table, is_known: np.ndarray, is_changed: np.ndarray, is_latest: np.ndarray
+) -> np.ndarray:
+    """The moments of a log that have gained rows since they were learned.
+
+    A log that repeats earlier moments as they were has all the rows of the latest one too. One
+    that starts at that moment may have all of its rows, or only the rest.
+    """
+    if (is_earlier := is_known & ~is_latest).any():
+        return is_changed & (not is_changed[is_earlier].any())
+    if not is_changed.any():
+        warn_caller(
+            f"rows such as {new.name(is_known.argmax())} have a time that has been learned, with "
+            f"the same sum, so they count as repeats. {HOW_TO_ADD}"
+        )
+    return np.zeros(len(new), np.bool_)
+
+
+def _mended_voids(both: Table, times: Floats, n_old: int) -> Integers:
+    """The positions of the voids on whose days the new rows fall, or that lie between those."""
+    voids = np.flatnonzero(both.labels[:n_old] == VOID)
+    if not len(voids):
+        return voids
+    new = n_old + np.flatnonzero(~np.isnan(both.labels[n_old:]))
+    firsts = np.full(len(both.keys), np.inf)
+    lasts = np.full(len(both.keys), -np.inf)
+    np.minimum.at(firsts, both.codes[new], times[new] // DAY)
+    np.maximum.at(lasts, both.codes[new], times[new] // DAY)
+    days = times[voids] // DAY
+    return voids[(firsts[both.codes[voids]] <= days) & (days <= lasts[both.codes[voids]])]
 
 
 def _finished(times: Floats, numbers: Integers, anchor: Floats, axis: Axis) -> tuple[int, int]:
@@ -239,7 +295,11 @@ def _finished(times: Floats, numbers: Integers, anchor: Floats, axis: Axis) -> t
     heads = earliest[: len(steps)] - step.after(opening, steps)
     tails = step.after(opening, steps + 1) - latest[: len(steps)]
     is_late = heads[0] > heads[1 : 1 + N_COMPARED].max() and len(steps) > 2
-    is_unfinished = tails[-1] > tails[-1 - N_COMPARED : -1].max()
+    is_spread = (earliest < latest)[: len(steps)]
+    usual = tails[:-1]
+    if is_spread[-1] and is_spread[:-1].any():  # A step with one row may be a sum already.
+        usual = usual[is_spread[:-1]]
+    is_unfinished = tails[-1] > usual[-N_COMPARED:].max()
     return steps.item(0) + int(is_late), steps.item(-1) - int(is_unfinished)
 
 

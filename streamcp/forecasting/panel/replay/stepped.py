@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamcp._numerics.arrays import Integers
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp.data.table import Table
 from streamcp.forecasting.panel.addresses import address, positions_in
 from streamcp.forecasting.panel.calendar.steps import on_steps
@@ -22,6 +22,8 @@ def forecast_period(panel: Panel, recall: Recall, table: Table, levels: Sequence
     axis = stepped_axis(panel)
     rows = _on_steps(panel, table)
     times = axis.times_of(rows)
+    if panel.transactions is not None:
+        _refuse_transactions(rows, times, axis.times_of(table)[rows.sources])
     lasts = memory.histories.lasts(memory.codes(rows))
     is_ahead = ~(times <= lasts)
     replies = Replies.blank(rows.labels, len(levels))
@@ -64,9 +66,23 @@ def learn(
         found.tell(new, judged.issued[order[places[new]]], levels, panel.settings.level)
         found.round_up(new, panel.settings.level)
         found.statuses[new] = "learned"
+        found.is_counted[new[1:][places[new[1:]] == places[new[:-1]]]] = (
+            False  # A step counts once.
+        )
         found.alarms[new] = judged.rang[order[places[new]]]
     replies[kept] = found
     return replies
+
+
+def _refuse_transactions(rows: Table, steps: Floats, moments: Floats) -> None:
+    """A single sale is no label for the forecast of its step's sum."""
+    is_part = moments != steps
+    is_part[1:] |= ~rows.is_first[1:] & (steps[1:] == steps[:-1])
+    if (is_part := is_part & ~np.isnan(rows.labels)).any():
+        raise ValueError(
+            f"{rows.name(is_part.argmax())} has only a part of its step's sum: give such rows to "
+            "`learn` or `forecast`"
+        )
 
 
 def _on_steps(panel: Panel, table: Table) -> Table:

@@ -120,12 +120,14 @@ def forecast_ahead(
 
 
 def forecast_later(panel: Panel, future: Table) -> Ahead:
-    """Just these rows, in the order of series and time, however far ahead they lie."""
+    """Just these rows, in their order, however far ahead they lie."""
     axis = stepped_axis(panel)
+    future = replace(future, positions=None, place=future.name)
     rows, origins = placed_future(future, panel.memory, axis)
     if (is_past := axis.times_of(rows) <= origins[rows.codes]).any():
         raise ValueError(f"{rows.name(is_past.argmax())} is not after its series' last label")
-    return forecast_rows(panel, axis, rows, origins, opens=True)
+    ahead = forecast_rows(panel, axis, rows, origins, opens=True)
+    return ahead if (np.diff(rows.sources) > 0).all() else ahead[rows.sources.argsort()]
 
 
 def forecast_rows(
