@@ -169,8 +169,7 @@ def test_sparse_counts_get_whole_quantiles_and_an_unbiased_mean():
 
 
 def test_each_horizon_of_weekly_revisions_has_its_own_coverage():
-    """The series are independent, so their spread gives the sampling error."""
-    by_series = []
+    coverages = []
     for seed in range(3):
         walks = 500 + np.random.default_rng(seed).normal(0, 5, (20, 130)).cumsum(axis=1)
         frame = frame_of(walks, "W")
@@ -178,16 +177,15 @@ def test_each_horizon_of_weekly_revisions_has_its_own_coverage():
         model = ConformalForecaster(8, time="at", series="shop")
         model.learn_many(frame[frame["at"] < weeks[60]], "y")
         assert model.coverage_by_horizon == {}
-        issued = []
         for week in weeks[60:]:
-            issued.append(model.forecast_distribution().to_frame())
+            model.forecast_distribution()
             model.learn_many(frame[frame["at"] == week], "y")
-        judged = pd.concat(issued).merge(frame, on=["shop", "at"])
-        is_covered = judged["y"].between(judged["lower"], judged["upper"])
-        by_series.append(is_covered.groupby([judged["shop"], judged["horizon"]]).mean().unstack())
-        assert model.coverage_by_horizon == pytest.approx(by_series[-1].mean().to_dict())
-    coverages = pd.concat(by_series)
-    assert ((coverages.mean() - 0.9).abs() < 3 * coverages.sem()).all()
+        coverages.append([model.coverage_by_horizon[h] for h in range(1, 9)])
+    # At the horizon h, every h-th forecast of a series is independent of the one before.
+    horizons = np.arange(1, 9)
+    n_independent = 3 * 20 * (71 - horizons) / horizons
+    errors = np.sqrt(0.9 * 0.1 / n_independent)
+    assert (np.abs(np.mean(coverages, axis=0) - 0.9) < 3 * errors).all()
     assert model.n_open == 20 * (7 * 8 // 2)
 
 

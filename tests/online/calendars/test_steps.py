@@ -183,3 +183,10 @@ def test_rivers_next_steps_are_those_at_which_the_series_is_open():
     assert model.forecast(3) == pytest.approx([90, 100, 110], abs=3)
     xs = [{"at": pd.Timestamp("2030-02-04") + pd.Timedelta(hours=hour)} for hour in (15, 9)]
     assert model.forecast(2, xs) == pytest.approx([150, 90], abs=3)
+
+
+def test_a_whole_horizon_that_starts_after_a_closed_day_is_forecast():
+    model = taught(shop(), 3)
+    monday = shop()["at"].max() + pd.Timedelta(days=2)
+    future = pd.DataFrame({"at": pd.date_range(monday, periods=3)})
+    assert model.forecast_distribution(future).to_frame()["at"].tolist() == future["at"].tolist()

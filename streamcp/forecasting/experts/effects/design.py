@@ -12,6 +12,8 @@ from streamcp.forecasting.panel.stretches import StepGrid
 N_FOLDS, N_BLOCKS = 4, 8
 # Some of the slow level stays, or a slow feature could have any effect that its ripples suggest.
 TAKEN = 0.8
+# So does a little of a term's season, or one that comes round with it could have any effect.
+SEASON_TAKEN = 0.98
 MIN_CYCLES = 1.9
 MAX_PADDING = 6  # A series that is so many times as long as the others counts only with its end.
 MEMORY = 3 * YEAR
@@ -22,7 +24,7 @@ USUAL = 4.0  # A response that is larger than so many usual ones weighs less.
 
 
 class Cleaner:
-    """Takes the slow level and the season out of whatever has a value for each observation.
+    """Takes the trend, the slow level and the season out of values, one for each observation.
 
     Attributes:
         n_rows: how many observations there are, less those that this uses up.
@@ -44,10 +46,14 @@ class Cleaner:
         self._phase_counts = np.maximum(self._by_phase(self.is_known).sum(-2, keepdims=True), 1)
         self._counts = self.is_known.sum(axis=-1, keepdims=True)
         self._sources = grid.aligned(np.arange(len(grid.steps)), self.n_steps, 0).ravel()
+        line = np.arange(self.n_steps) * self.is_known
+        line = (line - line.sum(axis=-1, keepdims=True) / self._counts) * self.is_known
+        line /= np.linalg.norm(line, axis=-1, keepdims=True) + 1e-9
+        self._line = line.astype(np.float32)
         used = np.minimum(self._season * 1.0, grid.lengths / 2) + grid.lengths / self._window
         self.n_rows = float(np.maximum(grid.lengths - used, 1).sum())
 
-    def cleaned(self, values: np.ndarray) -> np.ndarray:
+    def cleaned(self, values: np.ndarray, season_taken: float = SEASON_TAKEN) -> np.ndarray:
         """From the shape (..., observations) to (..., series, steps), with 0 in the gaps."""
         table = values.take(self._sources, axis=-1).reshape(
             *values.shape[:-1], *self.is_known.shape
@@ -55,10 +61,11 @@ class Cleaner:
         table *= self.is_known
         table -= table.sum(axis=-1, keepdims=True) / self._counts
         table *= self.is_known
+        table -= np.einsum("...sk,sk->...s", table, self._line)[..., np.newaxis] * self._line
         table -= self._window_sums(table) * (TAKEN / self._window_counts)
         table *= self.is_known
         by_phase = self._by_phase(table)
-        by_phase -= by_phase.sum(axis=-2, keepdims=True) / self._phase_counts
+        by_phase -= by_phase.sum(axis=-2, keepdims=True) * (season_taken / self._phase_counts)
         table *= self.is_known
         return table
 
@@ -103,7 +110,7 @@ class Response:
             offsets = OFFSET * sizes - np.minimum(np.minimum.reduceat(labels, firsts), 0) + 1e-300
             values = np.log(labels + offsets.repeat(grid.lengths))
         values = values - values[firsts].repeat(grid.lengths)
-        cleaned = cleaner.cleaned(values)
+        cleaned = cleaner.cleaned(values, season_taken=1.0)
         noises = np.abs(cleaned).sum(axis=1) / grid.lengths
         noises = np.maximum(noises, 1e-3 if multiplies else 1e-100)
         cleaned /= noises[:, np.newaxis]

@@ -37,6 +37,7 @@ RETUNING, UPDATING = 1.0, 0.04  # Shares by which the labels grow before each is
 UPDATING_BESIDE_TREES = 0.15  # Trees follow the latest labels, so the network need not hurry.
 LABELS_AN_UPDATE, LONGEST_WAIT = 100, 4 * WEEK
 MIN_STEPS, MAX_STEPS, LABELS_A_STEP = 20, 500, 30
+YOUNG_SHARE = 0.2  # A forecast from so early in its series says little of those to come.
 MAX_EXAMPLES, MAX_REACH = 100_000, 1000
 # With n labels, the spread is 1 + YOUTH / n² times the network's. It has learned how noisy a young
 # series is from the simulator, whose series may be calmer than the user's.
@@ -83,7 +84,8 @@ class Network:
             slopes = np.zeros((len(rows), len(self._further.slots)), np.float32)
         with one_thread():
             if self._tuned:
-                measured = self._tuned.quantiles(examples, slopes)
+                depths = self._depths(queries.horizons[rows])
+                measured = self._tuned.quantiles(examples, depths, slopes)
             else:
                 measured = mean_quantiles(exact_prior_weights(), examples)
         # Rounding takes away the last digits, which depend on the other rows of the batch.
@@ -201,10 +203,17 @@ class Network:
         times = histories.table[pairs[1:], TIME] + [[step], [0]]
         length = max(min(3 * self.reach, np.median(stops - starts) // 10), 1) * step
         blocks = ((times.max() - times) / length + 1e-3).astype(np.int64)
+        ages = (pairs[1] - histories.starts(pairs[0])) / histories.lengths[pairs[0]]
         evidence = n_labels / self.reach
         with one_thread():
             self._tuned = Tuned.of(
-                lessons, blocks, further.n_leads, n_steps, evidence, self._random
+                lessons,
+                blocks,
+                ages >= YOUNG_SHARE,
+                further.n_leads,
+                n_steps,
+                evidence,
+                self._random,
             )
         self._further = further
 
@@ -250,7 +259,14 @@ class Network:
         examples, labels = reading.observed(codes, origins, targets, self._random)
         rows = weighed_rows(codes, examples.frames[:, 1])
         nonzero_share = float(np.mean(memory.histories.table[targets, LABEL] != 0))
-        return Lessons(examples, labels, rows, int(memory.histories.lengths.sum()), nonzero_share)
+        times = memory.histories.table[pairs[1:], TIME]
+        depths = self._depths(memory.histories.horizons(codes, *times))
+        n_labels = int(memory.histories.lengths.sum())
+        return Lessons(examples, labels, depths, rows, n_labels, nonzero_share)
+
+    def _depths(self, horizons: Floats) -> Floats:
+        """From 0 at one step to 1 at the reach, by their logarithms."""
+        return np.log(horizons.clip(1, self.reach)) / np.log(max(self.reach, 2))
 
 
 def _n_steps(n_labels: int) -> int:

@@ -2,7 +2,7 @@
 
 Each of the prior's members leaves out other blocks of time. Those blocks, and later the new labels
 before they are learned, choose how far its weights go from the prior's towards the tuned ones, and
-a factor on the spread.
+a factor on the spread at the nearest horizon and at the farthest.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +12,13 @@ from typing import Self
 import numpy as np
 
 from streamcp._fields import Fields, Written
-from streamcp._numerics.arrays import Integers
+from streamcp._numerics.arrays import Floats, Integers
 from streamcp.forecasting.experts.network.examples import ExampleBatch
 from streamcp.forecasting.experts.network.layers import losses, mean_quantiles, widened
 from streamcp.forecasting.experts.network.leading import lead_with
 from streamcp.forecasting.experts.network.prior import N_MEMBERS, prior_weights
 from streamcp.forecasting.experts.network.training import descended, noisy_pass
+from streamcp.uncertainty.distributions import LEVELS
 from streamcp.uncertainty.knots import MEDIAN
 
 N_FOLDS = 6
@@ -29,12 +30,16 @@ MAX_JUDGED = 2560
 TRUSTS = np.array([0.0, 0.33, 0.67, 1.0], np.float32)
 SPREADS = np.array([0.8, 0.9, 1.0, 1.1, 1.22, 1.36, 1.5], np.float32)
 SPREAD_COST = 0.2  # A factor must gain more than the noise of a sample, since it moves the mean.
+# For the square of the mean's bias, in units of the loss. It counts half at so much evidence.
+BIAS_COST, BIAS_DOUBTED = 0.25, 100.0
+END_POWER = 6  # The higher, the more each end of the horizons is judged by those near it alone.
 TIE = 0.002  # Choices whose losses differ by about this share are averaged, which is steadier.
 FIRST_TRUST = 0.55
 # The future is less like the blocks that taught than the blocks between them are. So weights that
 # were tuned at the full rate are taken to need a spread that is wider by this share.
 ALLOWANCE = 0.08
 DOUBTED = 10.0  # The choices count half once so many horizons of labels have judged them.
+_MASSES = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])  # The chance that each level has.
 
 
 @dataclass(frozen=True)
@@ -42,13 +47,16 @@ class Lessons:
     """Examples with their labels.
 
     Attributes:
+        depths: how far each one's horizon lies on the way from 1 to the farthest.
         rows: those to draw from, of which the ones that weigh more come several times.
         n_labels: how many labels the whole history has.
-        nonzero_share: of the examples' labels, in the user's units.
+        nonzero_share: of the examples' labels. A wider spread is a caution only by this share.
+            Above labels of 0 it raises the mean, so the rest judges it by the mean's bias.
     """
 
     examples: ExampleBatch
     labels: np.ndarray
+    depths: Floats
     rows: Integers
     n_labels: int
     nonzero_share: float
@@ -71,9 +79,8 @@ class Lessons:
             passed = noisy_pass(weights, self.examples[chosen], dropout, random)
             return passed.gradient(self.labels[chosen])
 
-        return descended(
-            start, gradient_at, n_steps if len(self.rows) else 0, self.pace * RATE, random
-        )
+        n_steps = n_steps if len(self.rows) else 0
+        return descended(start, gradient_at, n_steps, self.pace * RATE, random)
 
 
 class Tuned:
@@ -83,15 +90,16 @@ class Tuned:
         self._weights = weights
         self._first_spread = first_spread
         self._spread_cost = spread_cost
-        self._losses = np.zeros((len(TRUSTS), len(SPREADS)))
+        self._losses = np.zeros((2, len(TRUSTS), len(SPREADS)))  # Near, and far.
         self._evidence = 0.0
-        self._chosen: tuple[np.ndarray, float] | None = None  # The weights, and the factor.
+        self._chosen: tuple[np.ndarray, Floats] | None = None  # The weights, and the factors.
 
     @classmethod
     def of(
         cls,
         lessons: Lessons,
         blocks: Integers,
+        may_judge: np.ndarray,
         n_leads: int,
         n_steps: int,
         evidence: float,
@@ -111,34 +119,35 @@ class Tuned:
             fit = part.examples, part.labels, part.rows, blocks[1], n_leads, part.n_labels
             if lead_with(weights, *fit):  # The spread must then learn how far the lead reaches.
                 n_steps = max(n_steps, STEPS_FOR_LEADS)
-        # Above a label of 0, a wider spread is no caution, and only raises the mean.
         caution = lessons.nonzero_share
         first_spread = 1 + caution * ALLOWANCE * lessons.pace
         tuned = cls(_taught(parts, starts, n_steps, random), first_spread, caution * SPREAD_COST)
         for k, each in enumerate(is_out):
-            tuned._judge(
-                slice(k, k + 1), lessons.where(each.all(axis=0)), evidence / N_FOLDS, random
-            )
+            judges = lessons.where(each.all(axis=0) & may_judge)
+            tuned._judge(slice(k, k + 1), judges, evidence / N_FOLDS, random)
         return tuned
 
     @property
-    def choices(self) -> tuple[float, float]:
-        """How far to go from the prior, and the factor on the spread."""
+    def choices(self) -> tuple[float, Floats]:
+        """How far to go from the prior, and the factors on the spread, near and far."""
         costs = self._losses * (1 + self._spread_cost * (SPREADS - self._first_spread) ** 2)
-        shares = np.exp((1 - costs / costs.min()) / TIE) if costs.min() > 0 else np.ones_like(costs)
-        shares /= shares.sum()
+        by_trust = _shares(costs.min(axis=2).sum(axis=0))
+        by_spread = _shares(by_trust @ costs)
         belief = self._evidence / (self._evidence + DOUBTED)
-        trust = FIRST_TRUST + belief * (shares.sum(axis=1) @ TRUSTS - FIRST_TRUST)
-        spread = self._first_spread + belief * (shares.sum(axis=0) @ SPREADS - self._first_spread)
-        return float(trust), float(spread)
+        trust = FIRST_TRUST + belief * (by_trust @ TRUSTS - FIRST_TRUST)
+        spreads = self._first_spread + belief * (by_spread @ SPREADS - self._first_spread)
+        return float(trust), spreads
 
-    def quantiles(self, examples: ExampleBatch, slopes: np.ndarray | None = None) -> np.ndarray:
+    def quantiles(
+        self, examples: ExampleBatch, depths: Floats, slopes: np.ndarray | None = None
+    ) -> np.ndarray:
         """It fills any `slopes` as `mean_quantiles` does."""
         if self._chosen is None:
-            trust, spread = self.choices
-            self._chosen = self._at(trust).astype(np.float64), spread
-        weights, spread = self._chosen
-        return _spread(mean_quantiles(weights, examples, slopes), spread)
+            trust, spreads = self.choices
+            self._chosen = self._at(trust).astype(np.float64), spreads
+        weights, (near, far) = self._chosen
+        factors = near + depths[:, np.newaxis] * (far - near)
+        return _spread(mean_quantiles(weights, examples, slopes), factors)
 
     def improve(
         self,
@@ -167,7 +176,7 @@ class Tuned:
     def from_fields(cls, fields: Fields) -> Self:
         weights = fields.array("weights", N_MEMBERS, None, dtype=np.float16)
         tuned = cls(weights, fields.get("first_spread", float), fields.get("spread_cost", float))
-        tuned._losses = fields.array("losses", len(TRUSTS), len(SPREADS))
+        tuned._losses = fields.array("losses", 2, len(TRUSTS), len(SPREADS))
         tuned._evidence = fields.get("evidence", float)
         return tuned
 
@@ -185,10 +194,18 @@ class Tuned:
             return
         examples = lessons.examples[rows]
         labels = lessons.labels[rows]
+        emphases = np.array([1 - lessons.depths[rows], lessons.depths[rows]]) ** END_POWER / len(
+            rows
+        )
+        floors = examples.floors
+        bias_cost = BIAS_COST * (1 - lessons.nonzero_share) * evidence / (evidence + BIAS_DOUBTED)
         for k, trust in enumerate(TRUSTS.tolist()):
             quantiles = mean_quantiles(self._at(trust)[members], examples)
-            found = [losses(_spread(quantiles, s), labels, examples.floors).mean() for s in SPREADS]
-            self._losses[k] += evidence * np.array(found, np.float64)
+            spread = [_spread(quantiles, factor) for factor in SPREADS]
+            loss = emphases @ np.transpose([losses(each, labels, floors) for each in spread])
+            means = np.maximum(spread, floors[:, np.newaxis]) @ _MASSES
+            bias = emphases @ (means - np.maximum(labels, floors)).T
+            self._losses[:, k] += evidence * (loss + bias_cost * bias**2 / (loss + 1e-30))
         self._evidence += float(evidence)
 
 
@@ -208,6 +225,13 @@ def _taught(
     return np.array([task.result() for task in tasks], np.float16)
 
 
-def _spread(quantiles: np.ndarray, factor: float) -> np.ndarray:
+def _shares(costs: Floats) -> Floats:
+    """Along the last axis, most for the least cost. Costs of 0 have no evidence, and are even."""
+    least = costs.min(axis=-1, keepdims=True)
+    shares = np.exp((1 - np.divide(costs, least, np.ones_like(costs), where=least > 0)) / TIE)
+    return shares / shares.sum(axis=-1, keepdims=True)
+
+
+def _spread(quantiles: np.ndarray, factor: Floats | float) -> np.ndarray:
     medians = quantiles[:, MEDIAN, np.newaxis]
     return medians + factor * (quantiles - medians)

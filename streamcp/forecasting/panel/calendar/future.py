@@ -53,7 +53,7 @@ def next_rows(memory: Memory, axis: Axis, horizon: int, future: Table | None) ->
         future, origins = placed_future(future, memory, axis)
         keys = future.keys
         series = np.unique(future.codes)
-        skipped = _n_skipped(future, series, origins, memory, axis)
+        skipped = _n_skipped(future, series, origins, horizon, memory, axis)
     positions = axis.positions(origins[series])
     lags = (positions.max() - positions).astype(np.int64)
     lags[(lags > max(horizon, MIN_LATE)) | bool(memory.n_rows)] = 0
@@ -134,9 +134,12 @@ def _check_new_series(firsts: Table, memory: Memory) -> None:
 
 
 def _n_skipped(
-    future: Table, series: Integers, origins: Floats, memory: Memory, axis: Axis
+    future: Table, series: Integers, origins: Floats, horizon: int, memory: Memory, axis: Axis
 ) -> Integers:
-    """The steps between each series' origin and its first later row, unless it is closed then."""
+    """The steps between each series' origin and its first later row.
+
+    Closed steps count towards the horizon, unless the future has a whole horizon after them.
+    """
     steps = axis.positions(axis.times_of(future)) - axis.positions(origins)[future.codes]
     firsts = np.full(len(origins), np.inf)
     np.minimum.at(firsts, future.codes[steps >= 1], steps[steps >= 1])
@@ -144,7 +147,10 @@ def _n_skipped(
     if skipped.any():
         following = axis.rows_at(future.keys, series, axis.after(origins[series], 1))
         before = axis.rows_at(future.keys, series, axis.after(origins[series], skipped))
-        skipped[_is_closed(following, memory) & _is_closed(before, memory)] = 0
+        lasts = np.zeros(len(origins))
+        np.maximum.at(lasts, future.codes, steps)
+        is_short = lasts[series] < skipped + horizon
+        skipped[is_short & _is_closed(following, memory) & _is_closed(before, memory)] = 0
     return skipped
 
 

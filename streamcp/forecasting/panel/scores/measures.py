@@ -61,14 +61,19 @@ class Tallies(dict[Hashable, Floats]):
     """A tally under each key."""
 
     def add(self, keys: np.ndarray, added: Floats) -> None:
+        """Row after row, so that no sum depends on how the rows were batched."""
         distinct, places = np.unique(keys, return_inverse=True)
-        columns = added.reshape(len(keys), math.prod(TALLY_SHAPE)).T
+        blank = np.zeros(TALLY_SHAPE)
+        before = [self.get(key, blank) for key in distinct.tolist()]
+        columns = np.vstack([np.reshape(before, (-1, *TALLY_SHAPE)), added])
+        columns = columns.reshape(-1, math.prod(TALLY_SHAPE)).T
+        places = np.append(np.arange(len(distinct)), places)
         sums: Any = np.column_stack([np.bincount(places, column) for column in columns])
-        for key, tally in zip(distinct.tolist(), sums.reshape(-1, *TALLY_SHAPE), strict=True):
-            self[key] = tally + self.get(key, 0.0)
+        self.update(zip(distinct.tolist(), sums.reshape(-1, *TALLY_SHAPE), strict=True))
 
     def to_fields(self) -> Written:
-        return {"keys": list(self), "sums": np.reshape([*self.values()], (-1, *TALLY_SHAPE))}
+        keys = sorted(self, key=repr)
+        return {"keys": keys, "sums": np.reshape([self[key] for key in keys], (-1, *TALLY_SHAPE))}
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:

@@ -29,7 +29,7 @@ def p_values(issued: Issued, labels: Floats, level: float) -> Floats:
         found = _by_intervals(issued, labels, found)
     significance = round(1 - level, 12)
     is_covered = (records["lower"] <= labels) & (labels <= records["upper"])
-    found = np.where(is_covered, np.fmax(found, significance + 1e-9), np.fmin(found, significance))
+    found = np.where(is_covered, np.fmax(found, significance + 1e-6), np.fmin(found, significance))
     return np.where(np.isnan(told) & ~np.isnan(labels), found, told)
 
 
