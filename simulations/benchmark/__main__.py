@@ -14,7 +14,9 @@ import classes
 import cyclopts
 import horizons
 import job
+import large_table
 import late
+import pages
 import plans
 import pretrained
 import reasons
@@ -60,8 +62,11 @@ Part = Literal[
     "release",
     "series",
     "job",
+    "large-table",
+    "page",
     "growth",
     "alarms",
+    "series-alarms",
     "honesty",
     "power",
     "signs",
@@ -131,8 +136,11 @@ def benchmark(
         "release": partial(releases.table, released),
         "series": series.table,
         "job": job.table,
+        "large-table": large_table.table,
+        "page": pages.table,
         "growth": speed.growth,
         "alarms": alarms.table,
+        "series-alarms": alarms.of_series,
         "honesty": honesty.table,
         "power": power.table,
         "signs": signs.table,

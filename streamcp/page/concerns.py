@@ -7,7 +7,7 @@ import numpy as np
 
 from streamcp.data.times import DAY
 from streamcp.forecasting.panel.replay.job import Job
-from streamcp.forecasting.panel.scores.briefing import Records, briefing
+from streamcp.forecasting.panel.scores.briefing import MOVED, SURPRISING, Records, briefing
 from streamcp.forecasting.panel.scores.report import (
     N_LATELY,
     Findings,
@@ -19,8 +19,6 @@ from streamcp.page.contents import Concern, Scores
 from streamcp.page.records import error_ratio
 from streamcp.page.wording import TimeNames, amount, counted, decimals_for, share
 
-SURPRISING = 0.005  # A label is shown from this p-value down.
-MOVED = 0.5  # A forecast is, if it moved by this share of its interval's width.
 N_RECENT_TIMES = 3
 # A series' scores are a concern once so many of its forecasts have been judged, if its error is so
 # many times the naive forecast's, or its intervals have missed so many times as often as planned.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from streamcp import __version__
+from streamcp._replacing import replace_file
 from streamcp._text import printable
-from streamcp.files.saved.replacing import replace_file
 from streamcp.page.contents import Contents, PlanLine
 from streamcp.page.document import Packed, pack, watched_places
 from streamcp.page.records import error_ratio

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from streamcp._replacing import UNSUPPORTED
 from streamcp._text import warn_caller
-from streamcp.files.saved.replacing import UNSUPPORTED
 
 
 class InUse(ValueError):

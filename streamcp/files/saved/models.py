@@ -11,10 +11,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
+from streamcp._replacing import replace_file
 from streamcp.files.saved import lines
 from streamcp.files.saved.archive import MAX_HEADER_BYTES, SIGNATURE, Archive, archived
 from streamcp.files.saved.locking import InUse, lock_file, sole_writer
-from streamcp.files.saved.replacing import replace_file
 from streamcp.files.saved.schema import from_plain, to_plain
 
 FORMAT, VERSION = "streamcp-model", 4

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from streamcp._fields import Fields
+from streamcp._replacing import replace_file
 from streamcp.files.saved.models import Document, document_bytes, read_document
-from streamcp.files.saved.replacing import replace_file
 from streamcp.files.saved.schema import Tagged, built, from_plain
 from streamcp.files.sources.form import TableForm
 from streamcp.forecasting.panel.panel import Panel

@@ -6,15 +6,14 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-from streamcp.files.saved.replacing import replace_file
+from streamcp._replacing import replace_file
 from streamcp.forecasting.panel.gate.unusual import Unusual
 from streamcp.forecasting.panel.replay.tally import RunTally
+from streamcp.forecasting.panel.scores.briefing import MOVED, SURPRISING
 from streamcp.forecasting.panel.scores.report import has_times, series_name, time_value
 from streamcp.terminal import figures
 
 N_LISTED, N_TOLD = 12, 3
-SURPRISING = 0.005  # A label is shown on the screen from this p-value down.
-MOVED = 0.5  # A forecast is, if it moved by this share of its interval's width.
 
 Facts = list[tuple[str, str]]
 

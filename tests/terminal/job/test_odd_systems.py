@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from streamcp.files.saved import replacing
+from streamcp import _replacing as replacing
 from streamcp.files.saved.locking import sole_writer
 from streamcp.terminal import app, main
 

@@ -14,6 +14,8 @@ from streamcp.forecasting.panel.issued import Issued
 from streamcp.forecasting.panel.scores.keeper import ScoreKeeper
 
 N_LISTED = 10
+SURPRISING = 0.005  # A label is shown from this p-value down.
+MOVED = 0.5  # A forecast is, if it moved by this share of its interval's width.
 COLUMNS = {
     "surprises": ("series", "time", "label", "forecast", "lower", "upper", "p_value"),
     "streaks": ("series", "time", "n_labels", "excess", "share", "is_shift"),

@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
+from streamcp._replacing import replace_file
 from streamcp.files import dumps, load, save
 from streamcp.files.saved.locking import InUse, lock_file, sole_writer
-from streamcp.files.saved.replacing import replace_file
 from streamcp.online import AdaptiveConformalRegressor, ExchangeabilityAlarm
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="owners and sparse files differ")
