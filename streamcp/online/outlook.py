@@ -149,7 +149,8 @@ class Outlook(PredictionBatch):
             )
         seed = whole_number(seed, "seed")
         grouping = SeriesGroups.by(by, self.roles)
-        totals, basis = self._summands([grouping], over).totals(grouping.keys(self.keys), seed)
+        summands = self._summands([grouping], over)
+        ((totals, basis),) = summands.totals([grouping.keys(self.keys)], seed)
         return self._with(totals, basis, grouping.of_totals)
 
     def plan(
@@ -186,6 +187,8 @@ class Outlook(PredictionBatch):
         groupings = [SeriesGroups.by(level, self.roles) for level in levels]
         summands = self._summands([*groupings, SeriesGroups.by([], self.roles)], over)
         amounts, scale = summands.plan(None if decimals is None else 10.0**decimals)
+        summed = [each for each in groupings if over is not None or each.joins_series]
+        in_turn = iter(summands.totals([each.keys(self.keys) for each in summed], seed=0))
         found = []
         for grouping in groupings:
             name = ", ".join(map(str, grouping.of_totals.key_columns)) or "total"
@@ -194,7 +197,7 @@ class Outlook(PredictionBatch):
                 outlook = self._with(ahead, summands.basis, self.roles)
                 sums: np.ndarray = amounts
             else:
-                totals, basis = summands.totals(grouping.keys(self.keys), seed=0)
+                totals, basis = next(in_turn)
                 outlook = self._with(totals, basis, grouping.of_totals)
                 sums = np.bincount(basis.members, amounts)
             placed = outlook.placed.as_level(name, self.roles)

@@ -1,7 +1,7 @@
 """What the rows of an outlook rest on: their paths, their parts, and the pasts of their series."""
 
 import copy
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
@@ -142,10 +142,10 @@ class TotalBasis:
 
     def summed(self, values: Floats) -> Floats:
         """Add up a value of each term, and what was observed, for each total."""
-        return (self._by_total(values) + self._passed)[self.rows]
+        return (self._by_total(values) + self.passed)[self.rows]
 
     @property
-    def _passed(self) -> Floats:
+    def passed(self) -> Floats:
         observed = np.zeros(len(self.members)) if self.observed is None else self.observed
         return self._by_total(observed)
 
@@ -153,11 +153,8 @@ class TotalBasis:
         return np.bincount(self.members, values)
 
     def draws(self, n_paths: int, seed: int, *, is_adjusted: bool = True) -> Draws:
-        sums = self._passed[:, np.newaxis].repeat(n_paths, axis=1)
-        for rows, values in self.terms.draws(n_paths, seed, is_adjusted=is_adjusted):
-            totals, added = _sums_by(self.members[rows], values)
-            sums[totals] += added
-        yield np.arange(len(self.rows)), sums[self.rows]
+        (sums,) = drawn_together([self], n_paths, seed, is_adjusted=is_adjusted)
+        yield np.arange(len(self.rows)), sums
 
     def past(self, codes: Integers, n_steps: int) -> Past:
         """The sums of the labels that there were, up to the origin of the series that is last."""
@@ -179,6 +176,18 @@ class TotalBasis:
         parts = self.terms.parts(are_of_means=True)
         parts |= {} if self.observed is None else {OBSERVED: self.observed}
         return {name: self._by_total(part)[self.rows] for name, part in parts.items()}
+
+
+def drawn_together(
+    bases: Sequence[TotalBasis], n_paths: int, seed: int, *, is_adjusted: bool
+) -> list[Floats]:
+    """The paths of each of several totals of the same terms, which are drawn only once."""
+    found = [basis.passed[:, np.newaxis].repeat(n_paths, axis=1) for basis in bases]
+    for rows, values in bases[0].terms.draws(n_paths, seed, is_adjusted=is_adjusted):
+        for basis, sums in zip(bases, found, strict=True):
+            totals, added = _sums_by(basis.members[rows], values)
+            sums[totals] += added
+    return [sums[basis.rows] for basis, sums in zip(bases, found, strict=True)]
 
 
 def _sums_by(groups: Integers, values: np.ndarray) -> tuple[Integers, np.ndarray]:

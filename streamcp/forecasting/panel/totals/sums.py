@@ -10,7 +10,7 @@ from streamcp._numerics.arrays import Floats, Integers, factorised
 from streamcp.data.bounds import LabelRange
 from streamcp.data.times import Duration
 from streamcp.forecasting.panel.totals.ahead import Ahead, Over
-from streamcp.forecasting.panel.totals.basis import Basis, TotalBasis
+from streamcp.forecasting.panel.totals.basis import Basis, TotalBasis, drawn_together
 from streamcp.forecasting.panel.totals.members import lags_in, members_of
 from streamcp.forecasting.panel.totals.periods import observed_before
 from streamcp.uncertainty.adjusted import AdjustedPredictions
@@ -47,11 +47,43 @@ class Summands:
         observed = observed_before(ahead, basis, over) if isinstance(over, Duration) else None
         return cls(ahead, basis, members[is_member], observed, over)
 
-    def totals(self, group_keys: list[Hashable], seed: int) -> tuple[Ahead, TotalBasis]:
-        """Add them up, by the groups that they were chosen for or by any parts of those.
+    def totals(self, groupings: list[list[Hashable]], seed: int) -> list[tuple[Ahead, TotalBasis]]:
+        """Add them up in some ways: by the groups that they were chosen for, or by parts of those.
 
-        A total has the time of its last step, in the series that is furthest on.
+        Each way has the key of each series' group. A total has the time of its last step, in the
+        series that is furthest on.
         """
+        if not groupings:
+            return []
+        ahead = self.ahead
+        layouts = list(map(self._layout, groupings))
+        bases = [basis for _, basis in layouts]
+        n_paths = min(max(DRAWS_FOR_TOTALS // len(ahead), LEAST_PATHS), MOST_PATHS)
+        knots = _knots(bases, n_paths, seed, is_adjusted=True)
+        unadjusted: list[Floats | None] = [None] * len(bases)
+        if ahead.unadjusted is not None:
+            plain = _knots(bases, n_paths, seed, is_adjusted=False)
+            unadjusted = [each[:, MEDIAN].copy() for each in plain]
+        means = ahead.predictions.mean
+        found = []
+        for k, (totals, basis) in enumerate(layouts):
+            low, high = (basis.summed(np.full(len(ahead), end)) for end in ahead.predictions.bounds)
+            predictions = replace(
+                ahead.knot_predictions,
+                knots=knots[k],
+                debts=np.zeros((len(totals), 2)),
+                bounds=LabelRange(low.min(), high.max()),
+                discrete=DiscreteLabels(),
+                is_whole=np.bincount(basis.members, ~_is_whole(ahead)) == 0,
+                means=basis.summed(means),
+            )
+            found.append(
+                (replace(totals, predictions=predictions, unadjusted=unadjusted[k]), basis)
+            )
+        return found
+
+    def _layout(self, group_keys: list[Hashable]) -> tuple[Ahead, TotalBasis]:
+        """The rows of the totals, which still have the predictions of their last terms."""
         ahead = self.ahead
         keys, groups = _groups(ahead, group_keys)
         cells = groups * (self.members.max() + 1) + self.members
@@ -61,28 +93,12 @@ class Summands:
         basis = TotalBasis(
             self.basis, members, ahead.codes, groups, lags, self.observed, np.arange(len(lasts))
         )
-        n_paths = min(max(DRAWS_FOR_TOTALS // len(ahead), LEAST_PATHS), MOST_PATHS)
-        low, high = (basis.summed(np.full(len(ahead), end)) for end in ahead.predictions.bounds)
-        predictions = replace(
-            ahead.knot_predictions,
-            knots=_knots(basis, n_paths, seed, is_adjusted=True),
-            debts=np.zeros((len(lasts), 2)),
-            bounds=LabelRange(low.min(), high.max()),
-            discrete=DiscreteLabels(),
-            is_whole=np.bincount(members, ~_is_whole(ahead)) == 0,
-            means=basis.summed(ahead.predictions.mean),
-        )
-        unadjusted = None
-        if ahead.unadjusted is not None:
-            unadjusted = _knots(basis, n_paths, seed, is_adjusted=False)[:, MEDIAN].copy()
         totals = replace(
             ahead[lasts],
             keys=keys,
             codes=groups[lasts],
             is_shown=np.ones(len(lasts), np.bool_),
-            predictions=predictions,
             workings=None,
-            unadjusted=unadjusted,
             over=ahead.over if self.over is None else self.over,
         )
         return totals, basis
@@ -106,9 +122,11 @@ def _groups(ahead: Ahead, group_keys: list[Hashable]) -> tuple[list[Hashable], I
     return factorised([group_keys[code] for code in ahead.codes.tolist()])
 
 
-def _knots(basis: TotalBasis, n_paths: int, seed: int, *, is_adjusted: bool) -> Floats:
-    ((_, sums),) = basis.draws(n_paths, seed, is_adjusted=is_adjusted)
-    return np.ascontiguousarray(np.quantile(sums, LEVELS, axis=1, method="inverted_cdf").T)
+def _knots(bases: list[TotalBasis], n_paths: int, seed: int, *, is_adjusted: bool) -> list[Floats]:
+    return [
+        np.ascontiguousarray(np.quantile(sums, LEVELS, axis=1, method="inverted_cdf").T)
+        for sums in drawn_together(bases, n_paths, seed, is_adjusted=is_adjusted)
+    ]
 
 
 def _is_whole(ahead: Ahead) -> np.ndarray:
