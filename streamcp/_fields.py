@@ -61,7 +61,8 @@ class Fields:
 
     def records(self, name: Any, dtype: np.dtype[Any], length: Any = None) -> np.ndarray:
         """What `record_fields` wrote. Fields of 64-bit integers are counts."""
-        columns, names = Fields(self.get(name, dict)), dtype.names or ()
+        columns = Fields(self.get(name, dict))
+        names = dtype.names or ()
         shape = len(columns[names[0]]) if length is None else length
         records = np.zeros(shape, dtype)
         for field in names:
@@ -97,7 +98,8 @@ def _column(field: Any) -> np.ndarray:
         return field
     if "codes" in field:
         return np.fromiter(field["values"], object)[field["codes"]]
-    ndim, parts = field["ndim"], field["records"]
+    ndim = field["ndim"]
+    parts = field["records"]
     dtype = np.dtype([(name, part.dtype, part.shape[ndim:]) for name, part in parts.items()])
     column = np.zeros(next(iter(parts.values())).shape[:ndim], dtype)
     for name in parts:

@@ -28,8 +28,11 @@ class GuardedCache:
     """Stands in for a dispatcher's `compile`, which runs only on a call with new types."""
 
     def __init__(self, dispatcher: Any, settings: Settings) -> None:
-        self._dispatcher, self._compile, self._settings = dispatcher, dispatcher.compile, settings
-        self._function, self._name = dispatcher.py_func, dispatcher.py_func.__qualname__
+        self._dispatcher = dispatcher
+        self._compile = dispatcher.compile
+        self._settings = settings
+        self._function = dispatcher.py_func
+        self._name = dispatcher.py_func.__qualname__
 
     def __call__(self, signature: Any) -> Any:
         if signature in self._dispatcher.signatures:

@@ -102,14 +102,17 @@ class Auditor(Guarded):
         confidence_level: float = 0.95,
     ) -> None:
         super().__init__()
-        self._quantile, self._interval = read_levels(quantile), read_level(interval, "interval")
+        self._quantile = read_levels(quantile)
+        self._interval = read_level(interval, "interval")
         self._claims = claims_of(self._quantile, self._interval)
         self._is_mean = self._claims[0].kind == "mean"
         self._bounds = inputs.read_bounds(bounds, are_needed=self._is_mean)
         if self._is_mean:
             inputs.require_finite(self._bounds, "the audit of a mean", "audit a quantile")
-        self._lag, self._level = inputs.read_lag(lag), float(exact_level(confidence_level))
-        self._encoder, self._clock = Encoder(roster.MAX_FEATURES), Clock()
+        self._lag = inputs.read_lag(lag)
+        self._level = float(exact_level(confidence_level))
+        self._encoder = Encoder(roster.MAX_FEATURES)
+        self._clock = Clock()
         self._log_capital = self._log_peak = 0.0
         sceptics = self._seat_sceptics()
         self._books = [new_books(sceptics, 0, self._lag) for _ in self._claims]
@@ -198,7 +201,8 @@ class Auditor(Guarded):
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        is_old, options = upgrade.is_untimed(fields), {name: fields[name] for name in _OPTIONS}
+        is_old = upgrade.is_untimed(fields)
+        options = {name: fields[name] for name in _OPTIONS}
         interval = None if is_old else fields["interval"]
         auditor = cls(fields.get("bounds", LabelRange), interval=interval, **options)
         auditor._encoder = fields.get("encoder", Encoder)
@@ -233,7 +237,8 @@ class Auditor(Guarded):
             times, len(labels), self.n_rounds, lambda: [*forecasts.T, *ranks_of(held), labels]
         )
         if times is not None:
-            forecasts, labels = forecasts[rounds.order], labels[rounds.order]
+            forecasts = forecasts[rounds.order]
+            labels = labels[rounds.order]
             cells = None if cells is None else (held[i] for i in rounds.order.tolist())
         self._clock, parts, start = rounds.clock, [np.empty(0)], 0
         for sizes, objects in self._encoded(cells, rounds.sizes, len(labels)):
@@ -254,10 +259,12 @@ class Auditor(Guarded):
         objects: Floats,
     ) -> Floats:
         kind, level, column = self._claims[k]
-        is_interval, rows = kind == "interval", np.empty((len(labels), TIME + 1))
+        is_interval = kind == "interval"
+        rows = np.empty((len(labels), TIME + 1))
         rows[:, LOWER] = forecasts[:, column] if is_interval else -math.inf
         rows[:, UPPER] = forecasts[:, column + is_interval]
-        rows[:, LABEL], rows[:, TIME] = labels, times
+        rows[:, LABEL] = labels
+        rows[:, TIME] = times
         if self._clock.is_timed:
             self._books[k] = self._books[k].with_room_for(sizes)
         is_dated = self._clock.reckoning == "dates"
@@ -277,13 +284,16 @@ class Auditor(Guarded):
             for part in np.array_split(sizes, min(-(-n_rows // ROUNDS_A_CALL), len(sizes))):
                 yield part, np.full((part.sum(), encoder.width), np.nan)
             return
-        rows, start, block = iter(cells), 0, list[Floats]()
+        rows = iter(cells)
+        start = 0
+        block = list[Floats]()
         for stop, size in enumerate(sizes.tolist()):
             own = list(islice(rows, size))
             has_grown = sum(map(encoder.learn, own))
             if block and (has_grown or len(block) >= ROUNDS_A_CALL):
                 yield sizes[start:stop], np.array(block)
-                start, block = stop, []
+                start = stop
+                block = []
             if has_grown:
                 self._widen()
             block += map(encoder.encode, own)
@@ -291,7 +301,8 @@ class Auditor(Guarded):
             yield sizes[start:], np.array(block)
 
     def _widen(self) -> None:
-        sceptics, width = self._seat_sceptics(), self._encoder.width
+        sceptics = self._seat_sceptics()
+        width = self._encoder.width
         self._books = [books.widened(sceptics, width) for books in self._books]
         if width == roster.MAX_FEATURES:
             warn_caller(f"the audit looks at its first {width} features and categories")
@@ -299,7 +310,8 @@ class Auditor(Guarded):
     def _verdict(
         self, log_capital: Floats, earlier_peak: float, times: np.ndarray | None
     ) -> Verdict:
-        columns, clock = self._encoder.columns, self._clock
+        columns = self._encoder.columns
+        clock = self._clock
         is_dated = clock.reckoning == "dates"
         evidence = [
             Evidence(claim, books, ranking(books, self._seats, columns, is_dated), columns, clock)

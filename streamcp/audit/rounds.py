@@ -50,20 +50,29 @@ def play(
     objects: Floats,
 ) -> Floats:
     """The logarithm of the capital after each of these rounds, which have so many rows each."""
-    now, n_games = books.progress.view(PROGRESS)[0], len(books.sizes)
+    now = books.progress.view(PROGRESS)[0]
+    n_games = len(books.sizes)
     features = np.zeros(seats[-1]["term"] + seats[-1]["n_terms"])
-    values, log_capital = np.zeros(len(books.tallies)), np.empty(len(sizes))
-    flat_bets, counted, stop = np.zeros(4 * len(seats)), np.zeros(1, BIN)[0], 0
-    bets, playing = flat_bets.view(BETS), np.zeros(0, np.int64)
+    values = np.zeros(len(books.tallies))
+    log_capital = np.empty(len(sizes))
+    flat_bets = np.zeros(4 * len(seats))
+    counted = np.zeros(1, BIN)[0]
+    stop = 0
+    bets = flat_bets.view(BETS)
+    playing = np.zeros(0, np.int64)
     for t in range(len(sizes)):
-        game, start, stop = int(now["n_rounds"]) % n_games, stop, stop + sizes[t]
+        game = int(now["n_rounds"]) % n_games
+        start = stop
+        stop = stop + sizes[t]
         now["n_rounds"] += 1
         books.sizes[game] = sizes[t]
         for i in range(start, stop):
             _observe(now, is_category, terms, rows[i], objects[i], values)
             track_all(books.scalers, is_category, values)
 
-        flat_bets[:], n_labels, errors = 0.0, 0.0, 0.0
+        flat_bets[:] = 0.0
+        n_labels = 0.0
+        errors = 0.0
         for i in range(start, stop):
             entry = books.queue[int(now["n_rows"]) % len(books.queue)]
             now["n_rows"] += 1
@@ -77,14 +86,17 @@ def play(
                 _bet(books, seats, playing, terms, game, entry, features, values, bets)
                 write_bin(counted, values[FORECAST], rows[i, TIME], ticket)
                 _count(books, ticket, values, counted)
-                n_labels, errors = n_labels + 1, errors + error(ticket, 0.0)
+                n_labels = n_labels + 1
+                errors = errors + error(ticket, 0.0)
         if n_labels:
             _settle(books, seats, game, bets)
             _count_round(now, n_labels, errors)
         log_capital[t] = now["log_capital"]
 
         n_due = int(books.sizes[(game + 1) % n_games])
-        flat_bets[:], n_labels, errors = 0.0, 0.0, 0.0
+        flat_bets[:] = 0.0
+        n_labels = 0.0
+        errors = 0.0
         for _ in range(n_due):
             due = books.queue[int(now["n_dequeued"]) % len(books.queue)]
             now["n_dequeued"] += 1
@@ -120,9 +132,12 @@ def _bet(
     bets: np.ndarray,
 ) -> None:
     """Add one row to each Sceptic's bets, at the stake that it would take on that row alone."""
-    now, ticket = books.progress.view(PROGRESS)[0], _ticket(entry, terms)
-    usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.sizes) - 1)
-    own, richest_pair = books.log_capitals[game], -math.inf
+    now = books.progress.view(PROGRESS)[0]
+    ticket = _ticket(entry, terms)
+    usual_error = _usual_error(now, ticket, terms)
+    risk = risk_for(len(books.sizes) - 1)
+    own = books.log_capitals[game]
+    richest_pair = -math.inf
     for s in playing:
         seat = seats[s]
         if now["n_known"] or seat["signal"] == SURPRISE:  # Only that one has nothing to learn.
@@ -132,7 +147,8 @@ def _bet(
             if seat["signal"] == MIX:
                 values[MIX] = edge
             elif seat["signal"] == PAIRS and own[s] > richest_pair:
-                values[PAIRS], richest_pair = edge, own[s]
+                values[PAIRS] = edge
+                richest_pair = own[s]
 
 
 @inlined
@@ -160,14 +176,17 @@ def _count_round(now: np.void, n_labels: float, errors: float) -> None:
 @inlined
 def _settle(books: Books, seats: np.ndarray, game: int, bets: np.ndarray) -> None:
     """Pay the Sceptics. For one who has never been richer, keep the rows that made it so."""
-    now, own = books.progress.view(PROGRESS)[0], books.log_capitals[game]
-    dependence, risk = books.dependence.view(DEPENDENCE), risk_for(len(books.sizes) - 1)
+    now = books.progress.view(PROGRESS)[0]
+    own = books.log_capitals[game]
+    dependence = books.dependence.view(DEPENDENCE)
+    risk = risk_for(len(books.sizes) - 1)
     for s, seat in enumerate(seats):
         if bets[s]["n"]:
             share = in_play(seat, own[s], now["n_rows"])
             own[s] += math.log1p(share * round_gain(bets[s], dependence[s], risk))
             books.log_peaks[game, s] = max(books.log_peaks[game, s], own[s])
-            signal, fortune = seat["signal"], seat["log_share"] + own[s]
+            signal = seat["signal"]
+            fortune = seat["log_share"] + own[s]
             if fortune > books.fortunes[signal]:
                 books.fortunes[signal] = fortune
                 for k in range(books.tallies.shape[1]):
@@ -188,12 +207,14 @@ def _learn(
     bets: np.ndarray,
 ) -> float:
     """Teach the Sceptics one row, and return its error in usual errors."""
-    now, ticket = books.progress.view(PROGRESS)[0], _ticket(due, terms)
+    now = books.progress.view(PROGRESS)[0]
+    ticket = _ticket(due, terms)
     now["n_known"] += 1
     now["n_inside"] += math.isnan(terms.level) and terms.low < due[LABEL] < terms.high
     size = abs(error(ticket, 0.0)) / math.sqrt(ticket.variance)
     now["mean_size"] += (size - now["mean_size"]) / min(now["n_known"], SIZE_MEMORY)
-    usual_error, risk = _usual_error(now, ticket, terms), risk_for(len(books.sizes) - 1)
+    usual_error = _usual_error(now, ticket, terms)
+    risk = risk_for(len(books.sizes) - 1)
     for s in playing:
         edge = edge_of(seats[s], books.memory, features)
         stake = stake_of(seats[s], edge, ticket, usual_error, risk, now["n_rounds"])
@@ -204,7 +225,8 @@ def _learn(
 
 @inlined
 def _learn_round(books: Books, mean_error: float, bets: np.ndarray) -> None:
-    now, dependence = books.progress.view(PROGRESS)[0], books.dependence.view(DEPENDENCE)
+    now = books.progress.view(PROGRESS)[0]
+    dependence = books.dependence.view(DEPENDENCE)
     now["last_error"] = mean_error
     now["recent_errors"] += (mean_error - now["recent_errors"]) / ERROR_MEMORY
     for s in range(len(bets)):

@@ -29,7 +29,9 @@ def look(seats: np.ndarray, maps: Maps, signals: Floats, features: Floats) -> In
 
     A signal that is NaN counts as 0, and its own Sceptics sit out.
     """
-    known, playing, n_playing = signals.copy(), np.empty(len(seats), np.int64), 0
+    known = signals.copy()
+    playing = np.empty(len(seats), np.int64)
+    n_playing = 0
     for j in range(len(known)):
         known[j] = 0.0 if math.isnan(known[j]) else known[j]
     for s, seat in enumerate(seats):
@@ -37,7 +39,8 @@ def look(seats: np.ndarray, maps: Maps, signals: Floats, features: Floats) -> In
             terms, factors, waves = maps[seat["kernel"]]
             x = known[seat["x"] : seat["x"] + waves.shape[1] - 2]
             map_features(terms, factors, waves, x, known[seat["y"]], _own(seat, features))
-            playing[n_playing], n_playing = s, n_playing + 1
+            playing[n_playing] = s
+            n_playing = n_playing + 1
     return playing[:n_playing]
 
 
@@ -101,10 +104,12 @@ def learn(
     if seat["style"] != LEARNS:
         return
     root_growth = math.sqrt(1 + stake * error(ticket, edge))
-    slope, phi = error(ticket, edge) / usual_error / root_growth, _own(seat, features)
+    slope = error(ticket, edge) / usual_error / root_growth
+    phi = _own(seat, features)
     for t in range(len(phi)):
         phi[t] *= slope
-    start, n = seat["memory"], len(phi)
+    start = seat["memory"]
+    n = len(phi)
     inverse = memory[start + n : start + n + n * n].reshape(n, n)
     newton_step(inverse, memory[start : start + n], phi, root_growth, 1.0)
 

@@ -18,17 +18,26 @@ _SIZE = BIN.itemsize // 8
 @inlined
 def write_bin(row: np.void, forecast: float, time: float, ticket: Ticket) -> None:
     """One row as a bin, but for its value."""
-    row["n"], row["forecast"], row["start"], row["end"] = 1.0, forecast, time, time
-    row["price"], row["paid"], row["owed"] = ticket.price, ticket.paid, ticket.owed
-    row["variance"], row["above"] = ticket.variance, ticket.above
+    row["n"] = 1.0
+    row["forecast"] = forecast
+    row["start"] = time
+    row["end"] = time
+    row["price"] = ticket.price
+    row["paid"] = ticket.paid
+    row["owed"] = ticket.owed
+    row["variance"] = ticket.variance
+    row["above"] = ticket.above
     row["squares"] = error(ticket, 0.0) ** 2
 
 
 @compiled
 def tally(flat_bins: Floats, value: float, row: np.void) -> None:
     """Count a row among disjoint ranges, so that a finding can say just which rows it means."""
-    bins, row["low"], row["high"] = flat_bins.view(BIN), value, value
-    place, stop = 0, len(bins) - 1
+    bins = flat_bins.view(BIN)
+    row["low"] = value
+    row["high"] = value
+    place = 0
+    stop = len(bins) - 1
     while place < stop:
         middle = (place + stop) // 2
         if bins[middle]["n"] and bins[middle]["high"] < value:
@@ -48,9 +57,11 @@ def sketch(flat_bins: Floats, row: np.void, n_rows: float) -> None:
     Ranges cannot be split, so their sizes are as uneven as the gaps between the first values.
     Centroids may overlap, and none but a tie holds more than twice its share of the rows.
     """
-    bins, value = flat_bins.view(BIN), row["forecast"]
+    bins = flat_bins.view(BIN)
+    value = row["forecast"]
     row["low"] = row["high"] = value
-    place, stop = 0, len(bins) - 1
+    place = 0
+    stop = len(bins) - 1
     while place < stop:
         middle = (place + stop) // 2
         if bins[middle]["n"] and _centre(bins[middle]) < value:

@@ -68,7 +68,8 @@ def around(forecast: float, radius: float, low: float, high: float) -> tuple[flo
     if radius == math.inf:
         return low, high
     slack = math.ulp(radius) / 2
-    lower, upper = math.fsum((forecast, -radius, -slack)), math.fsum((forecast, radius, slack))
+    lower = math.fsum((forecast, -radius, -slack))
+    upper = math.fsum((forecast, radius, slack))
     return min(max(lower, low), high), min(max(upper, low), high)
 
 
@@ -83,7 +84,8 @@ def _join(edges: list[float], admits: Callable[[float], bool]) -> Intervals:
     pieces += [(y, y) for y in knots if y in edges or admits(y)]
     joined: list[tuple[float, float]] = []
     for low, high in sorted(pieces):
-        low, high = max(low - _MARGIN, -1.0), min(high + _MARGIN, 1.0)
+        low = max(low - _MARGIN, -1.0)
+        high = min(high + _MARGIN, 1.0)
         if joined and low <= joined[-1][1]:
             low = joined.pop()[0]
         joined.append((low, high))

@@ -42,7 +42,8 @@ class Encoder:
     """
 
     def __init__(self, max_columns: int = MAX_COLUMNS) -> None:
-        self.width, self.max_columns = 0, max_columns
+        self.width = 0
+        self.max_columns = max_columns
         self.max_categories = MAX_CATEGORIES
         self.warns = False
         self._blank: Cells = {}  # Each column's value in a row that lacks it.
@@ -68,7 +69,8 @@ class Encoder:
 
     def pack_known(self, cells: Cells) -> tuple[bytes, bool]:
         """`pack`, and whether the keys are just the columns, so that `learn` would find no news."""
-        pick, n_extra = self._pick, len(cells) - self.width
+        pick = self._pick
+        n_extra = len(cells) - self.width
         if n_extra >= 0:
             try:
                 return self._layout.pack(*pick(cells)), n_extra == 0

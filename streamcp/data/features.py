@@ -121,7 +121,8 @@ def _cells(
     try:
         values, codes = factorised(column.tolist())
     except TypeError:  # It holds a list or the like, which is about to be refused.
-        values, codes = column.tolist(), np.arange(len(column))
+        values = column.tolist()
+        codes = np.arange(len(column))
     found = []
     try:
         for value in values:

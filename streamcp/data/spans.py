@@ -67,15 +67,20 @@ def named_period(text: str, year: int) -> Span | None:
     months = [n for n, name in enumerate(MONTH_NAMES, 1) if name.startswith(part)]
     try:
         if not part:
-            first, length = dt.date(year, 1, 1), Duration(12)
+            first = dt.date(year, 1, 1)
+            length = Duration(12)
         elif months:
-            first, length = dt.date(year, months[0], 1), Duration(1)
+            first = dt.date(year, months[0], 1)
+            length = Duration(1)
         elif part[0] == "q":
-            first, length = dt.date(year, 3 * int(part[1:]) - 2, 1), Duration(3)
+            first = dt.date(year, 3 * int(part[1:]) - 2, 1)
+            length = Duration(3)
         elif part[0] == "w":
-            first, length = dt.date.fromisocalendar(year, int(part[1:]), 1), Duration(0, WEEK)
+            first = dt.date.fromisocalendar(year, int(part[1:]), 1)
+            length = Duration(0, WEEK)
         else:
-            first, length = dt.date(year, int(part.removeprefix("m")), 1), Duration(1)
+            first = dt.date(year, int(part.removeprefix("m")), 1)
+            length = Duration(1)
     except ValueError:
         return None
     return _lasting(read_time(first)[0], length)

@@ -53,9 +53,11 @@ class Step(NamedTuple):
         usual = lengths.item(counts.argmax())
         is_weeks = not (lengths % WEEK).any() and np.ptp(days - days.astype("M8[M]")).astype(int)
         if usual >= 28 * DAY and not (is_weeks and usual % (4 * WEEK) == 0):
-            lengths, unit = np.maximum(np.round(lengths / MONTH), 1), MONTH
+            lengths = np.maximum(np.round(lengths / MONTH), 1)
+            unit = MONTH
         else:
-            lengths, unit = np.maximum(lengths, 1), 1.0
+            lengths = np.maximum(lengths, 1)
+            unit = 1.0
         step = usual = lengths.item(counts.argmax())
         if counts[lengths % usual > 0].sum() > 0.1 * counts.sum():  # Fewer are taken for mistakes.
             step = float(np.gcd.reduce(lengths.astype(np.int64)))
@@ -125,9 +127,12 @@ def steps_between(start: float, stop: float, step: float) -> float:
 def month_and_day(time: float) -> tuple[float, float]:
     """The number of the month since year 0, and the days that have passed in it."""
     days = time // DAY + 719_468  # Since the first of March of the year 0.
-    centuries, days = (4 * days + 3) // 146_097, (4 * days + 3) % 146_097 // 4
-    years, days = (4 * days + 3) // 1461, (4 * days + 3) % 1461 // 4
-    months, days = (5 * days + 2) // 153, (5 * days + 2) % 153 // 5
+    centuries = (4 * days + 3) // 146_097
+    days = (4 * days + 3) % 146_097 // 4
+    years = (4 * days + 3) // 1461
+    days = (4 * days + 3) % 1461 // 4
+    months = (5 * days + 2) // 153
+    days = (5 * days + 2) % 153 // 5
     return 1200 * centuries + 12 * years + months + 2, days
 
 

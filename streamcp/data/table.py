@@ -69,7 +69,8 @@ class Table:
     def of_rows(cls, rows: Sequence[Row], roles: Roles, cells: Sequence[Cells] = ()) -> Self:
         """From dict rows, with no labels. `cells` has what `read_cells` made of them, if any."""
         placing = roles.time, roles.series
-        features, clocks = [], []
+        features = []
+        clocks = []
         for i, row in enumerate(rows):
             with naming_row(i) if len(rows) > 1 else nullcontext():
                 read = cells[i] if cells else read_cells(row, roles.group_by)

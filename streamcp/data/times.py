@@ -121,7 +121,8 @@ class Duration(NamedTuple):
             return cls(0, value.total_seconds())
         match = re.fullmatch(r"(\d+(?:\.\d+)?)? *([A-Za-z]+)", str(value).strip())
         if match and match[2] not in ("M", "MS", "ms"):  # Libraries disagree on these.
-            number, unit = float(match[1] or 1), match[2].lower()
+            number = float(match[1] or 1)
+            unit = match[2].lower()
             for names, size in (_SECONDS | _MONTHS).items():
                 if unit in names.split() or (
                     len(unit) > 2 and unit[:-1] in names.split() and unit[-1] == "s"
@@ -150,7 +151,8 @@ class Duration(NamedTuple):
         """
         if not isinstance(self, _BareMinutes) or len(distinct := np.unique(times)) < 2:
             return
-        gap, n = np.diff(distinct).min() + HOUR, f"{self.seconds / 60:g}"
+        gap = np.diff(distinct).min() + HOUR
+        n = f"{self.seconds / 60:g}"
         message = (
             f"{name} is {n}m, which means minutes, but the rows are days apart or more: "
             f"write {n}mo for months, or {n}min"

@@ -85,7 +85,8 @@ def check_kernel(kernel: Kernel, *, width: int = 3, seed: int = 0) -> None:
     shrinks = largest_step(1001) <= 0.9 * largest_step(101) + tolerance
     _require(shrinks, "a kernel must be continuous in y")
 
-    automatic, history = KernelSceptic(kernel), KernelSceptic(kernel, explicit=False)
+    automatic = KernelSceptic(kernel)
+    history = KernelSceptic(kernel, explicit=False)
     residuals = []
     for round in Game(SyntheticNature(width=width), DefensivePredictor(), automatic).play(20):
         history.observe(round)

@@ -127,7 +127,8 @@ def experiment(
     calibration = Calibration()
     threshold = calibration.threshold(confidence_level)
     for round in frozen.rounds(n_calibration + n_test):
-        forecast, label = round.forecast, round.label
+        forecast = round.forecast
+        label = round.label
         betting = PolynomialBet([forecast, -1.0]) if is_predictors else round.betting
         assert betting is not None
         strangeness = float(measure(betting, label))

@@ -101,7 +101,8 @@ class Reliability(NamedTuple):
 
     def _scored(self, forecast: float, label: float) -> Reliability:
         low, high = self.values or ()
-        probability, is_high = min(max((forecast - low) / (high - low), 0.0), 1.0), label == high
+        probability = min(max((forecast - low) / (high - low), 0.0), 1.0)
+        is_high = label == high
         # The small excess keeps a probability such as 0.3 from being rounded into the bin below.
         k = min(int(probability * N_BINS + 1e-9), N_BINS - 1)
         n, total, n_high = self.bins[k]

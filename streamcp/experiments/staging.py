@@ -73,7 +73,9 @@ def stage(
                 "choose a Sceptic that announces one, or the defensive Predictor"
             )
         n_rows = len(source) if isinstance(source, Examples) else n_train or N_TRAIN
-        h, m, n_left = min(n_train or n_rows, n_rows), 0, 0
+        h = min(n_train or n_rows, n_rows)
+        m = 0
+        n_left = 0
     elif isinstance(source, Examples):
         h, m, n_left = split_sizes(len(source), n_train, n_calibration)
     else:

@@ -116,7 +116,8 @@ def _play(
     keep_order: bool,
     shrink: bool,
 ) -> GameOutcome:
-    seed, stride = blank.seed, -(-n_rounds // CURVE_POINTS)
+    seed = blank.seed
+    stride = -(-n_rounds // CURVE_POINTS)
     try:
         source = catalog.make_source(nature, n_rounds=n_rounds, seed=seed)
         world = catalog.make_world(

@@ -101,7 +101,8 @@ class Transcript:
     def __iter__(self) -> Iterator[Event]:
         """A last line that is cut ends the events. Any other fault is refused, where it stands."""
         moves: dict[str, Any] = {}
-        order, weights = EventOrder(self.setup), None
+        order = EventOrder(self.setup)
+        weights = None
         with self.path.open("rb") as file:
             lines = enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), start=1)
             for number, line in islice(lines, 1, None):

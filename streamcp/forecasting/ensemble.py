@@ -90,7 +90,8 @@ class Ensemble(Mixing, Forecaster):
         for expert, expert_memo in zip(self.outside.values(), memo.memos, strict=True):
             expert.update(context, expert_memo, label)
         self._settle(issued, context, label)
-        delay, labels = self.accounts.overall.usual_delay, np.array([label])
+        delay = self.accounts.overall.usual_delay
+        labels = np.array([label])
         if context.weight:
             self._n_taught += 1
             weights = np.array([context.weight])

@@ -34,8 +34,11 @@ class AccountHolder:
     def __init__(
         self, bounds: LabelRange, level: float, accounts: Accounts, n_buckets: int = 1
     ) -> None:
-        self.accounts, self.quantile_accounts = accounts, QuantileAccounts(n_buckets)
-        self._bounds, self._level, self._rate = bounds, level, tail_miss_rate(level)
+        self.accounts = accounts
+        self.quantile_accounts = QuantileAccounts(n_buckets)
+        self._bounds = bounds
+        self._level = level
+        self._rate = tail_miss_rate(level)
         self._discrete = DiscreteLabels()
 
     def to_fields(self) -> Written:
@@ -49,7 +52,8 @@ class AccountHolder:
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        model, bounds = cls.__new__(cls), fields.get("bounds", LabelRange)
+        model = cls.__new__(cls)
+        bounds = fields.get("bounds", LabelRange)
         AccountHolder.__init__(model, bounds, fields["level"], fields.get("accounts", Accounts))
         model.quantile_accounts = fields.get("quantile_accounts", QuantileAccounts)
         model._discrete = fields.get("discrete", DiscreteLabels)
@@ -90,17 +94,17 @@ class Forecaster(AccountHolder, ABC):
         """How much each of the user's features matters, in any unit."""
 
     def _settle(self, issued: PendingRound, context: Context, label: float) -> None:
-        accounts, too_low, too_high = self.accounts, label < issued.lower, label > issued.upper
+        accounts = self.accounts
+        too_low = label < issued.lower
+        too_high = label > issued.upper
         accounts.overall.settle(too_low, too_high, self._rate, issued.n_labels)
         if accounts.groups:
             groups = accounts.of_groups(context.row)
             for account, n_then in zip(groups, issued.group_counts, strict=True):
                 account.settle(too_low, too_high, self._rate, n_then)
         if issued.knots is not None:
-            labels, delay = (
-                self._discrete.stretches(np.array([label])),
-                accounts.overall.usual_delay,
-            )
+            labels = self._discrete.stretches(np.array([label]))
+            delay = accounts.overall.usual_delay
             self.quantile_accounts.settle(issued.knots, ONE_BUCKET, labels, delay)
         if self._discrete.is_counting:
             self._discrete.learn(label)
@@ -131,7 +135,8 @@ class Mixing(AccountHolder):
         n_buckets: int = 1,
     ) -> None:
         super().__init__(bounds, level, accounts, n_buckets)
-        self.stack, self._n_taught = stack, 0
+        self.stack = stack
+        self._n_taught = 0
         self.outside: dict[str, Any] = {}
         self._recalibrations = [Recalibration() for _ in range(n_outside)]
         self._mixture = Mixture(len(stack.names) + n_outside, n_buckets)
@@ -146,7 +151,8 @@ class Mixing(AccountHolder):
         return dict(zip(names, self._mixture.weights.tolist(), strict=True))
 
     def importances(self) -> Mapping[Hashable, float]:
-        weights, n_own = self._mixture.weights, len(self.stack.names)
+        weights = self._mixture.weights
+        n_own = len(self.stack.names)
         shares = self.stack.importances(weights[:n_own])
         for expert, weight in zip(self.outside.values(), weights[n_own:].tolist(), strict=True):
             for feature in (features := expert.levels if isinstance(expert, ColumnExpert) else ()):
@@ -164,7 +170,8 @@ class Mixing(AccountHolder):
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         model = super().from_fields(fields)
-        model._recalibrations, model.outside = fields.each("recalibrations", Recalibration), {}
+        model._recalibrations = fields.each("recalibrations", Recalibration)
+        model.outside = {}
         model._mixture, model._n_taught = fields.get("mixture", Mixture), fields.count("n_taught")
         return model
 

@@ -55,7 +55,8 @@ class LinearForecaster(Forecaster):
         self._regressor = experts.get("regressor")
 
     def predict(self, context: Context, opening: bool) -> PendingRound:
-        lead, regressor = math.nan, self._regressor
+        lead = math.nan
+        regressor = self._regressor
         if regressor is not None:
             lead = regressor.predict(context)[0] if opening else regressor.peek(context)
         offset = self._keys.read(context)
@@ -74,7 +75,8 @@ class LinearForecaster(Forecaster):
         """An alarm, if one is given, bets on the `alarm_score` that the label had before."""
         if self._regressor is not None:  # It goes first, since only another's code may raise.
             self._regressor.update(context, None, label)
-        keys, linear = self._keys, self._linear
+        keys = self._keys
+        linear = self._linear
         offset = keys.admit(context, linear, self._regressor is None)
         delay = self.accounts.overall.usual_delay
         left = linear.update(
@@ -99,10 +101,13 @@ class LinearForecaster(Forecaster):
         return alarm_score(self._linear.errors.state, issued.forecast, label)
 
     def distributions(self, issued: list[PendingRound]) -> list[Prediction]:
-        linear, limits = self._linear, (self._bounds, copy.copy(self._discrete))
+        linear = self._linear
+        limits = (self._bounds, copy.copy(self._discrete))
         ordered, predictions = linear.errors.ordered(), []  # One copy serves the whole batch.
         for pending in issued:
-            memo, forecast, ends = pending.memo, pending.forecast, (pending.lower, pending.upper)
+            memo = pending.memo
+            forecast = pending.forecast
+            ends = (pending.lower, pending.upper)
             tails = Tails(forecast, ordered, linear.scales(memo), linear.debts(memo), *limits)
             quantiles = linear.quantiles(memo, forecast)[None]
             pending.knots = self.quantile_accounts.defended(quantiles, ONE_BUCKET, self._bounds)

@@ -161,7 +161,9 @@ def _write_weights(regrets: Floats, is_awake: np.ndarray, weights: Floats) -> No
 
 @inlined
 def _blend(regrets: Floats, experts: Floats, mixed: Floats) -> None:
-    is_awake, weights, lead = np.empty(len(experts), np.bool_), np.empty(len(experts)), 0
+    is_awake = np.empty(len(experts), np.bool_)
+    weights = np.empty(len(experts))
+    lead = 0
     for k in range(len(experts)):
         is_awake[k] = not math.isnan(experts[k, 0])
     _write_weights(regrets, is_awake, weights)
@@ -191,9 +193,11 @@ def _update(
     rows: Floats,
     delay: float,
 ) -> None:
-    kept, mixed = 1 - 1 / (SHARE_MEMORY * (delay + 1)), np.empty(N_LEVELS)
+    kept = 1 - 1 / (SHARE_MEMORY * (delay + 1))
+    mixed = np.empty(N_LEVELS)
     for row in range(len(experts)):
-        bucket, total = buckets[row], 1.0
+        bucket = buckets[row]
+        total = 1.0
         for b in range(len(shares)):
             shares[b] *= kept
             total += shares[b]
@@ -207,12 +211,16 @@ def _update(
 def _add_regrets(
     regrets: Floats, mixed: Floats, experts: Floats, row: Floats, delay: float
 ) -> None:
-    label, weight, scale, width = row[0], row[1], row[2], mixed[-1] - mixed[0]
+    label = row[0]
+    weight = row[1]
+    scale = row[2]
+    width = mixed[-1] - mixed[0]
     kept = 1 - FORGETTING * WEIGHT_DELAY / max(delay, WEIGHT_DELAY)
     limit = MAX_REGRET * (experts[0, -1] - experts[0, 0]) or math.inf
     if not math.isnan(scale):  # One that is small beside the forecast's width is not believed.
         scale = max(scale, width / 20, 1e-100)
-        limit, weight = MAX_SCALED_REGRET * scale, weight / scale
+        limit = MAX_SCALED_REGRET * scale
+        weight = weight / scale
     for k in range(len(experts)):
         regret = 0.0
         for i in range(N_LEVELS):

@@ -53,12 +53,14 @@ class PendingRound:
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        cells, features = fields.get("cells", dict), fields.array("features", None).tobytes()
+        cells = fields.get("cells", dict)
+        features = fields.array("features", None).tobytes()
         context = Context(
             row_of(cells) | fields.get("row", dict), cells, fields["id"], {}, features
         )
         forecast, lower, upper = (fields.get(n, float) for n in ("forecast", "lower", "upper"))
-        n_labels, counts = fields.count("n_labels"), tuple(fields.each("group_counts", int))
+        n_labels = fields.count("n_labels")
+        counts = tuple(fields.each("group_counts", int))
         knots = None if fields["knots"] is None else fields.array("knots", 1, N_LEVELS)
         return cls(forecast, lower, upper, n_labels, context, fields["memo"], counts, knots)
 

@@ -43,7 +43,8 @@ class Rounds(list[Round]):
     def __repr__(self) -> str:
         if len(self) < 2:
             return super().__repr__()
-        first, last = self[0], self[-1]
+        first = self[0]
+        last = self[-1]
         return f"<Rounds {first.number:,} to {last.number:,}: capital {last.capital:.4g}>"
 
 

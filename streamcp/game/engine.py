@@ -62,7 +62,8 @@ class Game:
         _require(sceptic, "Sceptic", "announce" if self._announces else "stake")
         if not isfinite(capital):
             raise ValueError(f"the capital must be finite, not {capital}")
-        self.nature, self.predictor = nature, predictor
+        self.nature = nature
+        self.predictor = predictor
         self.sceptic: Any = sceptic
         self.capital = float(capital)
         self.capitals = sceptic.shares(self.capital) if isinstance(sceptic, ScepticSum) else ()
@@ -97,7 +98,8 @@ class Game:
         predictor = DefensivePredictor() if predictor is None else predictor
         sceptic = snapshot.sceptic()
         game = cls(nature, predictor, sceptic, capital=snapshot.capital, quantile=snapshot.quantile)
-        game.n_rounds, game._width = snapshot.n_rounds, snapshot.width
+        game.n_rounds = snapshot.n_rounds
+        game._width = snapshot.width
         return game
 
     def step(self) -> Event | None:
@@ -242,7 +244,8 @@ class Game:
         self._next_move = Game._show_object
         for observe in self._observers:
             observe(ended)
-        previous, self._weights = self._weights, self._read_weights()
+        previous = self._weights
+        self._weights = self._read_weights()
         has_debts = ended.interval is not None and ended.interval.debts is not None
         debts = getattr(self.predictor, "debts", None) if has_debts else None
         return Settlement(ended.number, ended, self._weights, previous, debts)

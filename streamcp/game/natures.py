@@ -64,8 +64,11 @@ class SyntheticNature:
             raise ValueError("width and drift_over must be at least 1")
         if not 0 <= noise < math.inf:
             raise ValueError(f"the noise must be finite and not negative, not {noise}")
-        self.shape, self.width, self.noise = shape, width, noise
-        self.drift_at, self.drift_over = drift_at, drift_over
+        self.shape = shape
+        self.width = width
+        self.noise = noise
+        self.drift_at = drift_at
+        self.drift_over = drift_over
         self._generator = np.random.default_rng(seed)
         direction = self._generator.normal(size=width)
         self._slopes = direction * math.sqrt(width) / math.hypot(*direction)

@@ -19,7 +19,9 @@ class IllegalMove(ValueError):
 
     def __init__(self, player: str, round: int, reason: str) -> None:
         super().__init__(player, round, reason)
-        self.player, self.round, self.reason = player, round, reason
+        self.player = player
+        self.round = round
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"illegal move by {self.player} in round {self.round}: {self.reason}"

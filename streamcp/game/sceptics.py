@@ -85,7 +85,8 @@ class KernelSceptic(Summable):
         if type(self) is KernelSceptic and type(memory) is Weights and memory.degree is not None:
             self._memory = memory
             return memory.play(objects, labels, quantile or math.nan)
-        forecasts, stakes = np.empty(len(labels)), np.empty(len(labels))
+        forecasts = np.empty(len(labels))
+        stakes = np.empty(len(labels))
         for n, (x, label) in enumerate(zip(objects, labels.tolist(), strict=True)):
             round = Round(n + 1, x, quantile=quantile)
             betting = self.announce(round)

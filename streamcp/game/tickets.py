@@ -70,7 +70,8 @@ def ticket_for(
     price, paid, owed = payouts(lower, forecast, label, level)
     above = 1.0 * (label > forecast)
     if math.isnan(level):
-        fall, rise = forecast - low, high - forecast
+        fall = forecast - low
+        rise = high - forecast
         variance = fall / (high - low) * (rise / (high - low))
         return Ticket(price, paid, owed, fall, rise, variance + MIN_VARIANCE, above)
     # No label lies beyond a bound, so a bet that one will is sure to lose, and is not placed.

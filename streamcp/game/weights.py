@@ -21,7 +21,8 @@ class Weights:
     MAX_TERMS = 300_000
 
     def __init__(self, kernel: Kernel, width: int) -> None:
-        self.kernel, self.width = kernel, width
+        self.kernel = kernel
+        self.width = width
         self.degree = kernel.degree
         self.values = np.zeros(len(self.phi.terms))
 
@@ -67,7 +68,9 @@ class Weights:
         moved = np.array([position[monomial] for monomial in self.phi.monomials], np.int64)
         values = np.zeros(len(position))
         values[moved] = self.values
-        self.width, self.phi, self.values = width, wider, values
+        self.width = width
+        self.phi = wider
+        self.values = values
         vars(self).pop("_tables", None)
         return moved
 
@@ -104,7 +107,8 @@ def collect_powers(terms: np.ndarray, weights: Floats, features: Floats, out: Fl
     for k in range(len(out)):
         out[k] = 0.0
     # Terms of one power mostly come in a row, and their sum is quicker in a register.
-    power, total = 0, 0.0
+    power = 0
+    total = 0.0
     for t in range(len(terms)):
         if terms[t]["power"] != power:
             out[power] = total
@@ -190,7 +194,9 @@ def play_rounds(
     stakes: Floats,
 ) -> None:
     """Algorithm 2 without events or allocation, equal to the stepped game to the last bit."""
-    betting, roots, scratch = polynomials[0], polynomials[1], polynomials[2]
+    betting = polynomials[0]
+    roots = polynomials[1]
+    scratch = polynomials[2]
     for n in range(len(labels)):
         map_object(terms, factors, waves, objects[n], 0.0, features)
         collect_powers(terms, weights, features, betting)

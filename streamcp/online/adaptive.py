@@ -264,7 +264,8 @@ class AdaptiveConformalRegressor(BatchRegressor):
         if self.panel:
             self.panel.seat(wrapped)
             return
-        forecaster, is_plain = self._forecaster, wrapped is None and self.group_by is None
+        forecaster = self._forecaster
+        is_plain = wrapped is None and self.group_by is None
         forecaster.seat(({} if wrapped is None else {"regressor": wrapped}) | self._outside)
         self._direct = forecaster if is_plain and type(forecaster) is LinearForecaster else None
 
@@ -294,7 +295,8 @@ class AdaptiveConformalRegressor(BatchRegressor):
         if self.panel.mixer.needs_rows:
             found, context = self._find(x, id, keywords)
         else:
-            found, context = None, self._context(x, id, keywords)
+            found = None
+            context = self._context(x, id, keywords)
         context.weight = as_weight(w)
         return self._close_many([Matched(found, context, label)])[0].issued, label
 

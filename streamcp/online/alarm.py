@@ -117,7 +117,8 @@ class ExchangeabilityAlarm(Estimator, base.DriftDetector):
             resolution: the usual size of a noise that is added to every score before ranking.
                 It hides the small shifts that come from a model that keeps learning.
         """
-        score, resolution = float(score), float(resolution)
+        score = float(score)
+        resolution = float(resolution)
         if not (score - score == 0.0 <= resolution):
             raise ValueError(
                 f"a score is finite and a resolution not negative: {score}, {resolution}"

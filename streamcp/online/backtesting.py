@@ -48,13 +48,15 @@ def backtest(
     Returns:
         A frame like the given one, with the columns `forecast`, `lower` and `upper`.
     """
-    levels, schedule = as_levels(quantiles).ravel(), _schedule(model, every, delay)
+    levels = as_levels(quantiles).ravel()
+    schedule = _schedule(model, every, delay)
     table = read_frame(frame, model.roles.time)
     if model.roles.time is None:
         refuse_newest_first(table)
     if isinstance(labels, str):
         table, labels = table.drop(labels), table[labels].to_numpy()
-    name, labels = getattr(labels, "name", None), lined_up(labels, table)
+    name = getattr(labels, "name", None)
+    labels = lined_up(labels, table)
     checked = read_labels(labels, len(table), model.label_range, model.clip_labels, may_lack=True)
     table = without_labels(table, name, checked, model.roles)
     values = np.empty((len(table), 3 + len(levels)))

@@ -267,7 +267,8 @@ class BatchRegressor(ConformalRegressor):
             self._wrapped.peek(context)  # It may be unable to take the row.
 
     def _match(self, batch: Sequence[Labelled]) -> list[Matched]:
-        matched, taken = [], set()
+        matched = []
+        taken = set()
         for i, row in enumerate(batch):
             with naming_row(i):
                 label = self._bounds.check(row.y, clip=self.clip_labels)

@@ -31,7 +31,8 @@ def fan_chart(
         times: one for each row; by default, the rows are counted.
         ax: matplotlib's axes to draw on; by default, new ones.
     """
-    ax, frame = axes_or_new(ax, (9, 3.6)), read_frame(table)
+    ax = axes_or_new(ax, (9, 3.6))
+    frame = read_frame(table)
     x = np.arange(len(frame)) if times is None else np.asarray(times)
     order = np.argsort(x, kind="stable")
     quantiles = {level: column[order] for level, column in _quantiles(frame).items()}
@@ -140,12 +141,14 @@ def calibration_plot(table: Any, labels: Any, *, ax: "Axes | None" = None) -> "A
     Labels that tie with a quantile make that share a range, which is drawn as a bar.
     """
     frame = read_frame(table)
-    quantiles, y = _quantiles(frame), _labels(labels, len(frame))
+    quantiles = _quantiles(frame)
+    y = _labels(labels, len(frame))
     if not quantiles:
         raise ValueError(
             "the table has no quantiles: ask for some, as in quantiles=[0.1, 0.5, 0.9]"
         )
-    is_known, levels = ~np.isnan(y), list(quantiles)
+    is_known = ~np.isnan(y)
+    levels = list(quantiles)
     below = np.array([np.mean((y < column)[is_known]) for column in quantiles.values()])
     at_most = np.array([np.mean((y <= column)[is_known]) for column in quantiles.values()])
     ax = axes_or_new(ax, (4.4, 4.4))

@@ -44,8 +44,10 @@ class ConformalRegressor(RoundRegressor):
         self, regressor: base.Regressor | None, confidence_level: float, roles: Roles
     ) -> None:
         exact_level(confidence_level)
-        self.regressor, self.confidence_level = regressor, confidence_level
-        self.roles, self.group_by = roles, roles.group_by
+        self.regressor = regressor
+        self.confidence_level = confidence_level
+        self.roles = roles
+        self.group_by = roles.group_by
         self._alarm, self._unseen = ExchangeabilityAlarm(seed=self.seed), UnseenFeatures(roles)
         # A forecaster for which `_predict` and `_update` would do no more than call it and the
         # alarm. The commonest round goes straight to it, since those layers cost a tenth of a step.
@@ -98,7 +100,8 @@ class ConformalRegressor(RoundRegressor):
             return Interval(*ends) if with_interval else point_forecast(prediction.forecast, *ends)
         self.lock.acquire()  # Quicker than `with`.
         try:
-            direct, rounds = self._direct, self._rounds
+            direct = self._direct
+            rounds = self._rounds
             if (
                 direct is None
                 or id is not None
@@ -124,7 +127,8 @@ class ConformalRegressor(RoundRegressor):
         """`close_round`, for river. A label with no open round is forecast on the spot."""
         self.lock.acquire()
         try:
-            direct, alarm = self._direct, self._alarm
+            direct = self._direct
+            alarm = self._alarm
             # Another kind of alarm may have an `update_score` of its own.
             if (
                 direct is not None

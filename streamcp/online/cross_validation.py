@@ -143,7 +143,8 @@ def score(table: Any, by: Hashable | list[Hashable] = None) -> Any:
     They are `n`, `coverage`, `width`, `bias` (forecast less label), `mae`, `wape`, `mase` and
     `pinball`, and the last five again for the baseline, as in `baseline_mae`.
     """
-    frame, names = read_frame(table), by if isinstance(by, list) else [by] * (by is not None)
+    frame = read_frame(table)
+    names = by if isinstance(by, list) else [by] * (by is not None)
     for name in (*_SCORED, *names):
         if name not in frame.columns:
             raise ValueError(f"the table lacks the column {name!r}: is it from cross_validate?")

@@ -56,7 +56,8 @@ class DefensiveRegressor(RoundRegressor):
         seed: int = 0,
     ) -> None:
         super().__init__(bounds, as_bounds(bounds, Bounds), clip_labels, max_open_rounds, seed)
-        self.sceptic, self.memory = sceptic, memory
+        self.sceptic = sceptic
+        self.memory = memory
         self._keys = RowKeys()
         self._keys.encoder.warns = sceptic is not None
         self._expert = (

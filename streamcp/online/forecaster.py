@@ -295,7 +295,8 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
     def _outlook(self, future: Any, adjustments: Any, opens: bool) -> Outlook:
         lines = [] if adjustments is None else adjustments_in(adjustments, self.roles)
         with self.lock:
-            table, style = None, self.style
+            table = None
+            style = self.style
             if isinstance(future, list | tuple):
                 table = future_of(self.panel, future)
                 known = self.panel.memory.histories.series

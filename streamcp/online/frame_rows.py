@@ -78,7 +78,8 @@ def _plain_pandas_matrix(X: Any) -> tuple[list[Hashable], Floats] | None:
     """
     if not is_pandas_dataframe(X):
         return None
-    names, values = X.columns.tolist(), X.to_numpy()
+    names = X.columns.tolist()
+    values = X.to_numpy()
     if values.dtype.kind in "biuf" and 0 < len(names) == len(set(names)):
         return names, values.astype(np.float64, copy=False)
     return None

@@ -39,7 +39,8 @@ class FrameStyle(SavedAsArguments):
         style = cls(frame.implementation.value)
         if time is not None and len(column := frame.get_column(time)):
             if column.dtype == nw.Datetime:
-                style.unit, style.zone = column.dtype.time_unit, column.dtype.time_zone
+                style.unit = column.dtype.time_unit
+                style.zone = column.dtype.time_zone
             elif type(first := column[0]) is dt.date:
                 style.unit = "D"
             elif type(first).__name__ == "Period":

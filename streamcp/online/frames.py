@@ -67,7 +67,8 @@ def read_labels(
 ) -> Floats:
     """With `may_lack`, a label that is missing becomes NaN instead of being refused."""
     labels = read_column(y, n_rows, "labels")
-    checked, doubtful = np.full(n_rows, np.nan), np.arange(n_rows)
+    checked = np.full(n_rows, np.nan)
+    doubtful = np.arange(n_rows)
     if labels.dtype == np.float64 or labels.dtype.kind in "biu":
         checked = labels.astype(np.float64)
         is_sound = np.isfinite(checked) & (bounds.low <= checked) & (checked <= bounds.high)
@@ -91,7 +92,8 @@ def lined_up(y: Any, frame: Any, ids: list[Hashable] | None = None) -> Any:
     rows = None if frame is None else nw.maybe_get_index(frame)
     if not hasattr(index, "equals") or index is None or (rows is not None and index.equals(rows)):
         return y
-    index_keys, numbers = list(map(plain_key, index)), list(range(len(index)))
+    index_keys = list(map(plain_key, index))
+    numbers = list(range(len(index)))
     positions = {key: i for i, key in enumerate(index_keys)}
     for keys in (ids or [], [] if rows is None else list(map(plain_key, rows))):
         if (

@@ -42,7 +42,8 @@ def glance(outlook: Outlook) -> str:
 
 
 def _table(head: Outlook) -> str:
-    ahead, axis = head.ahead, head.axis
+    ahead = head.ahead
+    axis = head.axis
     times = TimeNames(axis.seconds or DAY, None if axis.is_dated else "step")
     numbers = np.column_stack([head.forecast, head.interval()])
     lines = [_line("th", [*head.placed.names, "forecast", "lower", "upper"])]

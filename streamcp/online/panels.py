@@ -42,7 +42,9 @@ REGRESSOR: dict[str, Any] = {
 
 def forecaster_panel(arguments: dict[str, Any]) -> Panel:
     """From all those of `ConformalForecaster`."""
-    time, absent, experts = arguments["time"], arguments["absent"], arguments["experts"] or ()
+    time = arguments["time"]
+    absent = arguments["absent"]
+    experts = arguments["experts"] or ()
     horizon = as_horizon(arguments["horizon"])
     bounds = as_bounds(arguments["bounds"], LabelRange)
     roles = series_roles(one_feature(time, "time"), arguments["series"])
@@ -76,7 +78,8 @@ def forecaster_panel(arguments: dict[str, Any]) -> Panel:
 
 def regressor_panel(arguments: dict[str, Any]) -> Panel:
     """From all those of an `AdaptiveConformalRegressor` that has a time or a series."""
-    time, forest = arguments["time"], arguments["forest"]
+    time = arguments["time"]
+    forest = arguments["forest"]
     exact_level(arguments["confidence_level"])
     settings = PanelSettings(
         as_bounds(arguments["bounds"], LabelRange),

@@ -131,7 +131,8 @@ class AdaptivePredictor:
     def prediction_interval(self, round: Round) -> IssuedInterval:
         """The interval that was issued, and the one that a clean account would have given."""
         accounts = self.model.accounts
-        account, accounts.overall = accounts.overall, Account()
+        account = accounts.overall
+        accounts.overall = Account()
         try:
             clean = self.model.peek(_named_row(round))
         finally:

@@ -37,7 +37,9 @@ class RoundRegressor(RoundKeeper, base.Regressor):
         self, bounds: Any, checked: LabelRange, clip_labels: bool, max_open_rounds: int, seed: int
     ) -> None:
         super().__init__()
-        self.bounds, self._bounds, self.clip_labels = bounds, checked, clip_labels
+        self.bounds = bounds
+        self._bounds = checked
+        self.clip_labels = clip_labels
         self._keep_rounds(max_open_rounds)
         self.seed = whole_number(seed, "seed")
         self.attachments: dict[str, Any] = {}  # What its file held beside it, to be saved again.
@@ -118,10 +120,12 @@ class RoundRegressor(RoundKeeper, base.Regressor):
     def _close(
         self, x: Row, y: float, id: Hashable, w: float, keywords: Keywords
     ) -> tuple[PendingRound, float]:
-        label, rounds = self._bounds.check(y, self.clip_labels), self._rounds
+        label = self._bounds.check(y, self.clip_labels)
+        rounds = self._rounds
         is_plain = w == 1.0 and not keywords and self._wrapped is None
         if is_plain and (found := rounds.find_alike(id, x)) is not None:
-            issued, context = found, found.context
+            issued = found
+            context = found.context
         else:
             found, context = self._find(x, id, keywords)
             context.weight = as_weight(w)

@@ -82,7 +82,8 @@ class RowVerbs:
     def learn(self, table: Table, *, revise: bool = False) -> Judged:
         """For the labels of open rounds."""
         assert table.ids is not None
-        ids, labels = table.ids.tolist(), table.labels.tolist()
+        ids = table.ids.tolist()
+        labels = table.labels.tolist()
         pairs = zip(ids, labels, strict=True)
         rang = np.array([self.model.close_round({}, label, id=id).alarm for id, label in pairs])
         if not self.is_scored:
@@ -153,14 +154,17 @@ class RowVerbs:
 
     def _describe(self, issued: Issued, told: Floats, ids: np.ndarray) -> None:
         """From each forecast's point, interval and quantiles at LEVELS."""
-        n_rows, found = len(ids), issued.records
+        n_rows = len(ids)
+        found = issued.records
         found["time"] = DAY * np.arange(self._n_issued, self._n_issued + n_rows)
         found["origin"] = self._origin
-        found["lower"], found["upper"] = told[:, 1], told[:, 2]
+        found["lower"] = told[:, 1]
+        found["upper"] = told[:, 2]
         found["knots"] = pack(told[:, 3:].clip(-MAX_QUANTILE, MAX_QUANTILE), FINE)
         found["is_counted"] = self.model.is_calibrated
         self._n_issued += n_rows
-        level, bounds = self.model.confidence_level, self.model.label_range
+        level = self.model.confidence_level
+        bounds = self.model.label_range
         naive = np.full(n_rows, self._last_label), np.full(n_rows, self._mean_change)
         issued.columns = {
             "numbers": told[:, _KEPT],
@@ -176,4 +180,5 @@ class RowVerbs:
             gain = 1 / min(self._n_changes, N_CHANGES)
             self._mean_change = mean + gain * (abs(label - self._last_label) - mean)
         if not time < self._origin:
-            self._origin, self._last_label = time, label
+            self._origin = time
+            self._last_label = label

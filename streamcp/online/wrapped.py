@@ -22,7 +22,8 @@ class RiverExpert(WrappedRegressor):
     def __init__(self, regressor: Any, bounds: LabelRange) -> None:
         if not callable(getattr(regressor, "predict_one", None)):
             raise TypeError(f"expected a river regressor, not {regressor!r:.60}")
-        self.regressor, self._bounds = regressor, bounds
+        self.regressor = regressor
+        self._bounds = bounds
         last = base.unwrap_estimator(regressor)
         self.ours: Any = last if isinstance(last, RoundRegressor) else None
         if self.ours is not None:

@@ -25,7 +25,8 @@ class Models:
                 f"each key starts afresh, without the {model.n_labels:,} labels that the model has "
                 "learned: pass warm_start=True to keep them, or model.clone() to drop them"
             )
-        self._warm_start, self._allow_pickle = warm_start, allow_pickle
+        self._warm_start = warm_start
+        self._allow_pickle = allow_pickle
         self._first = model.clone(include_attributes=warm_start)
 
     def new(self) -> BatchRegressor:

@@ -67,9 +67,11 @@ def forecast_stream(
         the quantiles and `error`. Either the numbers are null, or the error is.
     """
     source = SparkFrame(events, "the events")
-    models, levels = Models(model, warm_start, allow_pickle), as_levels(quantiles).ravel()
+    models = Models(model, warm_start, allow_pickle)
+    levels = as_levels(quantiles).ravel()
     columns = choose_columns(source, model, key, id, order, target, features)
-    table, timeout = AnswerTable(columns, levels), _milliseconds(expire_after)
+    table = AnswerTable(columns, levels)
+    timeout = _milliseconds(expire_after)
     task = KeyTask(columns, models, Rounds(levels, together, learn_unmatched), table, timeout)
     keys = by_key(source, columns)
     if not events.isStreaming:

@@ -105,14 +105,16 @@ class Chart:
 
 def axis(span: Span, width: int, text: Callable[[float], str]) -> str:
     """Evenly spaced labels, as many as fit."""
-    line, previous = "", None
+    line = ""
+    previous = None
     for share in (0, 0.25, 0.5, 0.75, 1) if width >= 50 else (0, 0.5, 1):
         tick = text(span[0] + share * (span[1] - span[0]))
         start = max(min(round(share * width - len(tick) / 2), width - len(tick)), 0)
         # The last label matters most, so none may take its room.
         is_clear = share == 1 or start + len(tick) < width - len(text(span[1]))
         if tick != previous and (not line or (start > len(line) and is_clear)):
-            line, previous = line.ljust(start) + tick, tick
+            line = line.ljust(start) + tick
+            previous = tick
     return line[:width]
 
 

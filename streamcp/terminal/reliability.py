@@ -45,7 +45,8 @@ def draw_calibration(axes: Axes, reliability: Reliability, name: str = "", **sty
     caption = f"{name}Brier score {reliability.brier:.3f}"
     (line,) = axes.plot(*_points(sure), label=caption, markersize=0, **style)  # type: ignore[arg-type]
     sizes = [12 + 250 * each.n_rounds / reliability.n_rounds for each in curve]
-    mark, colour = line.get_marker(), line.get_color()
+    mark = line.get_marker()
+    colour = line.get_color()
     axes.scatter(*_points(curve), sizes, marker=mark, fc="none", ec=colour, zorder=3)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), fontsize="small", frameon=False)
 

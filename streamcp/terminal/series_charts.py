@@ -48,7 +48,8 @@ def print_chart(console: Console, title: str, curves: list[Curve]) -> None:
     times = np.concatenate([_as_numbers(curve[0]) for curve in kept])
     values = np.concatenate([curve[1] for curve in kept])
     margin = 0.0 if np.ptp(values) else abs(values[0]) or 1.0
-    low, high = values.min() - margin, values.max() + margin
+    low = values.min() - margin
+    high = values.max() + margin
     chart = Chart(
         x_range=(times.min(), times.max()),
         y_range=(low, high),

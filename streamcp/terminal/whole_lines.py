@@ -17,7 +17,8 @@ class WholeLines:
         if self._raw is None:
             sys.stdout.write(text)
             return
-        content, n_written = text.encode(), 0
+        content = text.encode()
+        n_written = 0
         try:
             while n_written < len(content):
                 n_written += self._raw.write(content[n_written:]) or 0

@@ -69,7 +69,8 @@ class Account(SavedAsArguments):
         step = 1.0
         if n_then < self.n_labels or self.usual_delay > 0.0:
             # This runs for every label, so it does without the slow calls of `min` and `max`.
-            delay, usual = self.n_labels - n_then if n_then < self.n_labels else 0, self.usual_delay
+            delay = self.n_labels - n_then if n_then < self.n_labels else 0
+            usual = self.usual_delay
             gap = delay - usual
             usual += DELAY_RISE if gap > DELAY_RISE else gap if gap > -DELAY_FALL else -DELAY_FALL
             self.usual_delay = usual
@@ -77,7 +78,8 @@ class Account(SavedAsArguments):
                 self.longest_delay = delay
             if usual > HARMLESS_DELAY:
                 step = HARMLESS_DELAY / usual
-        below, above = self.below - step * rate, self.above - step * rate
+        below = self.below - step * rate
+        above = self.above - step * rate
         self.n_labels += 1
         if too_low and too_high:
             below += step / 2
@@ -118,11 +120,15 @@ class Accounts:
         if not (self.groups or overall.is_overdrawn):
             return overall.below, overall.above, ()
         counts: tuple[int, ...] = ()
-        below, above, is_overdrawn = overall.below, overall.above, overall.is_overdrawn
+        below = overall.below
+        above = overall.above
+        is_overdrawn = overall.is_overdrawn
         for feature in self.groups:
             account = self.groups[feature].get(plain_key(row.get(feature))) or Account()
-            below, above = below + account.below, above + account.above
-            is_overdrawn, counts = is_overdrawn or account.is_overdrawn, (*counts, account.n_labels)
+            below = below + account.below
+            above = above + account.above
+            is_overdrawn = is_overdrawn or account.is_overdrawn
+            counts = (*counts, account.n_labels)
         return (math.inf, math.inf, counts) if is_overdrawn else (below, above, counts)
 
     def standing_many(self, keys: Keys, n_rows: int) -> tuple[Floats, Integers]:
@@ -146,7 +152,8 @@ class Accounts:
         self, keys: Keys, too_low: np.ndarray, too_high: np.ndarray, rate: float, counts: Integers
     ) -> None:
         """Book labels in their order. The counts are those that `standing_many` gave."""
-        misses, (n_labels, *group_counts) = (too_low.tolist(), too_high.tolist()), counts.T.tolist()
+        misses = (too_low.tolist(), too_high.tolist())
+        (n_labels, *group_counts) = counts.T.tolist()
         for low, high, n_then in zip(*misses, n_labels, strict=True):
             self.overall.settle(low, high, rate, n_then)
         for (feature, accounts), feature_counts in zip(

@@ -76,7 +76,8 @@ def bet_on_score(state: Floats, score: float, resolution: float) -> int:
 def place_bet_on_score(bets: np.void, score: float, resolution: float) -> int:
     """`bet_on_score` for a compiled caller, which has made sure that there is a draw."""
     bets["n_draws"] -= 1
-    n, draw = bets["n_bets"], bets["draws"][bets["n_draws"]]
+    n = bets["n_bets"]
+    draw = bets["draws"][bets["n_draws"]]
     past = bets["scores"][:n]
     sharpness = 1 / max(8 * resolution, 1e-300)
     p = p_value(_n_above(past, score, sharpness, draw), 0, len(past), draw)
@@ -87,17 +88,23 @@ def place_bet_on_score(bets: np.void, score: float, resolution: float) -> int:
 @inlined
 def _bet(bets: np.void, p: float) -> int:
     """Put this row's share into play and settle every bet. Start afresh if the alarm rings."""
-    n, stakes, threshold = bets["n_bets"], bets["stakes"], bets["threshold"]
+    n = bets["n_bets"]
+    stakes = bets["stakes"]
+    threshold = bets["threshold"]
     held_back = 1 / math.sqrt(1 + (n + 1) / HORIZON)
     fresh = (1 / math.sqrt(1 + n / HORIZON) - held_back) / N_POWERS
-    log_p, capital = math.log(max(p, MIN_P_VALUE)), held_back
+    log_p = math.log(max(p, MIN_P_VALUE))
+    capital = held_back
     for k in range(N_POWERS):
         stakes[k] = (stakes[k] + fresh) * POWERS[k] * math.exp((POWERS[k] - 1) * log_p)
         capital += stakes[k]
-    bets["capital"], bets["n_bets"], bets["has_rung"] = capital, n + 1, capital >= threshold
+    bets["capital"] = capital
+    bets["n_bets"] = n + 1
+    bets["has_rung"] = capital >= threshold
     if capital < threshold:
         return QUIET
-    bets["n_alarms"], bets["n_bets"] = bets["n_alarms"] + 1, 0
+    bets["n_alarms"] = bets["n_alarms"] + 1
+    bets["n_bets"] = 0
     for k in range(N_POWERS):
         stakes[k] = 0.0
     return RANG
@@ -110,7 +117,8 @@ def _n_above(scores: Floats, score: float, sharpness: float, draw: float) -> flo
     The noise exceeds t with the chance (1 - t · sharpness)⁸, which is nearly exponential: a
     small shift of a score then scales its rank, and cannot bring it to 0.
     """
-    own_noise, count = math.sqrt(math.sqrt(math.sqrt(draw))), 0.0
+    own_noise = math.sqrt(math.sqrt(math.sqrt(draw)))
+    count = 0.0
     for i in range(len(scores)):
         root = (scores[i] - score) * sharpness + own_noise
         count += max(min(root, 1.0), 0.0) ** 8

@@ -31,7 +31,8 @@ class Copula:
 
     def __init__(self, scores: np.ndarray, is_sure: np.ndarray, volatilities: Floats) -> None:
         self._volatilities = volatilities
-        reach, is_known = scores.shape[2], ~np.isnan(scores)
+        reach = scores.shape[2]
+        is_known = ~np.isnan(scores)
         with np.errstate(all="ignore"):
             common = np.nansum(scores, axis=1) / is_known.sum(axis=1)
             prior = (
@@ -103,7 +104,8 @@ class Copula:
 
 def _products(paths: np.ndarray, prior: Floats) -> Floats:
     """The mean product of each two horizons. Scores are not centred, since a bias is shared too."""
-    is_known, paths = (~np.isnan(paths)).astype(np.float32), np.nan_to_num(paths)
+    is_known = (~np.isnan(paths)).astype(np.float32)
+    paths = np.nan_to_num(paths)
     return (paths.T @ paths + PRIOR_PATHS * prior) / (is_known.T @ is_known + PRIOR_PATHS)
 
 

@@ -62,7 +62,8 @@ class ErrorModel:
     """
 
     def __init__(self, bounds: LabelRange, rate: float) -> None:
-        record, window = np.zeros(1, RECORD), np.full((4, window_capacity(rate)), np.inf)
+        record = np.zeros(1, RECORD)
+        window = np.full((4, window_capacity(rate)), np.inf)
         record["errors"]["low"], record["errors"]["high"] = bounds
         self._hold(record, np.zeros((3, N_FIXED)), new_inverse(N_FIXED, RIDGE), window)
 
@@ -72,7 +73,8 @@ class ErrorModel:
 
     def widen(self, width: int) -> None:
         """Make room for this many columns of the row."""
-        (record, weights, inverse, window), n = parts(self.state), N_FIXED + width
+        (record, weights, inverse, window) = parts(self.state)
+        n = N_FIXED + width
         self._hold(record.copy(), padded(weights, 3, n), with_terms(inverse, n, RIDGE), window)
 
     def quantiles(self, memo: Floats, forecast: float) -> Floats:
@@ -102,13 +104,15 @@ class ErrorModel:
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        model, record = cls.__new__(cls), fields.records("record", RECORD, 1)
+        model = cls.__new__(cls)
+        record = fields.records("record", RECORD, 1)
         capacity = max(fields.count("capacity", MAX_SCORES), MIN_SCORES)
         ring = fields.array("scores", 2, min(record["n_scores"].item(), capacity))
         window = np.full((4, capacity), np.inf)
         window[:, : ring.shape[1]] = np.vstack([np.sort(ring), ring])
         n = max(fields.array("weights", 3, None).shape[1], N_FIXED)
-        weights, inverse = fields.array("weights", 3, n), fields.array("inverse", n, n)
+        weights = fields.array("weights", 3, n)
+        inverse = fields.array("inverse", n, n)
         model._hold(record, weights, inverse, window)
         return model
 
@@ -140,11 +144,13 @@ def predict(
 ) -> tuple[float, float]:
     """Write the memo, and return the interval's ends."""
     records, weights, inverse, window = parts(state)
-    errors, n = records[0]["errors"], records[0]["n_scores"]
+    errors = records[0]["errors"]
+    n = records[0]["n_scores"]
     if len(memo) != N_NOTES + len(inverse) or len(inputs) < N_SCALE_INPUTS + len(inverse) - N_FIXED:
         raise ValueError("the expert is not as wide as the model of its errors")
     scales = predict_scales(errors, weights, inputs, forecast, memo)
-    below, above = window[_ORDERED, :n], window[_ORDERED + 1, :n]
+    below = window[_ORDERED, :n]
+    above = window[_ORDERED + 1, :n]
     return ends(forecast, below, above, scales, debts, rate, (errors["low"], errors["high"]))
 
 
@@ -154,7 +160,8 @@ def predict_scales(
 ) -> tuple[float, float]:
     """Write the memo, and return the scales below and above the forecast."""
     features = memo[N_NOTES:]
-    memo[USUAL], memo[LABEL_SCALE_THEN] = scale.usual_error(errors), inputs[LABEL_SCALE]
+    memo[USUAL] = scale.usual_error(errors)
+    memo[LABEL_SCALE_THEN] = inputs[LABEL_SCALE]
     scale.write_scale_features(errors, inputs, forecast, features)
     memo[BELOW], memo[ABOVE] = scales = scale.scales(weights, features, memo[USUAL])
     return scales
@@ -184,9 +191,12 @@ def add_error(
 ) -> None:
     """Take in an error. Labels tend to be `delay` rows late. `scratch` has 2 floats a feature."""
     pace = SCALE_DELAY / max(delay, SCALE_DELAY)
-    errors, usual, scales = record["errors"], memo[USUAL], (memo[BELOW], memo[ABOVE])
+    errors = record["errors"]
+    usual = memo[USUAL]
+    scales = (memo[BELOW], memo[ABOVE])
     if usual > TINY and weight > 0:
-        features, gain = scratch[: len(inverse)], scratch[len(inverse) :]
+        features = scratch[: len(inverse)]
+        gain = scratch[len(inverse) :]
         for j in range(len(inverse)):  # Columns may have appeared since the forecast.
             features[j] = memo[N_NOTES + j] if N_NOTES + j < len(memo) else 0.0
         scale.fit_scales(weights, inverse, features, usual, residual, weight, pace, gain)
@@ -197,7 +207,8 @@ def add_error(
 
     record["thinning"] = (record["thinning"] + GOLDEN_RATIO) % 1
     if record["thinning"] * delay < WINDOW_DELAY:
-        n, slot = record["n_scores"], record["n_scores"] % window.shape[1]
+        n = record["n_scores"]
+        slot = record["n_scores"] % window.shape[1]
         for side in range(2):
             score = (2 * side - 1) * residual / scales[side]
             replace_score(window[_ORDERED + side, : n + 1], window[_RING + side, slot], score)
@@ -212,13 +223,15 @@ def write_quantiles(
     record: np.void, window: Floats, forecast: float, below: float, above: float, quantiles: Floats
 ) -> None:
     """The k-th of m scores stands at the level k / (m + 1), and past the last the tail decays."""
-    low, high = record["errors"]["low"], record["errors"]["high"]
+    low = record["errors"]["low"]
+    high = record["errors"]["high"]
     m = min(record["n_scores"], window.shape[1])
     for i in range(N_LEVELS):
         quantiles[i] = low + LEVELS[i] * (high - low) if high - low < np.inf else forecast
     for i in range(N_LEVELS if m else 0):
         side = 1 if LEVELS[i] >= 0.5 else 0
-        ordered, position = window[_ORDERED + side], max(LEVELS[i], 1 - LEVELS[i]) * (m + 1)
+        ordered = window[_ORDERED + side]
+        position = max(LEVELS[i], 1 - LEVELS[i]) * (m + 1)
         k = min(max(int(position), 1), m)
         if k < m:
             score = ordered[k - 1] + (position - k) * (ordered[k] - ordered[k - 1])

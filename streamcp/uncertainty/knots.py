@@ -55,7 +55,8 @@ class KnotPredictions(PredictionBatch):
         return len(self.knots)
 
     def part(self, which: Any) -> "KnotPredictions":
-        knots, debts = self.knots[which].copy(), self.debts[which].copy()
+        knots = self.knots[which].copy()
+        debts = self.debts[which].copy()
         is_whole, means = (
             None if column is None else column[which] for column in (self.is_whole, self.means)
         )
@@ -124,7 +125,8 @@ class KnotPredictions(PredictionBatch):
         rate = tail_miss_rate(confidence_level)
         found = _ends(self.knots, self.debts, self.n_scores, rate, *self.bounds)
         if self.discrete.in_use:  # An end is rounded, but not past the forecast.
-            found, forecast = self.discrete.nearest_many(found), self.knots[:, MEDIAN]
+            found = self.discrete.nearest_many(found)
+            forecast = self.knots[:, MEDIAN]
             np.minimum(found[:, 0], forecast, out=found[:, 0])
             np.maximum(found[:, 1], forecast, out=found[:, 1])
         return self._rounded(found)
@@ -152,9 +154,13 @@ class _KnotTails:
 
     @cached_property
     def _tails(self) -> Tails:
-        batch, knots, m = self.batch, self.batch.knots[self.position], self.batch.n_scores
-        forecast, scale = knots.item(MEDIAN), float(_scale(knots))
-        ordered, levels = np.empty((2, m)), np.arange(1, m + 1) / (m + 1)
+        batch = self.batch
+        knots = self.batch.knots[self.position]
+        m = self.batch.n_scores
+        forecast = knots.item(MEDIAN)
+        scale = float(_scale(knots))
+        ordered = np.empty((2, m))
+        levels = np.arange(1, m + 1) / (m + 1)
         ordered[1] = (interpolate(knots[None], levels, -np.inf, np.inf)[0] - forecast) / scale
         ordered[0] = -ordered[1, ::-1]
         below, above = batch.debts[self.position].tolist()
@@ -191,10 +197,13 @@ def _ends(knots: Floats, debts: Floats, m: int, rate: float, low: float, high: f
     """Of the m scores of each side, only the one that the end needs is worked out."""
     if knots.shape[1] != N_LEVELS or debts.shape != (len(knots), 2):
         raise ValueError("expected a quantile for each of the levels, and two debts")
-    found, below, above = np.empty((len(knots), 2)), np.empty(m), np.empty(m)
+    found = np.empty((len(knots), 2))
+    below = np.empty(m)
+    above = np.empty(m)
     for i in range(len(knots)):
         row = knots[i]
-        forecast, scale = row[MEDIAN], _scale(row)
+        forecast = row[MEDIAN]
+        scale = _scale(row)
         if m:
             k = end_rank(rate, debts[i, 0], m)
             below[k - 1] = (forecast - quantile_at(row, (m + 1 - k) / (m + 1))) / scale

@@ -42,7 +42,8 @@ class Shock:
 
     def _table(self, angle: int) -> Floats:
         if angle not in self._tables:
-            share, rest = np.sin(angle * np.pi / N_ANGLES), np.cos(angle * np.pi / N_ANGLES)
+            share = np.sin(angle * np.pi / N_ANGLES)
+            rest = np.cos(angle * np.pi / N_ANGLES)
             gaps = _SUMS[:, np.newaxis] - share * self.of(_SCORES)
             self._tables[angle] = ndtr(gaps / max(rest, LEAST_REST)) @ _WEIGHTS
         return self._tables[angle]

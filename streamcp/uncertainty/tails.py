@@ -48,13 +48,15 @@ class Tails:
 
     def interval(self, confidence_level: float) -> tuple[float, float]:
         rate = tail_miss_rate(confidence_level)
-        (below, above), bounds = self.ordered, tuple(self.bounds)
+        (below, above) = self.ordered
+        bounds = tuple(self.bounds)
         lower, upper = _ends(self.forecast, below, above, self.scales, self.debts, rate, bounds)
         return self.discrete.rounded(lower, self.forecast, upper)
 
     def p_value(self, label: float) -> float:
         """The significance level from which the interval leaves the label out."""
-        forecast, bounds = self.forecast, self.bounds
+        forecast = self.forecast
+        bounds = self.bounds
         if label == forecast or label != bounds.clip(label):
             return float(label == forecast)
         side = int(label > forecast)

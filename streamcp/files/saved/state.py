@@ -87,7 +87,9 @@ class Saver:
     """Saves a changed state every few seconds, less often if it is large, or when told to."""
 
     def __init__(self, state: State, path: Path | None) -> None:
-        self._state, self._path, self._is_behind = state, path, True
+        self._state = state
+        self._path = path
+        self._is_behind = True
         size = path.stat().st_size if path and path.exists() else 0
         self._due = time.monotonic() + max(SECONDS_BETWEEN_SAVES, size / 4e6)
 
@@ -100,7 +102,8 @@ class Saver:
         if self._path and (self._is_behind or even_unchanged):
             start = time.monotonic()
             write_state(self._state, self._path)
-            spent, self._is_behind = time.monotonic() - start, False
+            spent = time.monotonic() - start
+            self._is_behind = False
             self._due = start + max(SECONDS_BETWEEN_SAVES, spent / MAX_SHARE_OF_TIME)
 
 

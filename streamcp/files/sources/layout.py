@@ -44,7 +44,8 @@ class TableLayout:
         self._skipped_before = frozenset(self.skipped)
 
     def skips(self, number: int, text: str) -> bool:
-        is_near_top, text = number <= MAX_TITLE_LINES, text.strip()
+        is_near_top = number <= MAX_TITLE_LINES
+        text = text.strip()
         if not any(number in lines for lines in self._ranges):
             return is_near_top and text in self._skipped_before
         if is_near_top and text not in self.skipped and len(self.skipped) < MAX_REMEMBERED_LINES:

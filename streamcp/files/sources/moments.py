@@ -132,7 +132,8 @@ def _readings(text: str, dash: Dash) -> Readings:
 
 
 def _start_of_period(period: re.Match[str]) -> dt.datetime:
-    year, number = int(period["year"]), int(period["number"])
+    year = int(period["year"])
+    number = int(period["number"])
     # 190105 may as well be the fifth of January 2019, and 120105 any of three days.
     may_be_day = period[0].isdecimal() and year < 1950 and (1 <= year % 100 <= 12 or year < 1300)
     if may_be_day or not 1000 <= year <= LAST_YEAR:
@@ -163,9 +164,13 @@ def _counted(text: str) -> dt.datetime | None:
 def _numeric_days(date: re.Match[str]) -> Iterator[tuple[DateOrder | None, dt.datetime]]:
     first, separator, second, third, digits = date.groups()
     if digits and digits[:2] in ("19", "20") and digits[4:6] <= "12":
-        first, second, third = digits[:4], digits[4:6], digits[6:]
+        first = digits[:4]
+        second = digits[4:6]
+        third = digits[6:]
     elif digits:
-        first, second, third = digits[:2], digits[2:4], digits[4:]
+        first = digits[:2]
+        second = digits[2:4]
+        third = digits[4:]
     if len(first) == 4:
         yield None, _day(first, second, third)
         return
@@ -203,7 +208,8 @@ def _at(day: dt.datetime, clock: str, dash: Dash) -> dt.datetime:
     clock = re.sub(r"^kl\.? ?", "", clock)
     if not (span := _span(clock, dash)):
         return _in_real_zone(_at_time(day, clock), clock)
-    start, end = _at_time(day, span[1]), _at_time(day, span[3])
+    start = _at_time(day, span[1])
+    end = _at_time(day, span[3])
     # Nobody means the 17 hours from noon to five by `12:00-05:00`.
     if span[2] == "-" and (end - start).seconds > 12 * 3600 and 0 < end.hour <= 12:
         raise ValueError(clock)
@@ -233,11 +239,9 @@ def _at_time(day: dt.datetime, clock: str) -> dt.datetime:
     time = _TIME.fullmatch(clock.removesuffix(".0") if ":" not in clock else clock)
     if time is None:
         raise ValueError(clock)
-    hour, minute, second = (
-        int(time[1]),
-        int(time[2] or 0),
-        float((time[3] or "0").replace(",", ".")),
-    )
+    hour = int(time[1])
+    minute = int(time[2] or 0)
+    second = float((time[3] or "0").replace(",", "."))
     if hour > (12 if time[4] else 24) or minute > 59 or second >= 61:
         raise ValueError(clock)
     if time[4]:

@@ -36,7 +36,8 @@ def parse_numeral(text: str) -> Numeral | None:
     if text[:1].isalpha():
         return None
     text = _SIGNED_CURRENCY.sub("-", text.strip("%$€£ ").replace("−", "-"))
-    plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
+    plain = _PLAIN.fullmatch(text)
+    grouped = _GROUPED.fullmatch(text)
     if plain:
         mark = plain[1] or plain[2] or ""
         value = float(text.replace(",", "."))

@@ -18,7 +18,9 @@ class TimeFormat:
     """
 
     def __init__(self, codes: str) -> None:
-        self.codes, self._start, seen = codes, codes, set[str]()
+        self.codes = codes
+        self._start = codes
+        seen = set[str]()
         for code in re.finditer("%%|%(.?)", codes):
             if code[1] in seen:
                 self._start = codes[: code.start()]

@@ -273,5 +273,6 @@ def _text(cell: str) -> str:
 
 
 def _only_dash(cells: Cells) -> Dash | None:
-    is_span, is_offset = bool(read_moment(cells, "span")), bool(read_moment(cells, "offset"))
+    is_span = bool(read_moment(cells, "span"))
+    is_offset = bool(read_moment(cells, "offset"))
     return None if is_span == is_offset else "span" if is_span else "offset"

@@ -80,7 +80,8 @@ class MeltedTable(TextTable):
 
     def _orientation(self, time: Sequence[str], series: Sequence[str]) -> tuple[list[str], bool]:
         """The columns that name a row, and whether each of the others is a series."""
-        times, keys = self._found(time), self._found(series)
+        times = self._found(time)
+        keys = self._found(series)
         if times and keys:
             raise ValueError(
                 "with --wide, give --time if each column is a series, or --series if each is a "

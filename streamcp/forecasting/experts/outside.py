@@ -34,7 +34,8 @@ class RowByRow:
     """An `Expert`, which takes one row at a time, as an expert of the panel."""
 
     def __init__(self, name: str, expert: Expert) -> None:
-        self.name, self.expert = name, expert
+        self.name = name
+        self.expert = expert
 
     def forecast(self, queries: Queries) -> tuple[Floats, np.ndarray]:
         quantiles = np.full((len(queries), N_LEVELS), np.nan)
@@ -72,12 +73,14 @@ def ask_for_row(
     """The levels of the expert's quantiles, which are none if it sits out; values; and a memo."""
     forecast: Forecast
     if not opening and isinstance(expert, WrappedRegressor):
-        forecast, memo = expert.peek(context), None
+        forecast = expert.peek(context)
+        memo = None
     else:
         forecast, memo = expert.predict(context)
     quantiles: Any = forecast if isinstance(forecast, Mapping) else {0.5: forecast}
     try:
-        levels, values = list(map(float, quantiles)), np.array([*quantiles.values()], np.float64)
+        levels = list(map(float, quantiles))
+        values = np.array([*quantiles.values()], np.float64)
         if values.ndim == 1 and (len(levels) == 1 or all(0 < level < 1 for level in levels)):
             return levels if np.isfinite(values).all() else [], values, memo
     except (TypeError, ValueError):
@@ -92,7 +95,8 @@ def ask_for_batch(
     name: str, expert: PanelExpert, queries: Queries
 ) -> tuple[Floats, np.ndarray | None]:
     """The expert's quantiles in rising order, with NaN where it sits out, and its memos."""
-    answer, n = expert.forecast(queries), len(queries)
+    answer = expert.forecast(queries)
+    n = len(queries)
     try:
         forecasts, memos = answer if isinstance(answer, tuple) else (answer, None)
         quantiles = np.array(forecasts, np.float64)

@@ -57,7 +57,8 @@ class Pretrained:
 
     def forecast(self, queries: Queries) -> Floats:
         """It runs once for each series and origin, and sits out a series with hardly any past."""
-        quantiles, (starts, stops) = np.full((len(queries), N_LEVELS), np.nan), queries.stretches()
+        quantiles = np.full((len(queries), N_LEVELS), np.nan)
+        (starts, stops) = queries.stretches()
         steps = np.maximum(np.round(queries.horizons), 1)
         asked = np.flatnonzero((stops - starts >= MIN_LABELS) & (steps <= MAX_HORIZON))
         if not (queries.is_needed and len(asked)):
@@ -97,19 +98,23 @@ def _inputs(
     queries: Queries, rows: Integers, start: int, stop: int, reach: int, takes_features: bool
 ) -> dict[str, Any]:
     """The past of these rows' series on an even grid, with NaN for a gap."""
-    histories, roles = queries.histories, queries.roles
+    histories = queries.histories
+    roles = queries.roles
     names = [None if is_text else name for name, is_text in queries.memory.kept.slots]
     used = [
         k for k, name in enumerate(names) if takes_features and name not in (None, *roles.forecasts)
     ]
     length = CONTEXT_WITH_FEATURES if used else CONTEXT
     past = histories.table[max(start, stop - length) : stop]
-    codes, last = np.full(len(past), queries.codes[rows[0]]), np.full(len(past), past[-1, TIME])
+    codes = np.full(len(past), queries.codes[rows[0]])
+    last = np.full(len(past), past[-1, TIME])
     ages = np.round(histories.horizons(codes, past[:, TIME], last)).astype(np.int64)
-    past, ages = past[ages < length], ages[ages < length]
+    past = past[ages < length]
+    ages = ages[ages < length]
     grid = np.full((ages.max() + 1, past.shape[1]), np.nan)
     grid[-1 - ages] = past
-    values, labels = grid[:, STABILISED], grid[:, LABEL]
+    values = grid[:, STABILISED]
+    labels = grid[:, LABEL]
     is_exact = values == stabilised(labels, histories.bounds)
     inputs: dict[str, Any] = {
         "target": _single(np.where(is_exact, labels, unstabilised(values, histories.bounds)))

@@ -53,7 +53,8 @@ class Regression(Stack):
         columns: list[Hashable],
     ) -> None:
         super().__init__(linear, trees)
-        self.roles, add = roles, self._layout.add
+        self.roles = roles
+        add = self._layout.add
         add([None], Use.LINEAR | Use.BOOSTER | Use.LABEL_FOREST)
         add([None], Use.BOOSTER)
         add([None] * 3, Use.ERROR_FOREST)
@@ -78,11 +79,10 @@ class Regression(Stack):
         quantiles, memos = self._run_stages(queries)
         # A series with no labels may be as small or large as any that is like it.
         if (is_new := queries.histories.is_empty(queries.codes)).any():
-            (lows, spans), borrowed = (
-                queries.memory.lenders(queries.rows[is_new]),
-                queries.units[is_new],
-            )
-            lows, spans = lows[:, np.newaxis], spans[:, np.newaxis]
+            (lows, spans) = queries.memory.lenders(queries.rows[is_new])
+            borrowed = queries.units[is_new]
+            lows = lows[:, np.newaxis]
+            spans = spans[:, np.newaxis]
             spread = np.sort(lows + spans * quantiles[is_new])
             quantiles[is_new] = ((spread.T - borrowed.low) / borrowed.span).T
         return queries.units.labels(quantiles), memos
@@ -127,8 +127,10 @@ class Regression(Stack):
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        linear, trees = fields.get("linear", ScaledLinear), fields.optional("trees", Trees)
-        roles, columns = Roles(**fields["roles"]), fields.get("columns", list)
+        linear = fields.get("linear", ScaledLinear)
+        trees = fields.optional("trees", Trees)
+        roles = Roles(**fields["roles"])
+        columns = fields.get("columns", list)
         return cls(linear, trees, roles, columns)
 
     def _run_stages(self, queries: Queries) -> tuple[Floats, np.ndarray]:

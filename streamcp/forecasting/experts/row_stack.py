@@ -50,7 +50,8 @@ class StackMemo(NamedTuple):
 
     @classmethod
     def from_fields(cls, fields: Fields) -> "StackMemo":
-        features, linear = fields.array("features", None), fields.array("linear", None)
+        features = fields.array("features", None)
+        linear = fields.array("linear", None)
         return cls(features, linear, fields.get("scale", float))
 
 
@@ -85,7 +86,8 @@ class RowStack(Stack):
         (forecast, _, _), memo = self.linear.predict(
             context.packed, offset, math.nan, 0.25, 0.0, 0.0
         )
-        scale, linear = sum(self.linear.scales(memo)) / 2, self.linear.quantiles(memo, forecast)
+        scale = sum(self.linear.scales(memo)) / 2
+        linear = self.linear.quantiles(memo, forecast)
         if not self._trees:
             return linear[np.newaxis], StackMemo(np.array([forecast]), memo, scale)
         features = _tree_features(context.packed, self._last, forecast, self._trees.rows.n_offered)
@@ -118,7 +120,8 @@ class RowStack(Stack):
 
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
-        linear, trees = fields.get("linear", ScaledLinear), fields.optional("trees", Trees)
+        linear = fields.get("linear", ScaledLinear)
+        trees = fields.optional("trees", Trees)
         stack = cls(fields.get("keys", RowKeys), linear, trees)
         stack._last = fields.array("last", None)
         return stack
@@ -143,7 +146,8 @@ def _tree_features(packed: bytes, last: Floats, forecast: float, number: int) ->
     if len(last) != 1 + width:
         raise ValueError("the last row is not as wide as this one")
     features = np.empty((1, N_FIXED + 2 * width))
-    features[0, FORECAST], features[0, LAST_LABEL] = forecast, last[0]
+    features[0, FORECAST] = forecast
+    features[0, LAST_LABEL] = last[0]
     features[0, LAST_GAP] = last[0] - forecast
     features[0, ROW_NUMBER] = number
     for j in range(width):

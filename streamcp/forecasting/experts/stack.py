@@ -20,7 +20,9 @@ class Stack(ABC):
     _point: ClassVar[int]  # The feature whose errors the error forest learns.
 
     def __init__(self, linear: ScaledLinear, trees: Trees | None) -> None:
-        self.linear, self._trees, self._layout = linear, trees, Layout()
+        self.linear = linear
+        self._trees = trees
+        self._layout = Layout()
 
     @property
     def names(self) -> tuple[str, ...]:

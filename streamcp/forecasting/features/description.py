@@ -31,7 +31,9 @@ class Description:
     """
 
     def __init__(self, layout: Layout, roles: Roles) -> None:
-        self._layout, self._has_clock, add = layout, roles.time is not None, layout.add
+        self._layout = layout
+        self._has_clock = roles.time is not None
+        add = layout.add
         n_flags = 0 if roles.series is None else N_SERIES_FLAGS
         self._flags = add([roles.series] * n_flags, Use.LINEAR | BOOSTERS | FORESTS)
         # Within its first year, the day of the year only tells how old a row is.
@@ -74,7 +76,8 @@ class Description:
 
     def of(self, queries: Queries, X: Floats, windows: np.ndarray) -> Floats:
         """The features, with NaN for those that are not known. X holds the encoded rows."""
-        features, numbers = np.full((len(X), len(self._layout)), np.nan), X[:, self.numeric]
+        features = np.full((len(X), len(self._layout)), np.nan)
+        numbers = X[:, self.numeric]
         features[:, self._own] = X
         if len(self._flags):
             flags = np.where(queries.codes < 0, -1, queries.codes % N_SERIES_FLAGS)

@@ -26,7 +26,8 @@ def lag_means(queries: Queries, slots: list[int]) -> Floats:
     The shape is (queries, 2 + features, N_LAGS), and the labels are the stabilised ones.
     """
     starts, stops = queries.stretches()
-    times, steps = queries.walls, queries.steps
+    times = queries.walls
+    steps = queries.steps
     # A month's last day is looked up as its first, if that is how the series has its dates.
     in_step = queries.origin_walls(starts, stops) + queries.horizons * steps
     times = np.where((steps >= MONTH) & (np.abs(in_step - times) > WEEK), in_step, times)
@@ -51,9 +52,13 @@ def _lag_means(
     """In `order`, queries of one origin follow each other, and share the lags that end there."""
     width = len(columns)
     times = rows[:, 0]
-    means, members, before = np.empty((len(times), width, N_LAGS)), np.empty(N_SHORT, np.int64), -1
+    means = np.empty((len(times), width, N_LAGS))
+    members = np.empty(N_SHORT, np.int64)
+    before = -1
     for i in order:
-        start, stop, step = starts[i], stops[i], rows[i, 1]
+        start = starts[i]
+        stop = stops[i]
+        step = rows[i, 1]
         if stop == start:
             for c in range(width):
                 for lag in range(N_LAGS):
@@ -78,7 +83,9 @@ def _lag_means(
 
         for lag in range(SHORT, N_LAGS, 2):
             season, wanted = (short, N_SHORT) if lag == SHORT else (long, N_LONG)
-            nearest, found, back = max(np.ceil((times[i] - last - step / 2) / season), 1.0), 0, 0
+            nearest = max(np.ceil((times[i] - last - step / 2) / season), 1.0)
+            found = 0
+            back = 0
             while found < wanted and back < 2 * wanted:  # It looks twice as far, to step over gaps.
                 time = times[i] - (nearest + back) * season
                 members[found] = j = first_from(table, start, stop, time - step / 2, WALL)
@@ -101,7 +108,9 @@ def _lag_means(
 @inlined
 def _mean(table: Floats, rows: range | Integers, column: int, reach: tuple[float, float]) -> float:
     """Of the values that are known, summed as offsets from the first, so a constant stays exact."""
-    first, total, n = math.nan, 0.0, 0
+    first = math.nan
+    total = 0.0
+    n = 0
     for j in rows:
         value = table[j, column]
         if not math.isnan(value):

@@ -57,7 +57,9 @@ class FeatureReader(SavedAsArguments):
         cls, kept: KeptFeatures, numbers: Floats, ignored: Collection[int | None], step: float
     ) -> Self:
         """For the slots that are not ignored, and that vary among these rows."""
-        numeric, scales, categories = [], [], []
+        numeric = []
+        scales = []
+        categories = []
         for slot, (_, is_text) in enumerate(kept.slots):
             column = numbers[:, slot].clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
             known = column[column == column]
@@ -71,7 +73,8 @@ class FeatureReader(SavedAsArguments):
                 known[:: 1 + len(known) // MAX_ROWS], [0.005, 0.995], method="nearest"
             )
             if low == high:
-                low, high = known.min(), known.max()
+                low = known.min()
+                high = known.max()
             least = low - REACH * (high - low)
             greatest = high + REACH * (high - low)
             known = known.clip(least, greatest)

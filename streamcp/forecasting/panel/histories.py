@@ -48,7 +48,8 @@ class Histories:
 
     def __init__(self, bounds: LabelRange, max_series: int = MAX_SERIES) -> None:
         self.table = np.empty((0, N_LEADING))
-        self.bounds, self.max_series = bounds, max_series
+        self.bounds = bounds
+        self.max_series = max_series
         self.is_dated = True
         self._codes: dict[Hashable, int] = {}
         # Both have a row for each code, and end in spare rows, the last of which serves -1.
@@ -145,7 +146,8 @@ class Histories:
 
     def origins(self, codes: Integers, times: Floats) -> Floats:
         """The latest time before each given one at which its series has a label, or NaN."""
-        stops, origins = self.stops(codes, times), np.full(len(codes), np.nan)
+        stops = self.stops(codes, times)
+        origins = np.full(len(codes), np.nan)
         has_past = stops > self.starts(codes)
         origins[has_past] = self.table[stops[has_past] - 1, TIME]
         return origins
@@ -191,11 +193,14 @@ class Histories:
         forecast. A time of NaN stands for the step after the series' last. A batch of more than
         BLOCK must have each series' observations in the order of time.
         """
-        counts, places = np.bincount(codes + 1)[1:], np.empty(len(codes), np.int64)
+        counts = np.bincount(codes + 1)[1:]
+        places = np.empty(len(codes), np.int64)
         self._make_room(grown := counts.nonzero()[0], counts[grown])
         for part in (slice(start, start + BLOCK) for start in range(0, len(codes), BLOCK)):
             new = np.empty((len(codes[part]), self.table.shape[1]))
-            new[:, LABEL], new[:, TIME], new[:, RESIDUAL] = labels[part], times[part], np.nan
+            new[:, LABEL] = labels[part]
+            new[:, TIME] = times[part]
+            new[:, RESIDUAL] = np.nan
             new[:, STABILISED] = stabilised(labels[part], self.bounds)
             new[:, EFFECT] = 0
             new[:, N_LEADING:] = numbers[part]
@@ -219,7 +224,8 @@ class Histories:
         """Put these labels in place of those that the observations have."""
         values = stabilised(labels, self.bounds)
         self.table[places, RESIDUAL] += values - stabilised(self.table[places, LABEL], self.bounds)
-        self.table[places, LABEL], self.table[places, STABILISED] = labels, values
+        self.table[places, LABEL] = labels
+        self.table[places, STABILISED] = values
         self.summarise(np.unique(codes))
 
     def remove(self, code: int, spans: Floats | None, clock: int) -> int:
@@ -275,12 +281,16 @@ class Histories:
         lengths = stops - starts
         needed = lengths.copy()
         needed[codes] += n_new
-        sizes, moving, old = needed + needed // 4 + 8, codes[is_short], self.table
+        sizes = needed + needed // 4 + 8
+        moving = codes[is_short]
+        old = self.table
         if self._n_used + sizes[moving].sum() > len(old):
-            moving, self._n_used = np.arange(len(self)), 0
+            moving = np.arange(len(self))
+            self._n_used = 0
             self.table = np.zeros((sizes[moving].sum() * 5 // 4, old.shape[1]))
         ends = self._n_used + sizes[moving].cumsum()
-        firsts, lengths = ends - sizes[moving], lengths[moving]
+        firsts = ends - sizes[moving]
+        lengths = lengths[moving]
         for first, start, n in np.column_stack([firsts, starts[moving], lengths]).tolist():
             self.table[first : first + n] = old[start : start + n]
         self._stretches[moving] = np.column_stack([firsts, firsts + lengths, ends])
@@ -310,7 +320,8 @@ def first_from(table: Floats, start: int, stop: int, time: float, clock: int) ->
 def _stops(table: Floats, stretches: Integers, codes: Integers, before: Floats) -> Integers:
     stops = np.empty(len(codes), np.int64)
     for i in range(len(codes)):
-        start, stop = stretches[codes[i], summaries.START], stretches[codes[i], summaries.STOP]
+        start = stretches[codes[i], summaries.START]
+        stop = stretches[codes[i], summaries.STOP]
         stops[i] = first_from(table, start, stop, before[i], TIME)
     return stops
 
@@ -332,10 +343,12 @@ def _insert(
         places[i] = -1
         if codes[i] < 0:
             continue
-        start, stop = stretches[codes[i], summaries.START], stretches[codes[i], summaries.STOP]
+        start = stretches[codes[i], summaries.START]
+        stop = stretches[codes[i], summaries.STOP]
         if math.isnan(new[i, TIME]):
             new[i, TIME] = new[i, WALL] = table[stop - 1, TIME] + DAY if stop > start else 0.0
-        place, is_known = first_from(table, start, stop, new[i, TIME], TIME), False
+        place = first_from(table, start, stop, new[i, TIME], TIME)
+        is_known = False
         while place < stop and table[place, TIME] == new[i, TIME] and not is_known:
             is_known = table[place, STABILISED] == new[i, STABILISED]
             is_known |= table[place, LABEL] == new[i, LABEL]

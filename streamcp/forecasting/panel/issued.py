@@ -130,8 +130,10 @@ class Issued:
 def pack(quantiles: Floats, form: np.dtype[Any]) -> np.ndarray:
     packed = np.empty(quantiles.shape[:-1], form)
     whole = 256 ** form["shares"].base.itemsize - 1
-    least, greatest = quantiles[..., :1], quantiles[..., -1:]
-    packed["least"], packed["greatest"] = least[..., 0], greatest[..., 0]
+    least = quantiles[..., :1]
+    greatest = quantiles[..., -1:]
+    packed["least"] = least[..., 0]
+    packed["greatest"] = greatest[..., 0]
     with np.errstate(all="ignore"):
         shares = (quantiles - least) * (whole / (greatest - least)) + 0.5
         packed["shares"] = np.fmin(np.fmax(shares, 0), whole)
@@ -139,7 +141,8 @@ def pack(quantiles: Floats, form: np.dtype[Any]) -> np.ndarray:
 
 
 def unpack(packed: np.ndarray) -> Floats:
-    least, greatest = packed["least"][..., np.newaxis], packed["greatest"][..., np.newaxis]
+    least = packed["least"][..., np.newaxis]
+    greatest = packed["greatest"][..., np.newaxis]
     shares = packed["shares"] / (256 ** packed["shares"].itemsize - 1)
     return np.where(shares < 1, least + (greatest - least) * shares, greatest)
 

@@ -142,7 +142,8 @@ class Mixer(Mixing):
         issued.predictions = predictions
         if experts.shape[1] > 1:
             issued.columns["lesson"] = lesson = np.zeros(len(found), LESSON)
-            lesson["low"], lesson["span"] = queries.units.low, queries.units.span
+            lesson["low"] = queries.units.low
+            lesson["span"] = queries.units.span
             lesson["scale"] = scales
             lesson["is_new"] = queries.histories.is_empty(queries.codes)
             issued.columns["experts"] = pack(experts, COARSE)
@@ -167,7 +168,8 @@ class Mixer(Mixing):
         if self.outside and not self.stack.regression:
             # Whole numbers are rounded first, so that an expert is weighed by what it would issue.
             has_had = queries.memory.has_had(queries.codes)
-            is_whole, is_count = ~has_had[:, FRACTION], ~has_had.any(axis=1)
+            is_whole = ~has_had[:, FRACTION]
+            is_count = ~has_had.any(axis=1)
             experts[is_count] = np.maximum(experts[is_count], 0)
             experts[is_whole] = self.within_bounds(WHOLE.nearest_many(experts[is_whole]))
         return experts, scales, memos
@@ -178,7 +180,8 @@ class Mixer(Mixing):
         Returns the quantiles that were issued, and each label between the least and the greatest
         value that would be rounded to it.
         """
-        found, labels = issued.records, rows.labels
+        found = issued.records
+        labels = rows.labels
         keys = self._keys(roles, rows, found["horizon"])
         counts = self.accounts.standing_many(keys, len(found))[1]
         counts -= (counts - found["counts"][:, : counts.shape[1]]) % 2**32
@@ -237,7 +240,8 @@ class Mixer(Mixing):
         return Units(self._bounds, lesson["low"], lesson["span"])
 
     def within_bounds(self, quantiles: Floats) -> Floats:
-        low, high = max(self._bounds.low, -MAX_QUANTILE), min(self._bounds.high, MAX_QUANTILE)
+        low = max(self._bounds.low, -MAX_QUANTILE)
+        high = min(self._bounds.high, MAX_QUANTILE)
         return np.minimum(np.maximum(quantiles, low), high)
 
     def written(self) -> tuple[Written, Written]:

@@ -316,7 +316,8 @@ class Panel:
                 lasts = memory.histories.lasts(memory.codes(block))
                 origins = np.where(np.isnan(lasts), starts[part], lasts)
             queries = queries_for(block, memory, origins)
-            queries.is_issued, queries.is_needed = is_issued, is_needed
+            queries.is_issued = is_issued
+            queries.is_needed = is_needed
             if queries.numbers.size:
                 memory.kept.warn_of_far(queries.numbers, memory.roles.forecasts)
             parts.append(issued := self.mixer.issue(queries))
@@ -332,7 +333,8 @@ class Panel:
 
     def _learn_rows(self, table: Table, revise: bool) -> Judged:
         """A row that has no open forecast is first forecast on the spot."""
-        memory, forecasts = self.memory, self.forecasts
+        memory = self.memory
+        forecasts = self.forecasts
         positions = np.flatnonzero(~np.isnan(table.labels))
         n_skipped = len(table) - len(positions)
         if revise and len(positions):
@@ -391,7 +393,9 @@ class Panel:
         self, rows: Table, names: list[Hashable], is_idle: np.ndarray, is_needed: bool
     ) -> tuple[Issued, np.ndarray]:
         """Returns the rows' forecasts, and whether an alarm rang at each."""
-        memory, mixer, forecasts = self.memory, self.mixer, self.forecasts
+        memory = self.memory
+        mixer = self.mixer
+        forecasts = self.forecasts
         was_open = np.array([name is not None for name in names], np.bool_)
         names = [name for name in names if name is not None]
         issued = forecasts.find(names)
@@ -424,7 +428,8 @@ class Panel:
 
     def _learn_steps(self, table: Table, revise: bool, adds: bool) -> Judged:
         """Rows that have been learned are passed over, so the whole grown table may come again."""
-        memory, histories = self.memory, self.memory.histories
+        memory = self.memory
+        histories = self.memory.histories
         found = placed(table, memory, self.settings, self.transactions, revise, adds)
         rows = found.steps
         memory.gate.believe(found.given, found.is_far)
@@ -475,7 +480,8 @@ class Panel:
 
     def _take_in(self, rows: Table) -> Judged:
         """Learn steps that are all new, and have labels."""
-        memory, network = self.memory, self.mixer.stack.network
+        memory = self.memory
+        network = self.mixer.stack.network
         memory.names = list(dict.fromkeys([*memory.names, *rows.features.names]))
         is_backfill = self._is_backfill(rows)
         codes = memory.register(rows)
@@ -502,7 +508,9 @@ class Panel:
 
     def _judge_steps(self, rows: Table) -> Judged:
         """Judge every forecast of these rows, from whichever origin it was made."""
-        memory, mixer, forecasts = self.memory, self.mixer, self.forecasts
+        memory = self.memory
+        mixer = self.mixer
+        forecasts = self.forecasts
         latest = None
         for issued, which in joining.by_address(rows, memory.axis.times_of(rows), forecasts):
             answered = rows[which]

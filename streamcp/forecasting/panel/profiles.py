@@ -86,9 +86,12 @@ class Profiles:
         if not len(codes):
             return np.tile([[[0.0]], [[1.0]]], (len(rows), N_LEVELS))
         codes = codes[:: -(-len(codes) // MAX_COMPARED)] if self._cells else codes[-N_NEWEST:]
-        units, fitted, wanted = histories.units(codes), np.zeros(len(codes)), np.zeros(len(rows))
+        units = histories.units(codes)
+        fitted = np.zeros(len(codes))
+        wanted = np.zeros(len(rows))
         if self._cells:
-            keys, sizes = histories.series, np.log(np.abs(units.low) + units.span)
+            keys = histories.series
+            sizes = np.log(np.abs(units.low) + units.span)
             known = [self.of(keys[code]) for code in codes.tolist()]
             fitted, wanted = _fitted(known, sizes, list(map(rows.features.cells, range(len(rows)))))
         distinct, which = np.unique(wanted, return_inverse=True)
@@ -155,7 +158,8 @@ def _fitted(known: list[Cells], sizes: Floats, new: Sequence[Cells]) -> tuple[Fl
     """A ridge regression of the sizes on the cells. A row that has none of them gets NaN."""
     columns = list(dict.fromkeys(key for cells in known for key in cells))[:MAX_COLUMNS]
     X = np.array([[cells.get(key, np.nan) for key in columns] for cells in (*known, *new)])
-    is_blank, n = np.isnan(X[len(known) :]).all(axis=1), len(known)
+    is_blank = np.isnan(X[len(known) :]).all(axis=1)
+    n = len(known)
     X[np.isnan(X) & np.array([isinstance(key, Category) for key in columns], np.bool_)] = 0.0
     with np.errstate(all="ignore"):
         X = np.arcsinh(X)  # A number such as a floor area bears on the size as its logarithm does.

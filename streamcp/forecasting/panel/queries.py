@@ -101,7 +101,8 @@ class Queries:
 
         They are views, which the next label may shift. Copy any that you keep.
         """
-        table, (starts, stops) = self.histories.table.view(), self.stretches()
+        table = self.histories.table.view()
+        (starts, stops) = self.stretches()
         table.flags.writeable = False
         return [(table[a:b, TIME], table[a:b, LABEL]) for a, b in zip(starts, stops, strict=True)]
 
@@ -112,7 +113,8 @@ class Queries:
 
     def origin_walls(self, starts: Integers, stops: Integers) -> Floats:
         """The origins of these stretches, on the wall clock."""
-        walls, has_past = self.origins.copy(), stops > starts
+        walls = self.origins.copy()
+        has_past = stops > starts
         walls[has_past] = self.histories.table[stops[has_past] - 1, WALL]
         return walls
 

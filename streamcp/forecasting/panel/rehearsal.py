@@ -41,7 +41,9 @@ def rehearse(
 
     All experts are weighed on the latest stretch before they see it.
     """
-    histories, step, reach = memory.histories, memory.axis.step, mixer.stack.network.reach
+    histories = memory.histories
+    step = memory.axis.step
+    reach = mixer.stack.network.reach
     assert step is not None
     all_codes = memory.codes(rows)
     all_times = memory.axis.times_of(rows)
@@ -82,11 +84,13 @@ def choose_examples(
 
     Each series gives about as many, and more of them recent. That makes a long history cheap.
     """
-    chosen, lengths = np.flatnonzero(places >= 0), histories.lengths
+    chosen = np.flatnonzero(places >= 0)
+    lengths = histories.lengths
     n_wanted = max(N_EXAMPLES * len(chosen) / max(lengths.sum(), 1), MIN_EXAMPLES)
     if len(chosen) > MAX_CANDIDATES:
         chosen = chosen[np.unique(random.integers(len(chosen), size=MAX_CANDIDATES))]
-    ages, lengths = places[chosen] - histories.starts(codes[chosen]), lengths[codes[chosen]]
+    ages = places[chosen] - histories.starts(codes[chosen])
+    lengths = lengths[codes[chosen]]
     merits = (ages > 0) * (OLDEST_SHARE + (1 - OLDEST_SHARE) * ages / lengths) / lengths
     most = ages.clip(0, reach)
     expected = np.minimum(merits * n_wanted / (merits.sum() or 1.0), most)
@@ -117,7 +121,8 @@ def choose_origins(
     """
     firsts = histories.stops(codes, np.full(len(codes), after))
     counts = np.maximum(histories.ends(codes) - 1 - firsts, 0)
-    codes, places = codes.repeat(counts), ranges(firsts, counts)
+    codes = codes.repeat(counts)
+    places = ranges(firsts, counts)
     times, which = np.unique(histories.table[places, TIME], return_inverse=True)
     n_wanted = max(N_WEIGHED // reach, MIN_ORIGINS)
     n_times = max(MIN_ORIGINS, math.ceil(len(times) * n_wanted / max(len(places), 1)))
@@ -131,7 +136,8 @@ def paths_from(
 ) -> tuple[Integers, Integers, Integers]:
     """The observations within reach of origins: the origin of each, its place and its horizon."""
     counts = np.minimum(histories.ends(codes) - 1 - origins, reach)
-    which, places = np.arange(len(codes)).repeat(counts), ranges(origins + 1, counts)
+    which = np.arange(len(codes)).repeat(counts)
+    places = ranges(origins + 1, counts)
     times = histories.table[:, TIME]
     steps = np.round(histories.horizons(codes[which], times[origins[which]], times[places]))
     is_near = (steps >= 1) & (steps <= reach)
@@ -157,7 +163,8 @@ def _weigh_paths(
     random: np.random.Generator,
 ) -> None:
     """Weigh the experts on whole paths of those rows, from origins after this time."""
-    histories, reach = memory.histories, mixer.stack.network.reach
+    histories = memory.histories
+    reach = mixer.stack.network.reach
     row_codes = memory.codes(rows)
     codes, origins = choose_origins(histories, np.unique(row_codes[is_due]), after, reach, random)
     which, places, _ = paths_from(histories, codes, origins, reach)

@@ -63,7 +63,8 @@ def _least(values: Floats, sign: float, tail: Floats) -> tuple[float, float]:
     for k in range(len(tail)):
         tail[k] = math.inf
     for j in range(len(values)):
-        value, k = sign * values[j], len(tail) - 1
+        value = sign * values[j]
+        k = len(tail) - 1
         if value < tail[k]:
             while k > 0 and tail[k - 1] > value:
                 tail[k] = tail[k - 1]

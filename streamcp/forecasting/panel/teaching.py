@@ -24,7 +24,8 @@ def teach_outside(mixer: Mixer, memory: Memory, issued: Issued, rows: Table) -> 
 
 def teach(mixer: Mixer, memory: Memory, issued: Issued, rows: Table) -> None:
     """Weigh the experts, add the rows to the histories, and let our own experts learn from them."""
-    regression, network = mixer.stack.regression, mixer.stack.network
+    regression = mixer.stack.regression
+    network = mixer.stack.network
     assert regression
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     mixer.weigh_issued(issued, rows.labels, weights)
@@ -51,7 +52,9 @@ def teach(mixer: Mixer, memory: Memory, issued: Issued, rows: Table) -> None:
         memos = np.where(is_stale[:, np.newaxis], np.nan, memos)
     labels = rows.labels
     if not (is_kept := places >= 0).all():
-        queries, memos, labels = queries[is_kept], memos[is_kept], labels[is_kept]
+        queries = queries[is_kept]
+        memos = memos[is_kept]
+        labels = labels[is_kept]
     if len(labels):
         regression.learn(queries, memos, labels, places[is_kept], mixer.delay)
         network.note_horizons(queries.horizons)

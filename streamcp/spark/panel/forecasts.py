@@ -25,12 +25,12 @@ class ForecastTable:
     """
 
     def __init__(self, source: SparkFrame, history: PanelInput, levels: Floats) -> None:
-        (forecast, *ends), (time_kind, time_type) = (
-            column_names(levels),
-            returned_type(history.time),
-        )
-        self.levels, self._keys = levels, history.keys
-        self._time, numbers = history.time._replace(kind=time_kind), [forecast, "mean", *ends]
+        (forecast, *ends) = column_names(levels)
+        (time_kind, time_type) = returned_type(history.time)
+        self.levels = levels
+        self._keys = history.keys
+        self._time = history.time._replace(kind=time_kind)
+        numbers = [forecast, "mean", *ends]
         self._ours = ["origin", "horizon", *numbers]
         check_names([*self._keys, self._time], "column", [*self._ours, WARNING, ERROR])
 

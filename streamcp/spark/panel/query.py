@@ -42,8 +42,10 @@ def forecast_panel(
     """
     _check_model(model)
     source = SparkFrame(history, "the rows of the history")
-    past, levels = PanelInput.of_history(source, model, by, target), as_levels(quantiles).ravel()
-    table, groups = ForecastTable(source, past, levels), past.grouped(source)
+    past = PanelInput.of_history(source, model, by, target)
+    levels = as_levels(quantiles).ravel()
+    table = ForecastTable(source, past, levels)
+    groups = past.grouped(source)
     # A lambda has no annotations, from which Spark would try to tell the kind of function.
     if future is None:
         task = GroupTask(model.clone(), target, past, None, table)
@@ -51,7 +53,8 @@ def forecast_panel(
     plan = SparkFrame(future, "the rows of the future")
     ahead = past.for_future(plan, target)
     check_future(past, ahead)
-    task, pairs = GroupTask(model.clone(), target, past, ahead, table), ahead.grouped(plan)
+    task = GroupTask(model.clone(), target, past, ahead, table)
+    pairs = ahead.grouped(plan)
     return table.named(
         groups.cogroup(pairs).applyInArrow(lambda rows, more: task.run(rows, more), table.schema)
     )

@@ -109,7 +109,8 @@ def hear(
     loss: str | None,
     level: float,
 ) -> Hearing:
-    lag, has_bounds = read_lag(when.lag or 0), bool(options.bounds or options.stages)
+    lag = read_lag(when.lag or 0)
+    has_bounds = bool(options.bounds or options.stages)
     options = options if has_bounds else replace(options, bounds=(-math.inf, math.inf))
     with ExitStack() as stack:
         table = _open(stack, file, options)
@@ -143,11 +144,9 @@ def hear(
         rows = _with_progress(reader, reader.rows(chain([block], blocks), watchers), progress)
 
         rounds: Iterable[list[AuditedRow]] = ([row] for row in rows)
-        horizons, lags, assumptions = (
-            dict[Lead, Hashable](),
-            dict[Hashable, int]({None: 0}),
-            list[str](),
-        )
+        horizons = dict[Lead, Hashable]()
+        lags = dict[Hashable, int]({None: 0})
+        assumptions = list[str]()
         if roles.timing.time or lacks_level:
             docket = Docket(stack.enter_context(open_spool()), rows)
             rounds = docket.rounds()
@@ -227,7 +226,8 @@ def _course(
     auditor = Auditor(bounds, quantile=quantile, interval=interval, lag=lag, confidence_level=level)
     if not roles.rivals:
         return AuditCourse(horizon, auditor, None)
-    loss, levels = loss or ("squared" if roles.is_mean else "pinball"), pinball_levels(auditor)
+    loss = loss or ("squared" if roles.is_mean else "pinball")
+    levels = pinball_levels(auditor)
     if loss != "pinball" and len(levels) > 1:
         raise ValueError("several quantiles or an interval are compared by --loss pinball")
     of_loss = levels or None if loss == "pinball" else None

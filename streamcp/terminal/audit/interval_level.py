@@ -13,7 +13,8 @@ class IntervalLevel:
 
     def __init__(self) -> None:
         self._stated: set[float] = set()
-        self._greatest_missed, self._least_covered = 0.0, 1.0
+        self._greatest_missed = 0.0
+        self._least_covered = 1.0
         self._has_p_values = False
 
     def see(self, record: Record) -> None:

@@ -18,7 +18,9 @@ class Docket:
     """
 
     def __init__(self, spool: Spool, rows: Iterable[AuditedRow]) -> None:
-        self._spool, self.leads, self.levels = spool, set[Lead](), set[float]()
+        self._spool = spool
+        self.leads = set[Lead]()
+        self.levels = set[float]()
         for position, row in enumerate(rows):
             spool.add(position, tuple(row), row.lead.time if row.lead else position)
             if row.lead:
@@ -35,7 +37,8 @@ def side_by_side(rows: Iterable[AuditedRow], levels: Sequence[float]) -> list[Au
     """One row for each forecast of a long table. A level that comes again starts another."""
     places = {level: j for j, level in enumerate(levels)}
     rows = [row for row in rows if row.level in places]
-    naming, n_seen = _naming_cells(rows), Counter[Hashable]()
+    naming = _naming_cells(rows)
+    n_seen = Counter[Hashable]()
     whole: dict[Hashable, AuditedRow] = {}
     for row in rows:
         key = row.lead, row.label, *row.features.items(), *(row.others[k] for k in naming)
@@ -43,8 +46,10 @@ def side_by_side(rows: Iterable[AuditedRow], levels: Sequence[float]) -> list[Au
         if (forecast := (key, n_seen[key, row.level])) not in whole:
             blank = [math.nan] * len(levels)
             whole[forecast] = row._replace(forecasts=blank, rivals=blank * len(row.rivals))
-        own, j = whole[forecast], places[row.level or 0]
-        own.forecasts[j : j + 1], own.rivals[j : j + len(row.rivals)] = row.forecasts, row.rivals
+        own = whole[forecast]
+        j = places[row.level or 0]
+        own.forecasts[j : j + 1] = row.forecasts
+        own.rivals[j : j + len(row.rivals)] = row.rivals
     return list(whole.values())
 
 

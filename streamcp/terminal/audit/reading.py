@@ -57,7 +57,9 @@ class Reader:
         out_of_bounds: OutOfBounds,
         date_order: DateOrder | None,
     ) -> None:
-        self._table, self._columns, self._roles = table, columns, roles
+        self._table = table
+        self._columns = columns
+        self._roles = roles
         self._out_of_bounds = out_of_bounds
         # Only the needed columns are read, so that a fault in another one does not stop the audit.
         said = *roles.forecasts, *roles.rivals, roles.level_column
@@ -133,7 +135,8 @@ class Reader:
 
     def conclude(self, n_labelled: int, n_rows: int) -> None:
         """Say what was left out, or refuse a table of which nothing is left."""
-        label, forecast = self._roles.label, self._roles.forecast_name
+        label = self._roles.label
+        forecast = self._roles.forecast_name
         if not n_labelled:
             raise ValueError(f"no row has both a label in {label!r} and a number in {forecast!r}")
         if n_left_out := n_rows - n_labelled:
@@ -152,7 +155,8 @@ class Reader:
             warn(f"not used, since they hold dates or nothing: {', '.join(self._unseen)}")
 
     def _forecast(self, row: Row, name: str) -> float:
-        value, bounds = row.get(name), self._columns.bounds
+        value = row.get(name)
+        bounds = self._columns.bounds
         place = f"line {self.line}, column {name!r}"
         if isinstance(value, str):
             raise ValueError(
@@ -180,7 +184,8 @@ class Reader:
 
     def _lead(self, record: Record, time: float) -> Lead:
         _, origin_name, horizon_name, is_issue = self._roles.timing
-        origin, horizon = None, None
+        origin = None
+        horizon = None
         if origin_name and tidy(record.cells.get(origin_name, "")):
             if self._origins is None:  # They are written like the times.
                 form = TimeForm((origin_name,))

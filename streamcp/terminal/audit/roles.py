@@ -90,7 +90,8 @@ def is_from_validation(table: TextTable) -> bool:
 
 def id_columns(table: TextTable) -> list[str]:
     """Those of `predict` and `learn` follow their own. By default they are the series and time."""
-    names, ends = table.names, ("status", "origin", "horizon", "confidence_level")
+    names = table.names
+    ends = ("status", "origin", "horizon", "confidence_level")
     later = names[names.index("alarm") + 1 :] if is_from_job(table) and "alarm" in names else []
     return list(takewhile(lambda name: name not in ends and not level_named(name), later))
 
@@ -123,7 +124,8 @@ def choose_roles(
     label = table.target
     dropped = table.all_called(split_names(options.drop, table.names))
     kept = [name for name in table.names if name not in dropped]
-    own, rivals = find(claims.forecast), find(claims.against)
+    own = find(claims.forecast)
+    rivals = find(claims.against)
     levels = tuple(as_level(text, "--quantile") for text in split_lists(claims.quantile))
     level_column = _level_column(table, kept, own, claims)
     timing = _timing(table, first, kept, when, is_long=level_column is not None)

@@ -28,7 +28,9 @@ _OBSERVED = {"mean": "Mean label", "quantile": "Labels below", "interval": "Labe
 @group()
 def of(hearing: Hearing) -> Iterator[RenderableType]:
     """With several horizons, what follows their table is of the worst."""
-    roles, course, is_split = hearing.roles, hearing.worst, len(hearing.courses) > 1
+    roles = hearing.roles
+    course = hearing.worst
+    is_split = len(hearing.courses) > 1
     auditor = course.auditor
     late = f", with a lag of {auditor.lag:,}" * (auditor.lag > 0 and not is_split)
     title = f"{roles.forecast_name} as {_claimed(course)} of {roles.label}{late}"
@@ -93,13 +95,15 @@ def _capital(course: AuditCourse) -> Chart:
 
 def _horizons(hearing: Hearing) -> Table:
     """Each p-value is multiplied by the number of horizons, as the one of the verdict is."""
-    roles, n = hearing.roles, len(hearing.courses)
+    roles = hearing.roles
+    n = len(hearing.courses)
     has_coverage = roles.has_interval
     titles = ["Held"] * has_coverage + ["Fault"] + ["Better"] * bool(roles.rivals)
     table = _table("Horizon", "Lag", "Rows", "p", *titles)
     table.columns[4 + has_coverage].justify = "left"
     for course in hearing.courses:
-        verdict, points = course.verdict, course.verdict.calibration
+        verdict = course.verdict
+        points = course.verdict.calibration
         cells = [horizon_name(course), f"{course.auditor.lag:,}", f"{verdict.n_labelled:,}"]
         cells.append(f"{joint_p_value([course.auditor.p_value] * n):.2g}")
         if has_coverage:
@@ -125,9 +129,12 @@ def _standings(course: AuditCourse) -> Table:
 
 def _calibration(course: AuditCourse) -> Table:
     """Each point's distance from the honest line, as a bar to its side."""
-    verdict, claims = course.verdict, course.claims
-    points, kind = verdict.calibration, claims[0].kind
-    is_mean, is_set = kind == "mean", len(claims) > 1
+    verdict = course.verdict
+    claims = course.claims
+    points = verdict.calibration
+    kind = claims[0].kind
+    is_mean = kind == "mean"
+    is_set = len(claims) > 1
     subject = "Level" if is_set else "Width" if kind == "interval" else "Forecast"
     observed = "Below, or held" if is_set and claims[-1].kind == "interval" else _OBSERVED[kind]
     sides = ("Too wide", "Too narrow") if kind == "interval" else ("Too high", "Too low")

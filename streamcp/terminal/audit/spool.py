@@ -11,7 +11,8 @@ class Spool:
     """Takes items under distinct positions, each with a number to sort by."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database, self.n_items = database, 0
+        self._database = database
+        self.n_items = 0
         database.execute("CREATE TABLE items (position INTEGER PRIMARY KEY, rank REAL, item BLOB)")
 
     def add(self, position: int, item: Any, rank: float = 0.0) -> None:

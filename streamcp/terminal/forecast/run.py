@@ -90,7 +90,8 @@ class ForecastRun:
             )
         if file is None:
             return None
-        form, bounds = self.state.form, bounds_of(self.state)
+        form = self.state.form
+        bounds = bounds_of(self.state)
         try:
             with open_reader(
                 file, options, NO_KEYS, form, bounds=bounds, purpose="future"
@@ -102,7 +103,8 @@ class ForecastRun:
             raise ValueError(f"{file}: {error}") from None
 
     def learn(self, revise: bool) -> None:
-        job, history = self.state.job, self.history
+        job = self.state.job
+        history = self.history
         if self.panel.settings.is_on_steps:
             if len(history):
                 self.panel.check_columns(history.features.names, is_frame=True)
@@ -121,7 +123,8 @@ class ForecastRun:
 
     def planned(self) -> list[Hashable]:
         """Whether transactions keep their features shows only once they have been summed."""
-        memory, history = self.panel.memory, self.history
+        memory = self.panel.memory
+        history = self.history
         if self.panel.transactions is not None and not memory.names:
             return []
         profiles = deepcopy(memory.profiles)

@@ -24,9 +24,11 @@ def show(
     outlook: Outlook, n_totals: int, run: ForecastRun, attention: Attention, path: Path | None
 ) -> None:
     """For the outlook of the steps, and so many totals of those."""
-    panel, tally = run.panel, run.tally
+    panel = run.panel
+    tally = run.tally
     level = figures.percent(panel.settings.level)
-    overall, n_skipped = panel.accounts.overall, panel.forecasts.n_skipped
+    overall = panel.accounts.overall
+    n_skipped = panel.forecasts.n_skipped
     history = f"{tally.n_rows:,} rows read; {len(panel.memory.histories):,} series"
     if n_skipped:
         history += f"; {n_skipped:,} rows so far had no label"
@@ -65,7 +67,8 @@ def _adjusted(outlook: Outlook) -> str:
 def show_scores(found: Validated, validation: Validation) -> None:
     """Neighbouring horizons share a line if there are many."""
     outlook, _, columns = found
-    horizons, levels = columns["horizon"], quantile_columns(columns)
+    horizons = columns["horizon"]
+    levels = quantile_columns(columns)
     reach = validation.panel.settings.horizon or 1
     width = -(-reach // MAX_LINES)
     starts, groups = np.unique((horizons - 1) // width * width + 1, return_inverse=True)

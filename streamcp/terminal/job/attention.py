@@ -102,7 +102,8 @@ class Attention:
         return f"{start}: {one['n_labels']:,} labels have been {size} {side} {expected}"
 
     def _move(self, one: dict[str, Any]) -> str:
-        before, now = figures.amount(one["before"]), figures.amount(one["forecast"])
+        before = figures.amount(one["before"])
+        now = figures.amount(one["forecast"])
         return f"{self._where(one)} went from {before} to {now}"
 
     def _where(self, one: dict[str, Any], prefix: str = "", *, since: bool = False) -> str:

@@ -38,7 +38,8 @@ def as_arguments(settings: dict[str, Any]) -> dict[str, Any]:
 
 def knowledge_of(arguments: dict[str, Any]) -> dict[str, Any]:
     """The settings of a model that was made with these arguments."""
-    holidays, experts = arguments.get("holidays"), arguments.get("experts")
+    holidays = arguments.get("holidays")
+    experts = arguments.get("experts")
     names = [expert.name for expert in experts or () if isinstance(expert, Pretrained)]
     return {
         "holidays": holidays

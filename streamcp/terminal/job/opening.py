@@ -76,7 +76,8 @@ def bounds_of(state: State) -> tuple[float, float]:
 
 def start(state: State, settings: Settings, rows: Table | None = None) -> None:
     """Settle the job's schedule, or check the options against it. `rows` can show the step."""
-    every, delay = settings.get("every"), settings.get("delay")
+    every = settings.get("every")
+    delay = settings.get("delay")
     if state.job.is_timed:
         if delay and isinstance(delay, int):
             raise ValueError(f"with --time, --delay needs a unit, as in {delay}d or {delay}h")

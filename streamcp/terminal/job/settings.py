@@ -65,7 +65,8 @@ def new_forecaster(settings: Settings, reader: TableReader) -> State:
 
 
 def new_regressor(settings: Settings, reader: TableReader) -> State:
-    form, delay = reader.form, settings.get("delay")
+    form = reader.form
+    delay = settings.get("delay")
     if form.counts_rows:
         raise ValueError(
             "--count adds up the rows of each step, so start its state with `forecast`"
@@ -100,7 +101,8 @@ def new_regressor(settings: Settings, reader: TableReader) -> State:
 
 def check_agreement(settings: Settings, state: State) -> None:
     """But for the schedule, which `opening.start` checks."""
-    arguments, panel = state.arguments, state.job.panel
+    arguments = state.arguments
+    panel = state.job.panel
     held = {name: arguments.get(_ARGUMENTS.get(name, name)) for name in settings}
     held |= knowledge_of(arguments)
     held["method"] = "inductive" if "n_train" in arguments else "adaptive"

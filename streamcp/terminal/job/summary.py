@@ -34,7 +34,8 @@ def scores(tally: RunTally, *, by_group: bool = True) -> Facts:
 
 
 def rounds(tally: RunTally) -> Facts:
-    job, counts = tally.job, tally.statuses
+    job = tally.job
+    counts = tally.statuses
     facts = [
         ("Replaced", counts["replaced"], "open rounds were forecast again, and replaced"),
         ("Repeated", counts["repeated"], "rows had their labels already, and taught nothing"),

@@ -93,7 +93,8 @@ class LearnRun:
             write_state(self._state, self._path)
 
     def show(self) -> None:
-        tally, model = self._tally, self._state.job.model
+        tally = self._tally
+        model = self._state.job.model
         attention = Attention(tally)
         attention.write(self._options.summary, {})
         labels = f"{tally.n_rows:,}, of which {tally.n_learned:,} were learned"
@@ -126,7 +127,8 @@ class LearnRun:
 
     def _learn(self) -> bool:
         """Whether any of the gathered labels was new."""
-        gathered, self._gathered = self._gathered, []
+        gathered = self._gathered
+        self._gathered = []
         if not gathered:
             return False
         assert self._output is not None

@@ -127,14 +127,17 @@ def play(
         check_output(record, file)
     image = Plot(plot, file, record, replay) if plot else None
 
-    person, transcript = Person(game.seed), files.Transcript(replay) if replay else None
+    person = Person(game.seed)
+    transcript = files.Transcript(replay) if replay else None
     with _reporting_users_code(game):
         if transcript:
-            setup, events = transcript.setup, iter(transcript)
+            setup = transcript.setup
+            events = iter(transcript)
             rows: Sequence[Cells] = ()
         else:
             setup, performance = _stage(file, game, table, person)
-            events, rows = performance, performance.rows
+            events = performance
+            rows = performance.rows
         if record:
             events = files.record(record, setup, events)
         scene = GameScene.opening(setup, rows)
@@ -174,7 +177,8 @@ def _stage(
         replace(
             table, bounds=None
         ).require_unused()  # A river data set or a person may have bounds.
-    kernel, nature = make_kernel(game.kernel), game.nature or "cohort"
+    kernel = make_kernel(game.kernel)
+    nature = game.nature or "cohort"
     bounds = Bounds(*table.bounds) if table.bounds else None
     # A person would have to type every calibration label, and a person's forecasts cannot be
     # frozen for prediction sets. So those games have no snapshot unless it is asked for.

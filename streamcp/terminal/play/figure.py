@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def draw(figure: Figure, scene: GameScene) -> None:
-    setup, tally = scene.setup, scene.tally
+    setup = scene.setup
+    tally = scene.tally
     figure.set_size_inches(9, 4.2)
     capital, *others = figure.subplots(1, 1 + tally.reliability.is_binary, squeeze=False).flat
     capital.plot(*scene.traces.capital.points(), label="together")

@@ -16,7 +16,9 @@ from streamcp.terminal.reliability import LEGEND, calibration_chart, curve_docum
 
 def as_document(setup: Setup, tally: Tally, *, cut_short: bool) -> dict[str, Any]:
     """The summary as JSON's values. Labels, errors and sizes are in the user's units."""
-    bounds, verdict, reliability = setup.bounds, tally.verdict, tally.reliability
+    bounds = setup.bounds
+    verdict = tally.verdict
+    reliability = tally.reliability
 
     def scaled(size: float | None) -> float | None:
         return None if size is None else size * bounds.half_width
@@ -158,7 +160,9 @@ def _accuracy_facts(setup: Setup, tally: Tally) -> dict[str, str]:
     error, baseline_error = _errors(setup, tally)
     if error is None or baseline_error is None:
         return {}
-    bounds, accuracy, record = setup.bounds, tally.accuracy, tally.intervals
+    bounds = setup.bounds
+    accuracy = tally.accuracy
+    record = tally.intervals
     ours, theirs = (figures.amount(each * bounds.half_width) for each in (error, baseline_error))
     measure = "pinball loss" if setup.quantile else "root mean square"
     baseline = figures.baseline_name(setup.quantile)

@@ -105,7 +105,8 @@ class PredictRun:
             )
 
     def _row_by_row(self, progress: Progress) -> None:
-        job, levels = self._job, self._output.levels
+        job = self._job
+        levels = self._output.levels
         if job.panel and job.panel.settings.is_on_steps:
             raise ValueError("the state's rows have no times, so only `forecast` can go on from it")
         for batch in self._stop.until_signalled(self._reader.batches()):
@@ -135,7 +136,8 @@ class PredictRun:
             for first, stop in pairwise(edges):
                 if self._stop.number:
                     return
-                part, period_start = rows.part(first, stop), starts.item(first)
+                part = rows.part(first, stop)
+                period_start = starts.item(first)
                 if period_start != self._start:
                     if not self._last_line and self._period:
                         schedule.check_units(np.array([self._start, period_start]))
@@ -157,7 +159,8 @@ class PredictRun:
     def _sorted(self, progress: Progress) -> None:
         if not self._file:
             return
-        job, batch = self._job, self._file
+        job = self._job
+        batch = self._file
         rows = _Rows(job.admit(batch.table), batch.lines, self._output.copied(batch))
         schedule = job.replay.schedule
         periods = schedule.periods(times_for(rows.table, job.model, schedule))
@@ -190,11 +193,13 @@ class PredictRun:
             self._job.duplicates.forget()
 
     def _end_period(self) -> None:
-        parts, self._period = self._period, []
+        parts = self._period
+        self._period = []
         if parts:
             table = Table.joined([part.table for part in parts])
             lines = np.concatenate([part.lines for part in parts])
-            table.positions, table.place = None, lambda position: f"line {lines[position]}"
+            table.positions = None
+            table.place = lambda position: f"line {lines[position]}"
             rows = _Rows(table, lines, [cells for part in parts for cells in part.copied])
             self._is_ahead = True
             self._write(rows, self._job.take_period(self._start, table, self._output.levels))

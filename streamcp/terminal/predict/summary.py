@@ -72,7 +72,9 @@ class Summary:
                 self._alarm_lines = [*self._alarm_lines, str(lines[i])][:N_LISTED]
 
     def show(self, attention: Attention, path: Path | None) -> None:
-        job, tally, reader = self._job, self.tally, self._reader
+        job = self._job
+        tally = self.tally
+        reader = self._reader
         saved = [("State", f"{path}, after {job.n_rows:,} rows in all")] if path else []
         facts = *attention.facts(), *self._results(attention), *summary.rounds(tally)
         print_facts(stderr, [*facts, *self._columns(), *saved])
@@ -92,7 +94,8 @@ class Summary:
         self._draw_coverage(figure.add_subplot(3, 1, 3))
 
     def _results(self, attention: Attention) -> Facts:
-        tally, reader = self.tally, self._reader
+        tally = self.tally
+        reader = self._reader
         rows = f"{tally.n_rows:,}, of which {tally.n_labelled:,} had a label"
         if reader.n_out_of_bounds:
             done = "clipped" if reader.out_of_bounds == "clip" else "skipped"

@@ -11,14 +11,17 @@ from streamcp.terminal.view.question import ADVICE_KEY, Question
 class Prompt:
     def __init__(self, question: Question) -> None:
         self._question = question
-        self._typed, self._complaint, self._hint = "", "", question.hint
+        self._typed = ""
+        self._complaint = ""
+        self._hint = question.hint
 
     def press(self, key: str) -> float | None:
         """The answer, once a legal one is entered."""
         if key == ENTER:
             return self._enter()
         if key == ADVICE_KEY and self._question.advice:
-            self._hint, self._complaint = self._question.advice, ""
+            self._hint = self._question.advice
+            self._complaint = ""
         elif key == ERASE:
             self._typed = self._typed[:-1]
         elif len(key) == 1 and key.isprintable():
@@ -36,7 +39,9 @@ class Prompt:
         )
 
     def _enter(self) -> float | None:
-        typed, self._typed, allowed = self._typed, "", self._question.allowed
+        typed = self._typed
+        self._typed = ""
+        allowed = self._question.allowed
         if not typed and self._question.default is not None:
             return self._question.default
         try:

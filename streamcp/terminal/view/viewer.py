@@ -87,7 +87,8 @@ class Viewer(Generic[Kind]):
 
     def ask(self, question: Question) -> float:
         """Wait for a person's answer. Meanwhile the earlier scenes can be looked through."""
-        timeline, prompt = self._timeline, Prompt(question)
+        timeline = self._timeline
+        prompt = Prompt(question)
         while True:
             if not self._keyboard.waiting:
                 if timeline.n_back:

@@ -23,11 +23,9 @@ def upgrade_state(document: Written) -> None:
         return
     is_dated = document["key_columns"].fields.get("is_dated", True)
     document["form"] = table_form(document)
-    ledger, replay, model = (
-        document.pop("ledger").fields,
-        document.pop("replay"),
-        document["model"].fields,
-    )
+    ledger = document.pop("ledger").fields
+    replay = document.pop("replay")
+    model = document["model"].fields
     book = ledger["book"].fields
     if "panel" in model:
         forecasts = model["panel"].fields["keeper"].fields["forecasts"].fields
@@ -100,7 +98,8 @@ def _take_records(issued: Written) -> tuple[dict[Hashable, float], dict[int, lis
     columns["p-value"] = np.where(is_recorded, records["p_value"], np.nan)
     columns["intervals"] = np.where(is_recorded[:, None, None], records["intervals"], np.nan)
     issued["records"]["is_counted"] &= records["is_counted"] | ~is_recorded
-    in_hand, alike = {}, dict[int, list[Any]]()
+    in_hand = {}
+    alike = dict[int, list[Any]]()
     for i in np.flatnonzero(is_recorded).tolist():
         if not math.isnan(label := records["label"].item(i)):
             in_hand[ids[i]] = label
@@ -156,7 +155,8 @@ def _knots(numbers: np.ndarray) -> Written:
     knots = np.array([np.interp(LEVELS, SCORED, row) for row in numbers[:, 3:]]).reshape(
         -1, len(LEVELS)
     )
-    least, greatest = knots[:, :1], knots[:, -1:]
+    least = knots[:, :1]
+    greatest = knots[:, -1:]
     with np.errstate(all="ignore"):
         shares = np.nan_to_num(np.rint((knots - least) / (greatest - least) * 65_535))
     return {"least": least[:, 0], "greatest": greatest[:, 0], "shares": shares.astype(np.uint16)}

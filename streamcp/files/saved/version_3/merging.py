@@ -84,7 +84,8 @@ def bare_table(ids: list[Hashable], labels: Any = math.nan) -> Tagged:
 
 
 def _of_forecaster(job: Written, arguments: Written) -> Tagged:
-    old, timetable = job["panel"].fields, job["timetable"].fields
+    old = job["panel"].fields
+    timetable = job["timetable"].fields
     histories = old["memory"].fields["histories"].fields
     series = arguments["series"]
     parts = tuple(dict.fromkeys(series)) if isinstance(series, list) else ()
@@ -100,10 +101,8 @@ def _of_forecaster(job: Written, arguments: Written) -> Tagged:
     forecasts = new_forecasts("steps", old["level"], 30_000_000, 100_000, histories["series"])
     forecasts.fields["blocks"] = [_due(block, timetable) for block in old["due"]]
     forecasts.fields["n_closed"] = old["accounts"].fields["overall"].fields["n_labels"]
-    forecasts.fields["n_expired"], forecasts.fields["n_skipped"] = (
-        old["n_expired"],
-        job["n_skipped"],
-    )
+    forecasts.fields["n_expired"] = old["n_expired"]
+    forecasts.fields["n_skipped"] = job["n_skipped"]
     forecasts.fields["scorebook"].fields.update(
         {name: job[name] for name in ("by_series", "by_horizon")}
     )
@@ -120,7 +119,8 @@ def _of_forecaster(job: Written, arguments: Written) -> Tagged:
 
 
 def _due(block: Written, timetable: Written) -> Tagged:
-    addresses, horizons = block["address"], block["horizon"]
+    addresses = block["address"]
+    horizons = block["horizon"]
     times = ((addresses & (1 << TIME_BITS) - 1) - (1 << TIME_BITS - 1)).astype(np.float64)
     found = new_records(
         len(times),
@@ -136,7 +136,8 @@ def _due(block: Written, timetable: Written) -> Tagged:
 
 def _transactions(histories: Written) -> Tagged:
     """Version 3 kept only the sums. Its zeros count as assumed, but for each series' first."""
-    lengths, (labels, times, walls, *_) = histories["lengths"], histories["observations"]
+    lengths = histories["lengths"]
+    (labels, times, walls, *_) = histories["observations"]
     codes = np.arange(len(lengths)).repeat(lengths)
     is_kept = (labels != 0) | (np.diff(codes, prepend=-1) != 0)
     rows = bare_table([None] * int(is_kept.sum()), labels[is_kept])
@@ -149,7 +150,9 @@ def _transactions(histories: Written) -> Tagged:
 
 
 def _of_regressor(model: Written) -> Tagged:
-    old, arguments, rounds = model["forecaster"].fields, model["arguments"], model["rounds"].fields
+    old = model["forecaster"].fields
+    arguments = model["arguments"]
+    rounds = model["rounds"].fields
     roles = old["roles"]
     is_timed = roles["time"] is not None
     settings = {"roles": roles, "max_open": rounds["capacity"], "forecasts": arguments["forecasts"]}
@@ -189,8 +192,11 @@ def _open_rounds(
     rounds: Written, series: list[Hashable], keys: list[Any], clocks: Written
 ) -> Tagged:
     columns = dict(rounds["columns"])
-    issued, knots = columns.pop("issued")["records"], columns.pop("knots")["records"]
-    walls, offsets, counts = columns.pop("times"), columns.pop("offsets"), columns.pop("counts")
+    issued = columns.pop("issued")["records"]
+    knots = columns.pop("knots")["records"]
+    walls = columns.pop("times")
+    offsets = columns.pop("offsets")
+    counts = columns.pop("counts")
     steady = dict(zip(clocks["series"], clocks["readings"][:, 0].tolist(), strict=True))
     times = walls + np.nan_to_num(np.array([steady.get(key, np.nan) for key in series]) - offsets)
     places = {key: code for code, key in enumerate(keys)}
@@ -215,7 +221,8 @@ def _open_rounds(
     )
     rows.fields["names"] = tuple(name for name in dict.fromkeys(names) if name is not None)
 
-    least, greatest = knots["least"][:, np.newaxis], knots["greatest"][:, np.newaxis]
+    least = knots["least"][:, np.newaxis]
+    greatest = knots["greatest"][:, np.newaxis]
     quantiles = least + (greatest - least) * (knots["shares"][:, KEPT] / 65_535)
     columns["numbers"] = np.column_stack(
         [*(issued[n] for n in ("forecast", "lower", "upper")), quantiles]

@@ -68,7 +68,8 @@ def carry_over(
     if columns.stages != earlier.stages:
         stages = ", ".join(earlier.stages) or "none"
         raise ValueError(f"--stages contradicts the state, whose stages are: {stages}")
-    notation, before = columns.notation, earlier.notation
+    notation = columns.notation
+    before = earlier.notation
     if notation.decimal and before.decimal and notation.decimal != before.decimal:
         raise ValueError(f"--decimal contradicts the state, whose mark is {before.decimal!r}")
     columns.columns = carried | {name: now[name] for name in now if name not in carried}

@@ -44,13 +44,15 @@ def _single_tabs(passage: Passage) -> Passage:
 
 
 def _find_header(lines: list[str], layout: TableLayout, separators: str) -> tuple[int, str] | None:
-    best, most = None, (0, 0)
+    best = None
+    most = (0, 0)
     for number, _ in islice(_filled(lines), MAX_TITLE_LINES):
         for separator in separators:
             # A name in quotes may run over several lines.
             fit = layout.fit_as_header(_cells(lines[number : number + MAX_TITLE_LINES], separator))
             if fit and fit > most:
-                best, most = (number, separator), fit
+                best = (number, separator)
+                most = fit
     return best
 
 

@@ -36,10 +36,12 @@ class Folder:
     def __init__(self, path: Path) -> None:
         files = (file.relative_to(path) for file in path.rglob("*") if file.is_file())
         parts = (file for file in files if not any(n.startswith(("_", ".")) for n in file.parts))
-        self._path, self._parts = path, sorted(parts, key=_by_number)
+        self._path = path
+        self._parts = sorted(parts, key=_by_number)
         if not self._parts:
             raise ValueError(f"{path} is a folder with no Parquet file in it")
-        self._sizes, self._n_read = [(path / part).stat().st_size for part in self._parts], 0
+        self._sizes = [(path / part).stat().st_size for part in self._parts]
+        self._n_read = 0
 
     @property
     def kilobytes(self) -> tuple[int, int]:
@@ -144,11 +146,17 @@ def _starts(ordinals: list[int | None], frequency: str) -> list[str]:
     """Periods are stored as their number since 1970. A frequency may say where they end."""
     kind, _, end = frequency.lstrip("0123456789").partition("-")
     if kind in ("Y", "A", "Q") and end in _MONTHS:
-        unit, length, shift = "M", 3 if kind == "Q" else 12, _MONTHS.index(end) - 11
+        unit = "M"
+        length = 3 if kind == "Q" else 12
+        shift = _MONTHS.index(end) - 11
     elif kind == "W" and end in _WEEKDAYS:
-        unit, length, shift = "D", 7, _WEEKDAYS.index(end) - 10
+        unit = "D"
+        length = 7
+        shift = _WEEKDAYS.index(end) - 10
     elif kind in _UNITS:
-        unit, length, shift = _UNITS[kind], 1, 0
+        unit = _UNITS[kind]
+        length = 1
+        shift = 0
     else:
         cause = f"periods of {frequency!r:.20} are not read: store them as timestamps"
         return [Unreadable(cause)] * len(ordinals)

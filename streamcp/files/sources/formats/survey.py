@@ -85,7 +85,8 @@ def survey(
 
 def _xlsx_sheet(part: IO[bytes]) -> Survey:
     """Patterns find the cells several times as fast as a parser would."""
-    found, rest = Survey(), b""
+    found = Survey()
+    rest = b""
     while block := part.read(BLOCK):
         rows, _, rest = (rest[-BLOCK:] + block).rpartition(b"row>")
         if places := _FILLED.findall(rows):

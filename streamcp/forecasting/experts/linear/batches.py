@@ -32,7 +32,8 @@ def predict_many(
     X = _checked_rows(expert, error_model, X)
     models, columns, slots, _ = fit.parts(expert.state)
     records, weights, _, window = errors.parts(error_model.state)
-    quantiles, memos = np.empty((len(X), N_LEVELS)), np.empty((len(X), SHORT_MEMO))
+    quantiles = np.empty((len(X), N_LEVELS))
+    memos = np.empty((len(X), SHORT_MEMO))
     _predict_rows(
         *(models, columns, slots, records, weights, window, X, quantiles, memos),
         *(np.empty(expert.memo_size), np.empty(error_model.memo_size)),
@@ -96,18 +97,23 @@ def _predict_rows(
     scratch: Floats,
     distances: np.ndarray,
 ) -> None:
-    model, record, phi = models[0], records[0], N_SCALE_INPUTS + len(slots)
+    model = models[0]
+    record = records[0]
+    phi = N_SCALE_INPUTS + len(slots)
     for i in range(len(X)):
         forecast = fit.predict(model, columns, slots, X[i], 0.0, memo, scratch, distances)
         below, above = errors.predict_scales(
             record["errors"], scale_weights, memo, forecast, error_memo
         )
         errors.write_quantiles(record, window, forecast, below, above, quantiles[i])
-        short, label_scale = short_memos[i], memo[scale.LABEL_SCALE]
-        short[FORECAST], short[CENTRE] = forecast, memo[scale.CENTRE]
+        short = short_memos[i]
+        label_scale = memo[scale.LABEL_SCALE]
+        short[FORECAST] = forecast
+        short[CENTRE] = memo[scale.CENTRE]
         short[NEIGHBOURS] = memo[phi + fit.NEIGHBOURS] * label_scale
         short[BINS] = memo[phi + fit.BINS] * label_scale
-        short[USUAL_ERROR], short[SCALE_BELOW] = error_memo[errors.USUAL], below
+        short[USUAL_ERROR] = error_memo[errors.USUAL]
+        short[SCALE_BELOW] = below
         short[SCALE_ABOVE] = above
         for k in range(_N_FROM_PAST):
             short[_N_NAMED + k] = error_memo[errors.N_NOTES + FIRST_FROM_PAST + k]
@@ -132,20 +138,22 @@ def _update_rows(
     error_memo: Floats,
     scratch: Floats,
 ) -> None:
-    model, record, features = models[0], records[0], error_memo[errors.N_NOTES :]
+    model = models[0]
+    record = records[0]
+    features = error_memo[errors.N_NOTES :]
     for i in range(len(X)):
-        x, short, weight = X[i], short_memos[i], weights[i]
+        x = X[i]
+        short = short_memos[i]
+        weight = weights[i]
         # Until there has been an error, the usual one is TINY, and a forecast is a mere guess.
         is_sound = min(short[USUAL_ERROR], min(short[SCALE_BELOW], short[SCALE_ABOVE])) > TINY
         for k in range(SHORT_MEMO):
             is_sound &= abs(short[k]) < errors.MAX_ERROR
         if is_sound:
-            forecast, centre, near, bins = (
-                short[FORECAST],
-                short[CENTRE],
-                short[NEIGHBOURS],
-                short[BINS],
-            )
+            forecast = short[FORECAST]
+            centre = short[CENTRE]
+            near = short[NEIGHBOURS]
+            bins = short[BINS]
             fit.recall(model, columns, slots, x, forecast, centre, near, bins, memo, scratch)
             scale.write_scale_features(record["errors"], memo, forecast, features)
             for k in range(_N_FROM_PAST):

@@ -53,10 +53,12 @@ class LinearExpert:
         max_slots: int = MAX_SLOTS,
         least_relevance: float = 0.02,
     ) -> None:
-        self._seed, self._max_slots = seed, max_slots
+        self._seed = seed
+        self._max_slots = max_slots
         model = np.zeros(1, MODEL)
         model["low"], model["high"], model["origin"] = *bounds, bounds.first_guess
-        model["memory"], model["capital"] = bool(memory), 1.0
+        model["memory"] = bool(memory)
+        model["capital"] = 1.0
         model["least_relevance"] = least_relevance
         model["weights"][0, fit.Y] = fit.FIRST_SLOPE / fit.Y_WEIGHT
         model["phases"] = draw_fourier(0, seed)[0]
@@ -89,7 +91,8 @@ class LinearExpert:
     def widen(self, width: int) -> None:
         """Take features of this width from now on. New columns get a slot while there are any."""
         model, columns, slots, inverse = fit.parts(self.state.copy())
-        n_old, n_slots = len(slots), min(width, self._max_slots)
+        n_old = len(slots)
+        n_slots = min(width, self._max_slots)
         columns, first_new = padded(columns, width), len(columns)
         columns["variances"][first_new:] = 1 / RIDGE
         if n_slots > n_old:

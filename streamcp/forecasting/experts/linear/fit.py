@@ -65,7 +65,8 @@ _MODEL_SIZE, _COLUMN_SIZE, _SLOT_SIZE = (kind.itemsize // 8 for kind in (MODEL, 
 def parts(state: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
     """The state is the MODEL, its COLUMNs, its SLOTs and the inverse matrix, end to end."""
     models = view(state, 0, 1, MODEL)
-    width, n_slots = models[0]["width"], models[0]["n_slots"]
+    width = models[0]["width"]
+    n_slots = models[0]["n_slots"]
     middle = _MODEL_SIZE + width * _COLUMN_SIZE
     n = N_FIXED + terms_per_slot(models[0]) * n_slots
     columns = view(state, _MODEL_SIZE, width, COLUMN)
@@ -102,10 +103,15 @@ def predict(
     distances: np.ndarray,
 ) -> float:
     """Write the memo, and return the forecast. `distances` is scratch space for the neighbours."""
-    phi, mean, memory = memo[N_SCALE_INPUTS + len(slots) :], model["mean"], model["memory"]
-    centre, label_scale = model["origin"] + mean + offset, _label_scale(model)
-    memo[CENTRE], memo[LABEL_SCALE] = centre, label_scale
-    memo[WIDTH], memo[HAD_NO_LABELS] = len(columns), model["n_labels"] == 0
+    phi = memo[N_SCALE_INPUTS + len(slots) :]
+    mean = model["mean"]
+    memory = model["memory"]
+    centre = model["origin"] + mean + offset
+    label_scale = _label_scale(model)
+    memo[CENTRE] = centre
+    memo[LABEL_SCALE] = label_scale
+    memo[WIDTH] = len(columns)
+    memo[HAD_NO_LABELS] = model["n_labels"] == 0
     bins, memo[scale.LAST_DISTANCE] = _describe(model, columns, slots, x, memo, scratch)
     memo[scale.LAST_LABEL] = model["origin"] + model["last"] + offset
     memo[OFFSET] = offset
@@ -148,9 +154,13 @@ def recall(
     `near` and `bins` are those terms of Φ as they were, in the label's units. Looked up now, they
     would tell of labels that the forecast could not know.
     """
-    phi, label_scale = memo[N_SCALE_INPUTS + len(slots) :], _label_scale(model)
-    memo[OWN_FORECAST], memo[CENTRE], memo[LABEL_SCALE] = forecast, centre, label_scale
-    memo[WIDTH], memo[OFFSET] = len(columns), 0.0
+    phi = memo[N_SCALE_INPUTS + len(slots) :]
+    label_scale = _label_scale(model)
+    memo[OWN_FORECAST] = forecast
+    memo[CENTRE] = centre
+    memo[LABEL_SCALE] = label_scale
+    memo[WIDTH] = len(columns)
+    memo[OFFSET] = 0.0
     _describe(model, columns, slots, x, memo, scratch)
     phi[Y] = Y_WEIGHT * _cut((forecast - centre) / label_scale)
     phi[NEIGHBOURS], phi[BINS] = _cut(near / label_scale), _cut(bins / label_scale)
@@ -176,7 +186,8 @@ def update(
     Returns the error of the `issued` forecast, with a wild label cut back, and the error that is
     left after the fit.
     """
-    unled_forecast, half_width = memo[OWN_FORECAST], (model["high"] - model["low"]) / 2
+    unled_forecast = memo[OWN_FORECAST]
+    half_width = (model["high"] - model["low"]) / 2
     stake = memo[STAKE_AT_CENTRE] + memo[SLOPE] * (unled_forecast - memo[CENTRE])
     model["capital"] += gain(stake / half_width, 0.0, (label - unled_forecast) / half_width)
 
@@ -193,8 +204,10 @@ def update(
         _add_label(model, y)
         if memo[LABEL_SCALE] > TINY:
             # Measured by today's scale: a label unlike the few before it is not a huge error.
-            label_scale, size = _label_scale(model), N_FIXED + 2 * int(memo[WIDTH])
-            phi, first = scratch[2 * len(inverse) :], len(memo) - N_NOTES - size
+            label_scale = _label_scale(model)
+            size = N_FIXED + 2 * int(memo[WIDTH])
+            phi = scratch[2 * len(inverse) :]
+            first = len(memo) - N_NOTES - size
             for k in range(N_FIXED + 2 * len(columns)):  # Columns may have appeared since.
                 phi[k] = memo[first + k] if k < size else 0.0
             for k in range(N_TERMS):
@@ -211,10 +224,12 @@ def update(
 def predict_packed(state: Floats, packed: bytes, offset: float, memo: Floats) -> float:
     """`predict` from the flat state and the bytes of a row, which are the quickest to pass."""
     models, columns, slots, _ = parts(state)
-    model, x = models[0], np.frombuffer(packed, np.float64)
+    model = models[0]
+    x = np.frombuffer(packed, np.float64)
     if len(x) != len(columns) or len(memo) != memo_size(model):
         raise ValueError("the row is not as wide as the expert")
-    scratch, distances = np.empty(scratch_size(model)), np.empty(neighbours.N_ROWS, np.float32)
+    scratch = np.empty(scratch_size(model))
+    distances = np.empty(neighbours.N_ROWS, np.float32)
     return predict(model, columns, slots, x, offset, memo, scratch, distances)
 
 
@@ -231,7 +246,8 @@ def update_packed(
 ) -> tuple[float, float]:
     """`update` from the flat state and the bytes of a row. The memo may come from a file."""
     models, columns, slots, inverse = parts(state)
-    model, x = models[0], np.frombuffer(packed, np.float64)
+    model = models[0]
+    x = np.frombuffer(packed, np.float64)
     width = memo[WIDTH] if len(memo) >= N_NOTES else np.inf
     widest = (len(memo) - N_SCALE_INPUTS - N_FIXED - N_NOTES) / 2
     if len(x) != len(columns) or not (0 <= width <= widest and width <= len(columns)):
@@ -251,20 +267,30 @@ def _describe(
     Returns the effect of the row's bins, and its distance from the last row. `scratch` is left
     with the slots' weighted values, followed by their weights.
     """
-    n_slots, memory, bins, squares = len(slots), model["memory"], 0.0, 0.0
-    phi, z = memo[N_SCALE_INPUTS + n_slots :], scratch[2 * n_slots :]
-    phi[Y], phi[CONSTANT] = 0.0, 1.0
+    n_slots = len(slots)
+    memory = model["memory"]
+    bins = 0.0
+    squares = 0.0
+    phi = memo[N_SCALE_INPUTS + n_slots :]
+    z = scratch[2 * n_slots :]
+    phi[Y] = 0.0
+    phi[CONSTANT] = 1.0
     for j in range(len(columns)):
         column = columns[j]
-        z[j], relevance = standardise(column["scaler"], x[j]), column["relevance"]
-        now, last = relevance * z[j], relevance * column["last"]
-        phi[N_FIXED + 2 * j], phi[N_FIXED + 2 * j + 1] = now, memory * LAST_ROW_WEIGHT * last
+        z[j] = standardise(column["scaler"], x[j])
+        relevance = column["relevance"]
+        now = relevance * z[j]
+        last = relevance * column["last"]
+        phi[N_FIXED + 2 * j] = now
+        phi[N_FIXED + 2 * j + 1] = memory * LAST_ROW_WEIGHT * last
         bins += relevance * relevance * binned_effect(column["profile"], z[j])
         squares += (now - last) * (now - last)
     for s in range(n_slots):
         j = slots[s]["column"]
-        memo[N_SCALE_INPUTS + s], relevance = z[j], columns[j]["relevance"]
-        scratch[s], scratch[n_slots + s] = relevance * z[j], relevance
+        memo[N_SCALE_INPUTS + s] = z[j]
+        relevance = columns[j]["relevance"]
+        scratch[s] = relevance * z[j]
+        scratch[n_slots + s] = relevance
     fourier_features(model["phases"], slots, scratch, FOURIER_WEIGHT, phi[N_TERMS:])
     return bins, math.sqrt(squares)
 
@@ -297,19 +323,22 @@ def _fit(
     Returns the variance of the error, where that of the noise is 1 over the weight.
     """
     # The loops over the terms of columns without a slot are skipped if there are none.
-    noise, n_terms = 1 / weight, 2 * len(columns) if len(columns) > len(slots) else 0
+    noise = 1 / weight
+    n_terms = 2 * len(columns) if len(columns) > len(slots) else 0
     for term in range(n_terms):
         column = columns[term // 2]
         if not column["has_slot"]:
             noise += column["variances"][term % 2] * phi[N_FIXED + term] * phi[N_FIXED + term]
-    features, gains = scratch[: len(inverse)], scratch[len(inverse) :]
+    features = scratch[: len(inverse)]
+    gains = scratch[len(inverse) :]
     per_slot = terms_per_slot(model)
     # This equals N_FIXED, but a loop of constant length would be unrolled and get no SIMD.
     n_fixed = len(inverse) - per_slot * len(slots)
     for k in range(n_fixed):
         features[k] = phi[k]
     for s in range(len(slots)):
-        term, row = N_FIXED + 2 * slots[s]["column"], N_FIXED + per_slot * s
+        term = N_FIXED + 2 * slots[s]["column"]
+        row = N_FIXED + per_slot * s
         features[row] = phi[term]
         if per_slot == 2:
             features[row + 1] = phi[term + 1]
@@ -320,12 +349,14 @@ def _fit(
     for k in range(n_fixed):
         model["weights"][k] += error * gains[k]
     for s in range(len(slots)):
-        weights, row = columns[slots[s]["column"]]["weights"], N_FIXED + per_slot * s
+        weights = columns[slots[s]["column"]]["weights"]
+        row = N_FIXED + per_slot * s
         weights[0] += error * gains[row]
         if per_slot == 2:
             weights[1] += error * gains[row + 1]
     for term in range(n_terms):
-        column, k = columns[term // 2], term % 2
+        column = columns[term // 2]
+        k = term % 2
         if not column["has_slot"]:
             variances = column["variances"]
             spread = variances[k] * phi[N_FIXED + term]
@@ -341,7 +372,8 @@ def _add_row(
     """Update the scalers and the relevances, a vector of length 1. Keep the row as a neighbour."""
     squares = 0.0
     for j in range(len(x)):
-        column, profile = columns[j], columns[j]["profile"]
+        column = columns[j]
+        profile = columns[j]["profile"]
         track(column["scaler"], x[j])
         column["last"] = standardise(column["scaler"], x[j])
         add_to_profile(profile, column["last"], y)

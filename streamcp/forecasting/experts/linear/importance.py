@@ -42,7 +42,8 @@ def _variances(expert: LinearExpert) -> tuple[Floats, float]:
     variances = np.zeros(len(columns))
     if n_rows < 2:
         return variances, 0.0
-    scaler, label_variance = columns["scaler"], model["squares"] / model["n_labels"]
+    scaler = columns["scaler"]
+    label_variance = model["squares"] / model["n_labels"]
     variances[:] = 4 * label_variance * (columns["relevance"] * columns["weights"][:, 0]) ** 2
 
     generator = np.random.default_rng(0)

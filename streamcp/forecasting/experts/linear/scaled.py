@@ -30,7 +30,8 @@ class ScaledLinear:
     """Gives a forecast, an interval and quantiles. They may be put around another's forecast."""
 
     def __init__(self, expert: LinearExpert, error_model: ErrorModel) -> None:
-        self.expert, self.errors = expert, error_model
+        self.expert = expert
+        self.errors = error_model
         self._memo_size = N_NOTES + error_model.memo_size + expert.memo_size
 
     def predict(
@@ -66,7 +67,8 @@ class ScaledLinear:
 
         An alarm bets on the forecast's error, which costs less than a call of its own.
         """
-        expert, error_model = self.expert.state, self.errors.state
+        expert = self.expert.state
+        error_model = self.errors.state
         bets = _NO_BETS if alarm is None else alarm.bets
         left = _update(
             expert, error_model, packed, offset, memo, issued, label, weight, delay, bets
@@ -131,7 +133,9 @@ def _predict(
 ) -> tuple[float, float, float]:
     memo = view(memo, 0, len(memo), np.float64)
     split = len(memo) - fit.memo_size(fit.parts(expert)[0][0])
-    memo[DEBT_BELOW], memo[DEBT_ABOVE], memo[SPLIT] = debt_below, debt_above, split
+    memo[DEBT_BELOW] = debt_below
+    memo[DEBT_ABOVE] = debt_above
+    memo[SPLIT] = split
     forecast = fit.predict_packed(expert, packed, offset, memo[split:])
     forecast = forecast if math.isnan(lead) else lead
     debts = debt_below, debt_above

@@ -186,7 +186,9 @@ def _cell(places: Integers, values: Floats, i: int) -> tuple[int, float]:
 
 @inlined
 def _count(table: Floats, place: int, value: float) -> None:
-    count, mean, squares = table[place, COUNT], table[place, MEAN], table[place, SQUARES]
+    count = table[place, COUNT]
+    mean = table[place, MEAN]
+    squares = table[place, SQUARES]
     reach = MAX_SIZE * math.sqrt(squares / max(count, 1.0) + mean * mean)
     value = min(max(value, -reach), reach) if reach else value
     table[place, COUNT], table[place, MEAN], table[place, SQUARES] = welford(

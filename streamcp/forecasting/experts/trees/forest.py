@@ -130,8 +130,10 @@ class Forest:
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         columns, roots = (fields.array(name, None, dtype=np.int64) for name in ("columns", "roots"))
-        nodes, n = fields.records("nodes", NODE), len(columns)
-        right, feature = nodes["right"], nodes["feature"]
+        nodes = fields.records("nodes", NODE)
+        n = len(columns)
+        right = nodes["right"]
+        feature = nodes["feature"]
         leads_on = (right == 0) | ((right > np.arange(len(nodes))) & (right < len(nodes)))
         if (
             not (leads_on & (feature >= 0) & (feature < n)).all()
@@ -147,7 +149,8 @@ class Forest:
 
 def _shape_of(values: Floats) -> Floats:
     """Three cosines of the rank. Trees that split on them part whole distributions."""
-    ordered, k = np.sort(values), np.arange(1, 4)
+    ordered = np.sort(values)
+    k = np.arange(1, 4)
     ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2 / len(values)
     return np.cos(np.pi * ranks[:, np.newaxis] * k) / k
 
@@ -213,7 +216,8 @@ def _descend(
     second line lists those that are still moving.
     """
     for t in range(len(roots)):
-        places[0, t], places[1, t] = roots[t], t
+        places[0, t] = roots[t]
+        places[1, t] = t
     n_moving = len(roots)
     while n_moving:
         n_inner = 0

@@ -77,10 +77,14 @@ def _grow_tree(
     The second line of `rows` and the last three arrays are scratch space. The stack has the start
     and the end of the rows of each right child that is still to grow, and its parent.
     """
-    start, end, depth = 0, rows.shape[1], 0
+    start = 0
+    end = rows.shape[1]
+    depth = 0
     while True:
         n = min(end - start, NODE_SAMPLE)
-        best_gain, best_feature, best_threshold = 0.0, features[0], np.float32(0)
+        best_gain = 0.0
+        best_feature = features[0]
+        best_threshold = np.float32(0)
         total = n_varying = 0
         is_mixed = False
         for i in range(n if n >= 2 * least_leaf else 0):
@@ -108,20 +112,26 @@ def _grow_tree(
                 left += targets[i] * (values[i] <= threshold)
             gain = _gain(left, total, least_leaf)
             if gain > best_gain:
-                best_gain, best_feature, best_threshold = gain, feature, threshold
+                best_gain = gain
+                best_feature = feature
+                best_threshold = threshold
             n_varying += 1
             if n_varying == min(n_tried, n):  # A few rows can be parted in only a few ways.
                 break
         if best_gain > 0:
-            nodes[node, FEATURE], thresholds[node, THRESHOLD] = best_feature, best_threshold
+            nodes[node, FEATURE] = best_feature
+            thresholds[node, THRESHOLD] = best_threshold
             gains[best_feature] += best_gain * (end - start) / n
             middle = _partition(X, best_feature, best_threshold, rows, start, end)
-            stack[depth, 0], stack[depth, 1], stack[depth, 2] = middle, end, node
+            stack[depth, 0] = middle
+            stack[depth, 1] = end
+            stack[depth, 2] = node
             end = middle
             depth += 1
         elif depth:
             depth -= 1
-            start, end = stack[depth, 0], stack[depth, 1]
+            start = stack[depth, 0]
+            end = stack[depth, 1]
             nodes[stack[depth, 2], RIGHT] = node + 1
         else:
             return node + 1
@@ -131,12 +141,14 @@ def _grow_tree(
 @inlined
 def _gain(left: int, total: int, least_leaf: int) -> float:
     """By how much the cut lowers the targets' squared error; 0 if a side has too few rows."""
-    n_left, n = left & (2**COUNT_BITS - 1), total & (2**COUNT_BITS - 1)
+    n_left = left & (2**COUNT_BITS - 1)
+    n = total & (2**COUNT_BITS - 1)
     if n_left < least_leaf or n - n_left < least_leaf:
         return 0.0
     squares = 1e-9
     for k in range(N_TARGETS):
-        shift, mask = COUNT_BITS + TARGET_BITS * k, (1 << TARGET_BITS) - 1
+        shift = COUNT_BITS + TARGET_BITS * k
+        mask = (1 << TARGET_BITS) - 1
         excess = ((left >> shift) & mask) * n - ((total >> shift) & mask) * n_left
         squares += excess * excess
     return squares / (n * n_left * (n - n_left))
@@ -147,7 +159,8 @@ def _partition(
     X: np.ndarray, feature: int, threshold: np.float32, rows: np.ndarray, start: int, end: int
 ) -> int:
     """Put the rows above the threshold last, in their order, and return where they start."""
-    middle, n_above = start, 0
+    middle = start
+    n_above = 0
     for i in range(start, end):
         row = rows[0, np.uint64(i)]
         is_above = X[np.uint64(feature), row] > threshold

@@ -24,9 +24,11 @@ class TrainingRows:
     """
 
     def __init__(self, capacity: int, is_sample: bool) -> None:
-        self.capacity, self.is_sample = capacity, is_sample
+        self.capacity = capacity
+        self.is_sample = is_sample
         # A row for each feature, as trees read them and as they are saved.
-        self.table, self.all_targets = np.empty((0, 0), np.float32), np.empty((0, 2))
+        self.table = np.empty((0, 0), np.float32)
+        self.all_targets = np.empty((0, 2))
         self._n = self.n_offered = self.n_at_growth = 0
 
     def __len__(self) -> int:
@@ -57,8 +59,10 @@ class TrainingRows:
         counts = self.n_offered + np.arange(1, len(features) + 1)
         shares = np.maximum(self.capacity / counts, 1 / max(n_series, 1)) if self.is_sample else 1
         is_kept = _is_drawn(counts, np.minimum(shares, 1) * weights)
-        features, targets = _single(features[is_kept]), targets[is_kept]
-        (n, width), start = features.shape, self._n
+        features = _single(features[is_kept])
+        targets = targets[is_kept]
+        (n, width) = features.shape
+        start = self._n
         if start + n > len(self.all_targets) or width > len(self.table):
             self._make_room(n, width)
         self.table[:width, start : start + n] = features.T
@@ -81,7 +85,8 @@ class TrainingRows:
         if self._n > self.capacity:
             order = generator.permutation(self._n) if self.is_sample else np.arange(self._n)
             kept = np.sort(order[-self.capacity :])
-            self.table, self.all_targets = self.table.take(kept, axis=1), self.all_targets[kept]
+            self.table = self.table.take(kept, axis=1)
+            self.all_targets = self.all_targets[kept]
         self._n = self.n_at_growth = min(self._n, self.capacity)
         return generator
 
@@ -92,7 +97,8 @@ class TrainingRows:
         varies = np.fmin.reduce(table, axis=1) < np.fmax.reduce(table, axis=1)
         table = table[varies]
         table.sort(axis=1)  # NaN goes last.
-        n_known, each = self._n - np.isnan(table).sum(axis=1), np.arange(len(table))
+        n_known = self._n - np.isnan(table).sum(axis=1)
+        each = np.arange(len(table))
         return columns[varies], (table[each, (n_known - 1) // 2] + table[each, n_known // 2]) / 2
 
     def to_fields(self) -> Written:
@@ -115,7 +121,8 @@ class TrainingRows:
         return rows
 
     def _make_room(self, n_more: int, width: int) -> None:
-        room, old_width = self._n + n_more + self._n // 3, len(self.table)
+        room = self._n + n_more + self._n // 3
+        old_width = len(self.table)
         columns = np.full((max(width, old_width), room), np.nan, np.float32)
         columns[:old_width, : self._n] = self.features.T
         self.table, self.all_targets = columns, padded(self.targets, room, 2)

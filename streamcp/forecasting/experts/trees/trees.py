@@ -27,7 +27,8 @@ class Trees:
     """A forest on the labels, one on an earlier stage's errors, and boosters if any are wanted."""
 
     def __init__(self, rows: TrainingRows, seed: int) -> None:
-        self.rows, self._seed = rows, seed
+        self.rows = rows
+        self._seed = seed
         self.forests: list[Forest | None] = [None, None]
         self.boosters: list[Booster | None] = [None, None]
 

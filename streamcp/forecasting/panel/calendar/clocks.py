@@ -40,7 +40,8 @@ class Clocks:
         An offset that has changed as some place's did is a change of the clock. Any other is a
         way of writing the instant. A time without a zone is on its series' clock already.
         """
-        readings, instants = self._of(keys, codes, walls, offsets), walls - offsets
+        readings = self._of(keys, codes, walls, offsets)
+        instants = walls - offsets
         home_offsets = self.offsets_at(
             keys, codes, np.where(offsets == offsets, instants, walls), readings
         )
@@ -65,7 +66,8 @@ class Clocks:
     ) -> Floats:
         """By the zone, or else the latest that the series had. NaN for a series with no clock."""
         readings = self.readings(keys) if readings is None else readings
-        offsets, is_in_zone = readings[codes, OFFSET], ~np.isnan(self._zone_offsets(readings))
+        offsets = readings[codes, OFFSET]
+        is_in_zone = ~np.isnan(self._zone_offsets(readings))
         if (is_in_zone := is_in_zone[codes]).any():
             offsets[is_in_zone] = offsets_in(self.zone, instants[is_in_zone])
         return offsets
@@ -80,7 +82,8 @@ class Clocks:
         self, keys: Sequence[Hashable], codes: Integers, walls: Floats, offsets: Floats
     ) -> None:
         """From times that `read` gave."""
-        readings, instants = self._of(keys, codes, walls, offsets), walls - offsets
+        readings = self._of(keys, codes, walls, offsets)
+        instants = walls - offsets
         if math.isnan(self.home):
             self.home = float(np.fmax.reduce(readings[codes, STEADY], initial=np.nan))
         np.fmax.at(readings[:, INSTANT], codes, instants)
@@ -113,7 +116,8 @@ class Clocks:
         self, keys: Sequence[Hashable], codes: Integers, walls: Floats, offsets: Floats
     ) -> Floats:
         """A series with no clock yet takes that of its earliest row with a zone."""
-        readings, instants = self.readings(keys), walls - offsets
+        readings = self.readings(keys)
+        instants = walls - offsets
         new = np.flatnonzero(np.isnan(readings[codes, OFFSET]) & ~np.isnan(instants))
         new = new[np.argsort(instants[new], kind="stable")]
         if len(new):

@@ -46,7 +46,8 @@ def next_rows(memory: Memory, axis: Axis, horizon: int, future: Table | None) ->
                 f"the model has learned the feature {memory.planned[0]!r}, so it needs rows with "
                 "its future values. If those are not known, make it a past feature, or leave it out"
             )
-        keys, origins = memory.histories.series, memory.lasts()
+        keys = memory.histories.series
+        origins = memory.lasts()
         series = np.flatnonzero(memory.histories.lengths)
         skipped = np.zeros(len(series), np.int64)
     else:

@@ -25,7 +25,9 @@ class Gate:
     """
 
     def __init__(self) -> None:
-        self.columns, self.times, self.unusual = KnownColumns(), BelievedTimes(), Unusual()
+        self.columns = KnownColumns()
+        self.times = BelievedTimes()
+        self.unusual = Unusual()
         self._spellings = Spellings()
 
     def check_columns(

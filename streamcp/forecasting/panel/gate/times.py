@@ -33,7 +33,8 @@ class BelievedTimes(SavedAsArguments):
 
     def is_far(self, times: Floats) -> np.ndarray:
         """It changes nothing."""
-        is_known, length = self.n_times > 0, self.last - self.first
+        is_known = self.n_times > 0
+        length = self.last - self.first
         if is_known and self.first - FAR < times.min() and times.max() < self.last + FAR:
             return np.zeros(len(times), np.bool_)
         distinct = np.unique(np.append(times, [self.first, self.last] * is_known))

@@ -307,7 +307,8 @@ class Job:
 
     def _hold(self, rows: Table) -> None:
         labels = Table.bare([None], np.zeros(len(rows), np.int64), np.full(len(rows), np.nan))
-        labels.labels, labels.ids = rows.labels, rows.ids
+        labels.labels = rows.labels
+        labels.ids = rows.ids
         self.recall.take_in_hand(labels)
         self.replay.hold(labels)
 
@@ -388,7 +389,8 @@ class Job:
             due = replay.due_by(replay.now + 1)
             if due is None or due.ids is None or (due.ids[0],) not in self.model.forecasts:
                 return False
-            id, label = due.ids[0], due.labels.item(0)
+            id = due.ids[0]
+            label = due.labels.item(0)
         return not math.isnan(label) and self.model.would_ring(id, label)
 
 

@@ -132,7 +132,8 @@ def check_times(rows: Table, replies: Replies) -> None:
                 f"an open round was replaced by a row with the same id and another time. {advice}"
             )
             continue
-        then, now = as_datetime(replies.times.item(i)), as_datetime(rows.times.item(i))
+        then = as_datetime(replies.times.item(i))
+        now = as_datetime(rows.times.item(i))
         raise ValueError(
             f"the id {rows.ids[i]!r:.60} was that of a row at {then}, and now comes at {now}. "
             + advice

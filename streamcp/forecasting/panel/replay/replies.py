@@ -53,7 +53,8 @@ class Replies:
         statuses = np.empty(n, object)
         statuses[:] = "unmatched"
         blanks = np.full((4 + N_NUMBERS + n_levels, n), np.nan)
-        numbers, quantiles = blanks[4 : 4 + N_NUMBERS].T, blanks[4 + N_NUMBERS :].T
+        numbers = blanks[4 : 4 + N_NUMBERS].T
+        quantiles = blanks[4 + N_NUMBERS :].T
         flags = np.zeros((2, n), np.bool_)
         return cls(statuses, labels.copy(), *blanks[:4], numbers, quantiles, np.full(n, -1), *flags)  # type: ignore[call-arg]
 

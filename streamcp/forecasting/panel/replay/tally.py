@@ -48,7 +48,8 @@ class RunTally:
 
     def add(self, replies: Replies, rows: Table, name: Callable[[int], str]) -> None:
         """`name` gives the place of each of these rows in its file."""
-        roles, keys = self.job.model.roles, self.job.model.forecasts.keys
+        roles = self.job.model.roles
+        keys = self.job.model.forecasts.keys
         groups = [None] * len(rows) if rows.groups is None else rows.groups.tolist()
         columns = (
             replies.statuses,
@@ -95,7 +96,8 @@ class RunTally:
             self.unusual.note_series(new, [key for key in self._living if key not in self._seen])
 
     def briefing(self) -> dict[str, Records]:
-        model, panel = self.job.model, self.job.panel
+        model = self.job.model
+        panel = self.job.panel
         model.record()
         return briefing(model.forecasts, panel.keeper if panel else None, self._n_settled_before)
 

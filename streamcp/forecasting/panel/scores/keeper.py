@@ -119,7 +119,8 @@ class ScoreKeeper(SavedAsArguments):
 
     def baseline_numbers(self, found: np.ndarray, memory: Memory, network: Network) -> Floats:
         known = np.append(memory.histories.codes(objects(self.forecasts.keys)), -1)
-        times, origins = found["time"].copy(), found["origin"].copy()
+        times = found["time"].copy()
+        origins = found["origin"].copy()
         level = self.forecasts.scorebook.level
         return baseline_of(memory, network).numbers(known[found["code"]], times, origins, level)
 
@@ -165,7 +166,8 @@ class ScoreKeeper(SavedAsArguments):
                 issued.columns["lesson"]["is_new"] = True
 
     def _watch(self, issued: Issued, rows: Table, memory: Memory, mixer: Mixer) -> np.ndarray:
-        alarms, keys = self.alarms, self.forecasts.keys
+        alarms = self.alarms
+        keys = self.forecasts.keys
         codes = issued.records["code"].tolist()
         points = issued.numbers()[:, 0]
         rang = alarms.bet(codes, *_errors(issued, points, rows, memory, mixer))

@@ -54,7 +54,8 @@ def _share_up_to(knots: Floats, values: Floats) -> Floats:
     rows = np.arange(len(values))
     n_below = (knots <= values[:, np.newaxis]).sum(axis=1)
     k = n_below.clip(1, N_LEVELS - 1)
-    low, high = knots[rows, k - 1], knots[rows, k]
+    low = knots[rows, k - 1]
+    high = knots[rows, k]
     with np.errstate(all="ignore"):
         inner = LEVELS[k - 1] + (values - low) / (high - low) * (LEVELS[k] - LEVELS[k - 1])
         width = np.maximum(knots[:, -1] - knots[:, 0], 1e-9 * np.abs(values))

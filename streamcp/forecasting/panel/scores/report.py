@@ -42,8 +42,10 @@ class Course(NamedTuple):
 
 def report(job: Job) -> Findings:
     """Counts and coverage are the model's. The other measures are of the scored labels."""
-    model, forecasts = job.model, job.model.forecasts
-    book, memory = forecasts.scorebook, model.memory
+    model = job.model
+    forecasts = job.model.forecasts
+    book = forecasts.scorebook
+    memory = model.memory
     settled = settled_by_series(job)
     n_open = Counter(forecasts.column("code").tolist())
     overdue, silent = overdue_by_series(job)
@@ -99,7 +101,8 @@ def overdue_by_series(job: Job) -> tuple[Counter[int], set[int]]:
 
     Later labels have come from other series, but none from those.
     """
-    forecasts, memory = job.model.forecasts, job.model.memory
+    forecasts = job.model.forecasts
+    memory = job.model.memory
     overdue: Counter[int] = Counter()
     silent: set[int] = set()
     lasts = np.full(len(forecasts.keys) + 1, np.inf)

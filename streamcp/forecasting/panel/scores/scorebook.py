@@ -108,7 +108,9 @@ class Scorebook:
         """Measure the forecasts that have been entered, and add them to the tallies."""
         if not self._pending:
             return
-        parts, self._pending, self._n_pending = self._pending, [], 0
+        parts = self._pending
+        self._pending = []
+        self._n_pending = 0
         issued = Issued.joined([part.issued for part in parts])
         found = issued.records
         labels = np.concatenate([part.labels for part in parts])
@@ -177,7 +179,8 @@ class Scorebook:
             kept = self.settled
             self._settled = np.zeros((len(kept) + len(new)) * 5 // 4, SETTLED)
             self._settled[: len(kept)] = kept
-            self._n_kept, first = len(kept), 0
+            self._n_kept = len(kept)
+            first = 0
             self._numbers = None if len(self._numbers or ()) > 2 * self.capacity else self._numbers
         self._settled[self._n_kept : self._n_kept + len(new)] = new
         self._n_kept += len(new)

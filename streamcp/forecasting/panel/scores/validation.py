@@ -35,7 +35,8 @@ class Validation:
         self.panel = panel = Panel(replace(settings, absent="missing"))
         transactions = Transactions() if settings.absent == "zero" else None
         found = placed(table, panel.memory, settings, transactions, revise=False)
-        rows, axis = found.steps, found.axis
+        rows = found.steps
+        axis = found.axis
         if axis.step is None or not len(rows):
             raise ValueError("no series has two times, so there is nothing to validate on")
         panel.memory.gate.believe(found.given, found.is_far)
@@ -65,13 +66,16 @@ class Validation:
 
     def __iter__(self) -> Iterator[tuple[Ahead, ScoredColumns]]:
         """Each origin's forecasts that have a label, with `label`, `baseline` and `scale`."""
-        panel, rows, positions = self.panel, self._rows, self._positions
+        panel = self.panel
+        rows = self._rows
+        positions = self._positions
         horizon = panel.mixer.stack.network.reach
         start = -np.inf
         for cut in self._last - self._every * np.arange(self.n_windows)[::-1]:
             panel.learn(rows[(start < positions) & (positions <= cut)])
             start = cut
-            memory, histories = panel.memory, panel.memory.histories
+            memory = panel.memory
+            histories = panel.memory.histories
             later = rows[(cut < positions) & (positions <= cut + horizon) & ~np.isnan(rows.labels)]
             later = replace(later, keys=histories.series, codes=memory.codes(later))
             later = later[later.codes >= 0]
@@ -88,7 +92,8 @@ class Validation:
 
     def foreknown(self) -> list[Hashable]:
         """The features whose real future the forecasts used. It warns of telling ones."""
-        rows, names = self._rows, self.panel.memory.planned
+        rows = self._rows
+        names = self.panel.memory.planned
         for name in names:
             if (share := _share_explained(rows, rows.features.numbers(name))) > TELLING_SHARE:
                 warn_caller(
@@ -117,7 +122,8 @@ def _share_explained(rows: Table, values: Floats) -> float:
         return 0.0
     changes = np.diff([rows.labels, values])
     is_known = ~rows.is_first[1:] & ~np.isnan(changes).any(axis=0)
-    changes, codes = changes[:, is_known], rows.codes[1:][is_known]
+    changes = changes[:, is_known]
+    codes = rows.codes[1:][is_known]
     with np.errstate(all="ignore"):
         sizes = np.sqrt([np.bincount(codes, change**2) for change in changes])
         correlations = np.bincount(codes, changes[0] * changes[1]) / sizes.prod(axis=0)
@@ -146,7 +152,8 @@ def scores(columns: ScoredColumns, levels: dict[str, float], groups: Integers) -
             1.0 * ((columns["lower"] <= labels) & (labels <= columns["upper"]))
         )
         found["width"] = mean(columns["upper"] - columns["lower"])
-        horizons, scales = factorised(columns["horizon"].tolist())[1], columns["scale"]
+        horizons = factorised(columns["horizon"].tolist())[1]
+        scales = columns["scale"]
         misses = np.abs(columns["baseline"] - labels) / scales
         spreads = np.nan_to_num(np.sqrt(np.pi / 2) * scales * mean(misses, horizons)[horizons])
         naive = columns["baseline"][:, None] + spreads[:, None] * normal_scores(taus.tolist())

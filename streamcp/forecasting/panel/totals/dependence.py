@@ -42,10 +42,12 @@ def _scores(
     The panel has ranks for what it has issued. The ranks of the network's errors from earlier
     origins stand in for the others. It also returns which scores are of the first kind.
     """
-    histories, lasts = panel.memory.histories, axis.positions(ends)
+    histories = panel.memory.histories
+    lasts = axis.positions(ends)
     backs = _steps_back(panel, codes, lasts, reach)
     ranks = np.empty((len(backs), len(codes), reach), np.float32)
-    errors, step = np.full_like(ranks, np.nan), axis.step
+    errors = np.full_like(ranks, np.nan)
+    step = axis.step
     assert step is not None
     margin = DAY / 2 if step.months else step.seconds / 3  # A month's last day ends its step.
     starts = histories.starts(codes)
@@ -73,7 +75,8 @@ def _scores(
 def _steps_back(panel: Panel, codes: Integers, lasts: Floats, reach: int) -> Integers:
     """To the origins that have ranks and, if those are few, to others."""
     last_of = np.full(len(panel.memory.histories) + 1, np.nan)
-    last_of[codes], (whose, origins) = lasts, panel.ranks.origins
+    last_of[codes] = lasts
+    (whose, origins) = panel.ranks.origins
     backs = np.unique(last_of[whose] - origins)
     backs = backs[backs >= 1][:MOST_ORIGINS]
     if len(backs) < MIN_ORIGINS:

@@ -20,7 +20,8 @@ def ranks_in(quantiles: Floats, labels: Floats, random: np.random.Generator) -> 
 
     Each label comes between the least and the greatest value that would be rounded to it.
     """
-    n_below, n_tied = (quantiles < labels[:, :1]).sum(1), (quantiles <= labels[:, 2:]).sum(1)
+    n_below = (quantiles < labels[:, :1]).sum(1)
+    n_tied = (quantiles <= labels[:, 2:]).sum(1)
     # A run of quantiles that tie stands for the levels up to half way to those beside it.
     shift = np.where(n_tied > n_below, 0.5, 0.0)
     ends = np.interp(
@@ -35,7 +36,8 @@ class Ranks:
     """A path of ranks for each series and origin, which is counted in steps. The oldest go."""
 
     def __init__(self) -> None:
-        self._addresses, self._paths = np.zeros(0, np.int64), np.zeros((0, 1), np.uint8)
+        self._addresses = np.zeros(0, np.int64)
+        self._paths = np.zeros((0, 1), np.uint8)
         self._pending: list[tuple[Integers, Floats, Integers, Floats]] = []
         self._n_pending = self._n_series = 0
 
@@ -58,24 +60,25 @@ class Ranks:
         if not self._pending:
             return
         codes, origins, horizons, ranks = map(np.concatenate, zip(*self._pending, strict=True))
-        self._pending, self._n_pending = [], 0
-        addresses, old = address(codes, origins), self._paths
+        self._pending = []
+        self._n_pending = 0
+        addresses = address(codes, origins)
+        old = self._paths
         every = np.union1d(self._addresses, addresses)
         paths = np.zeros((len(every), max(old.shape[1], horizons.max(initial=1))), np.uint8)
         paths[every.searchsorted(self._addresses), : old.shape[1]] = old
         paths[every.searchsorted(addresses), horizons - 1] = 1 + ranks * (RESOLUTION - 1 - 1e-9)
         room = min(MAX_ORIGINS * self._n_series, MAX_CELLS // paths.shape[1])
         kept = np.sort(code_and_time(every)[1].argsort(kind="stable")[-room:])
-        self._addresses, self._paths = every[kept], paths[kept]
+        self._addresses = every[kept]
+        self._paths = paths[kept]
 
     def at(self, codes: Integers, origins: Floats, reach: int) -> Floats:
         """A row for each, with NaN for a horizon that has no rank."""
         self._merge()
         places = positions_in(self._addresses, address(codes, origins))
-        found, paths = (
-            np.full((len(codes), reach), np.nan),
-            self._paths[places[places >= 0], :reach],
-        )
+        found = np.full((len(codes), reach), np.nan)
+        paths = self._paths[places[places >= 0], :reach]
         ranks = np.where(paths == BLANK, np.nan, (paths - 0.5) / (RESOLUTION - 1))
         found[places >= 0, : paths.shape[1]] = ranks
         return found

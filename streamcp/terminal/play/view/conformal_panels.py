@@ -42,7 +42,8 @@ _LEAST_PILE = 12  # So that the first scores are seen to pile up, instead of fil
 
 
 def snapshot_panel(scene: GameScene) -> Panel:
-    setup, tally = scene.setup, scene.tally
+    setup = scene.setup
+    tally = scene.tally
     error = distance(error_of(tally.accuracy.loss.mean, setup.quantile), setup.bounds)
     lines = [
         _fact("Capital", f"{amount(tally.capital)}, from {amount(setup.capital)}", SCEPTIC),
@@ -75,7 +76,8 @@ def calibration_panel(scene: GameScene, event: Calibrated) -> Panel:
 
 def frozen_panel(scene: GameScene, event: Calibrated) -> Panel:
     """The snapshot's betting function or, if that is not what scores a label, the score itself."""
-    setup, moves = scene.setup, (event.forecast, event.label, scene)
+    setup = scene.setup
+    moves = (event.forecast, event.label, scene)
     is_by_stake = setup.quantile is None and not setup.freezes_predictor
     if is_by_stake or setup.score not in SCORE_FORMULAS:
         return curve_panel("Frozen betting function S(y)", event.betting, *moves)

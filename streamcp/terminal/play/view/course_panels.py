@@ -67,7 +67,9 @@ def capitals_panel(scene: GameScene) -> Panel:
     points = [trace.points() for trace in scene.traces.capitals]
     # One capital may compound while another is a debt, and asinh is a logarithm on both sides.
     compounds = max(max(map(abs, capitals)) for _, capitals in points) > 1e4
-    curves, marks, legend = [], [], []
+    curves = []
+    marks = []
+    legend = []
     for k, (name, (rounds, capitals)) in enumerate(zip(scene.setup.parts, points, strict=True)):
         colour = PARTS[k % len(PARTS)]
         heights = np.arcsinh(capitals) if compounds else np.array(capitals)
@@ -87,7 +89,8 @@ def capitals_panel(scene: GameScene) -> Panel:
 
 def error_panel(scene: GameScene) -> Panel:
     """Predictor's recent error beside that of the running mean, or of the running quantile."""
-    setup, traces = scene.setup, scene.traces
+    setup = scene.setup
+    traces = scene.traces
     title = "Recent error" if setup.quantile is None else "Pinball loss"
     if not scene.tally.n_rounds:
         return framed(title, note("None until the first round has ended."))
@@ -113,7 +116,8 @@ def error_panel(scene: GameScene) -> Panel:
 
 def above_panel(scene: GameScene) -> Panel:
     """The share of labels above the forecast, which a τ-quantile promises to keep at 1 - τ."""
-    traces, accuracy = scene.traces, scene.tally.accuracy
+    traces = scene.traces
+    accuracy = scene.tally.accuracy
     promised = 1 - (scene.setup.quantile or 0.0)
     curves = [Curve(*traces.above.points(start=1), NATURE)]
     if accuracy.n_tied:

@@ -50,7 +50,8 @@ _MOVES: dict[type[Event], tuple[str, str, str]] = {
 
 
 def moves_panel(scene: GameScene) -> Panel:
-    setup, bounds = scene.setup, scene.setup.bounds
+    setup = scene.setup
+    bounds = scene.setup.bounds
     order = [move for move in _MOVES if setup.announces or move is not Announcement]
     made = type(scene.event) if scene.event else None
     n_made = order.index(made) + 1 if made in order else 0
@@ -83,7 +84,8 @@ def moves_panel(scene: GameScene) -> Panel:
 
 
 def _deed(move: type[Event], scene: GameScene) -> str:
-    round, bounds = scene.round, scene.setup.bounds
+    round = scene.round
+    bounds = scene.setup.bounds
     if move is ObjectMove:
         n = len(features(scene))
         return f"shows {n} feature{'s' * (n != 1)}"
@@ -123,7 +125,9 @@ def curve_panel(
 
     During play S is a function of the forecast alone, so the label then stands on the axis.
     """
-    bounds, marks, legend = scene.setup.bounds, [], []
+    bounds = scene.setup.bounds
+    marks = []
+    legend = []
     is_snapshots = isinstance(scene.event, Calibrated)
     for name, y, mark, colour in (
         ("snapshot", forecast, SNAPSHOT_MARK, PREDICTOR)
@@ -160,7 +164,8 @@ def weights_panel(scene: GameScene) -> Panel:
 
 
 def _weights_table(scene: GameScene, settlement: Settlement, width: int, height: int) -> Lines:
-    weights, update = settlement.weights, settlement.update
+    weights = settlement.weights
+    update = settlement.update
     assert weights is not None
     assert update is not None
     names = _weight_names(scene.setup) if len(scene.setup.weights) == len(weights) else ()

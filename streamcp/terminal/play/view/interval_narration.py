@@ -9,8 +9,10 @@ from streamcp.uncertainty.tails import BOUND_DEBT, tail_miss_rate
 
 def narrate_interval(scene: GameScene) -> str:
     """The sentence, or nothing if the event has no bearing on the interval."""
-    setup, round = scene.setup, scene.round
-    interval, bounds = round.interval, setup.bounds
+    setup = scene.setup
+    round = scene.round
+    interval = round.interval
+    bounds = setup.bounds
     if scene.event is None:
         return (
             f"Predictor issues an interval that should hold {percent(setup.confidence_level)} of "

@@ -60,7 +60,8 @@ def debts_panel(scene: GameScene) -> Panel:
 
 
 def debt_course_panel(scene: GameScene) -> Panel:
-    curves, marks = [], []
+    curves = []
+    marks = []
     for trace, character, colour in zip(scene.traces.debts, "▼▲", PARTS, strict=False):
         curves.append(Curve(*trace.points(start=1), colour))
         marks.append(Mark(trace.length, trace.last, character, colour, has_guide=False))
@@ -74,7 +75,8 @@ def debt_course_panel(scene: GameScene) -> Panel:
 
 def interval_coverage_panel(scene: GameScene) -> Panel:
     """The share of labels covered, over the least that the debts allow on any sequence."""
-    record, level = scene.tally.intervals, scene.setup.confidence_level
+    record = scene.tally.intervals
+    level = scene.setup.confidence_level
     floor = None
     caption = f"╌ level {percent(level)}"
     if scene.tally.debts is not None:
@@ -118,7 +120,8 @@ def _intervals_chart(
 def _debt_lines(
     scene: GameScene, round: Round, interval: IssuedInterval, width: int, height: int
 ) -> Lines:
-    bounds, record = scene.setup.bounds, scene.tally.intervals
+    bounds = scene.setup.bounds
+    record = scene.tally.intervals
     debts = scene.tally.debts or (0.0, 0.0)
     plain = interval.without_debts or interval[:2]
     sides = []

@@ -21,7 +21,8 @@ from streamcp.terminal.view.palette import SNAPSHOT_MARK
 
 
 def narrate(scene: GameScene) -> str:
-    setup, round = scene.setup, scene.round
+    setup = scene.setup
+    round = scene.round
     if setup.has_intervals and (sentence := narrate_interval(scene)):
         return sentence
     match scene.event:
@@ -86,7 +87,8 @@ def narrate(scene: GameScene) -> str:
 
 
 def _forecast(scene: GameScene) -> str:
-    betting, forecast = scene.round.betting, scene.round.forecast
+    betting = scene.round.betting
+    forecast = scene.round.forecast
     said = f"Predictor forecasts {label(forecast, scene.setup.bounds)}"
     if betting is None:
         return f"{said}. Sceptic will see that before it chooses its stake."

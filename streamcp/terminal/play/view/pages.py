@@ -32,7 +32,8 @@ _ROOMY = 120
 
 def game_page(scene: GameScene, is_over: bool = False, *, cut_short: bool = False) -> Page:
     """The page of a scene. `cut_short` says that a replayed transcript stops before its end."""
-    setup, tally = scene.setup, scene.tally
+    setup = scene.setup
+    tally = scene.tally
     phases = [
         Phase("Play", tally.n_rounds, setup.n_train),
         Phase("Snapshot"),

@@ -53,7 +53,8 @@ class Person:
         if round.interval is not None:
             return self._label_against(round.interval, round.x.item())
         forecast = label(round.forecast, self.setup.bounds)
-        side, (_, best) = "above" if round.stake > 0 else "below", gain_range(round)
+        side = "above" if round.stake > 0 else "below"
+        (_, best) = gain_range(round)
         outlook = (
             "No label pays Sceptic."
             if amount(best) == "0"
