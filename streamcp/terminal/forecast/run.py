@@ -108,10 +108,12 @@ class ForecastRun:
         if self.panel.settings.is_on_steps:
             if len(history):
                 self.panel.check_columns(history.features.names, is_frame=True)
-            self.panel.learn(history, revise=revise)
+            judged = self.panel.learn(history, revise=revise)
+            self.tally.n_learned += len(judged.others.get("new", ()))
         elif len(labelled := history.where(~np.isnan(history.labels))):
             job.may_revise = revise
-            job.take_labels([(labelled, None)], (), labelled.name)
+            replies = job.take_labels([(labelled, None)], (), labelled.name)
+            self.tally.n_learned += int(replies.are("learned", "unmatched").sum())
         self.tally.add_history(job.admit(history) if len(history) else history)
         self.tally.note_series()
 

@@ -42,7 +42,7 @@ def report(
             known = ", ".join(list(findings["series"])[:20])
             raise ValueError(f"the state has no series {unknown[0]!r}: it has {known}")
         findings["series"] = {name: findings["series"][name] for name in wanted}
-    target = saved.form.target or "label"
+    target = saved.form.target or ("the count of rows" if saved.form.counts_rows else "label")
     courses = (
         findings_of.courses(saved.job, list(findings["series"])[:MAX_CHARTS])
         if image or not json
@@ -57,4 +57,5 @@ def report(
     if json:
         print_json(findings)
     else:
-        screen.show(findings, courses, target)
+        is_on_steps = bool(saved.job.panel and saved.job.panel.settings.is_on_steps)
+        screen.show(findings, courses, target, is_on_steps)

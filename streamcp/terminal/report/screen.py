@@ -17,7 +17,7 @@ MAX_SERIES, MAX_ALARMS, MAX_REASONS = 20, 20, 20
 _TITLES = {"coverage": "Coverage", "width": "Width", "pinball_loss": "Pinball", "error": "Error"}
 
 
-def show(findings: Findings, courses: dict[str, Course], target: str) -> None:
+def show(findings: Findings, courses: dict[str, Course], target: str, is_on_steps: bool) -> None:
     series = findings["series"]
     print_facts(stdout, _facts(findings, target))
     if findings["coverage"] is not None:
@@ -32,7 +32,8 @@ def show(findings: Findings, courses: dict[str, Course], target: str) -> None:
             stdout.print(f" and {len(series) - MAX_SERIES:,} better series: see --series or --json")
         _table("Horizon", ((str(scores["horizon"]), scores) for scores in findings["horizons"]))
         stdout.print(
-            f"\nIn brackets: the seasonal naive. Lately: each series' last {N_LATELY} labels.",
+            f"\nIn brackets: the seasonal naive. Lately: each series' last {N_LATELY} labels."
+            + ("\nIn all, a label counts once for each origin." if is_on_steps else ""),
             style="dim",
         )
     _adjustments(findings["adjustments"])
