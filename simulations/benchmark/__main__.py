@@ -1,6 +1,6 @@
 """streamcp beside its peers, as Markdown tables. Needs the `bench` extra.
 
-python simulations/benchmark [--data FOLDER] [--cache FOLDER] [--released PATH] [PART ...]
+python simulations/benchmark [--data FOLDER] [--cache FOLDER] [--released PYTHON] [PART ...]
 """
 
 from collections.abc import Iterable, Sequence
@@ -107,7 +107,7 @@ def benchmark(
             and it gives `ahead` more tasks. Its folder `leaderboard` has the tasks of that part.
         cache: A folder that keeps the peers' results and times between runs, but never ours. It
             holds pickles, so use only your own. Empty it when a peer or the machine changes.
-        released: A checkout of an older streamcp, which `release` measures beside this one.
+        released: The Python of an environment with an older streamcp, for the part `release`.
         keys: The sizes of the fleets that `spark` times. It needs the `spark` extra too.
     """
     kept = Cache(cache)
@@ -155,9 +155,10 @@ def benchmark(
         "spark": partial(fleet_speed.table, keys),
         "spark-panel": panel.table,
     }
-    for folder in (data, released and released / "streamcp"):
-        if folder and not folder.is_dir():
-            raise SystemExit(f"{folder} is not a folder")
+    if data and not data.is_dir():
+        raise SystemExit(f"{data} is not a folder")
+    if released and not released.is_file():
+        raise SystemExit(f"{released} is not a Python")
     for part in NEED_DATA.split():
         if part in (parts or tables) and not data:
             raise SystemExit(f"{part} needs --data FOLDER: docs/benchmarks.md lists its files")
@@ -167,7 +168,7 @@ def benchmark(
     if not released:
         del tables["release"]
         if "release" in parts:
-            raise SystemExit("release needs --released PATH, a checkout of an older streamcp")
+            raise SystemExit("release needs --released PYTHON, of an older streamcp")
     for part in parts or tables:
         print(f"## {part}\n")
         show(tables[part]())

@@ -28,9 +28,11 @@ backtest(model, frame, "sales", every="1d", delay="1d", quantiles=[0.1, 0.5, 0.9
 """
 
 
-def run(program: str, arguments: str, **variables: str) -> tuple[float, float]:
+def run(
+    program: str, arguments: str, python: str = sys.executable, **variables: str
+) -> tuple[float, float]:
     """The seconds from start to exit, and the peak of memory in megabytes."""
-    command, start = [sys.executable, "-c", program, *arguments.split()], time.perf_counter()
+    command, start = [python, "-c", program, *arguments.split()], time.perf_counter()
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     folder, environment = Path(__file__).parent, os.environ | variables
     result = subprocess.run(command, check=True, cwd=folder, env=environment, **pipes)

@@ -1,9 +1,8 @@
-"""This checkout beside an older one, in turns. A process can import only one, so each has its own.
+"""This release beside an older one, in turns. Each has its own environment and its own processes.
 
 As a script it is such a process: for each name of a job that it reads, it prints what that cost.
 """
 
-import compileall
 import math
 import os
 import subprocess
@@ -22,11 +21,9 @@ from job import COMMAND, DAILY, QUANTILES, run
 from series import days
 from timing import BOUNDS, seconds, steps, synthetic
 
-import streamcp
 from streamcp.files import save
 from streamcp.online import AdaptiveConformalRegressor, backtest
 
-CURRENT = Path(streamcp.__file__).resolve().parents[1]
 N_SERIES, N_DAYS, N_TIMED_DAYS, N_OPEN_DAYS = 10, 365, 5, 75
 # As the installed command starts. `COMMAND` also imports pandas and river, to measure the memory.
 FORECAST = "import sys; from streamcp.terminal import main; sys.exit(main())"
@@ -42,21 +39,20 @@ JOBS = {
 
 
 def table(released: Path) -> Iterator[list[str]]:
+    """`released` is the Python of an environment with the older release and pandas."""
     yield ["Job", "streamcp", "The older release", "Ratio"]
-    checkouts = CURRENT, released.resolve()
-    for checkout in checkouts:  # As installing a package does.
-        compileall.compile_dir(checkout / "streamcp", quiet=1)
+    pythons = sys.executable, str(released.absolute())
     with ExitStack() as stack:
-        workers = [stack.enter_context(_worker(checkout)) for checkout in checkouts]
+        workers = [stack.enter_context(_worker(python)) for python in pythons]
         for name, (unit, n_turns, summary) in JOBS.items():
             turns = [[worker(name) for worker in workers] for _ in range(n_turns)]
             yield _compared(name, unit, *map(summary, zip(*turns, strict=True)))
     with tempfile.TemporaryDirectory() as folder:
-        yield from _commands(checkouts, Path(folder))
-        yield from _forecasts(checkouts, Path(folder))
+        yield from _commands(pythons, Path(folder))
+        yield from _forecasts(pythons, Path(folder))
 
 
-def _forecasts(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]]:
+def _forecasts(pythons: tuple[str, str], folder: Path) -> Iterator[list[str]]:
     """The processor's time for twelve years of months, with an empty cache and then with a full."""
     months = pd.date_range("2010-01-01", periods=144, freq="MS")
     noise = np.random.default_rng(0).normal(size=len(months))
@@ -65,17 +61,17 @@ def _forecasts(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]
     rows = folder / "months.csv"
     pd.DataFrame({"month": months, "sales": sales.round()}).to_csv(rows, index=False)
     arguments = f"forecast {rows} --target sales --time month --horizon 12"
-    command = [sys.executable, "-c", FORECAST, *arguments.split()]
-    caches = {checkout: tempfile.mkdtemp(dir=folder) for checkout in checkouts}
+    caches = {python: tempfile.mkdtemp(dir=folder) for python in pythons}
 
-    def timed(checkout: Path) -> float:
-        variables = {"PYTHONPATH": str(checkout), "NUMBA_CACHE_DIR": caches[checkout]}
+    def timed(python: str) -> float:
+        variables = {"NUMBA_CACHE_DIR": caches[python]}
         environment = os.environ | variables
+        command = [python, "-c", FORECAST, *arguments.split()]
         start = time_of_children()
         subprocess.run(command, check=True, capture_output=True, cwd=folder, env=environment)
         return time_of_children() - start
 
-    first, *later = ([timed(checkout) for checkout in checkouts] for _ in range(6))
+    first, *later = ([timed(python) for python in pythons] for _ in range(6))
     yield _compared("The first `forecast` of one series", "s", *first)
     yield _compared("A later `forecast` of it", "s", *np.median(later, axis=0))
 
@@ -85,17 +81,17 @@ def time_of_children() -> float:
     return times.children_user + times.children_system
 
 
-def _commands(checkouts: tuple[Path, Path], folder: Path) -> Iterator[list[str]]:
+def _commands(pythons: tuple[str, str], folder: Path) -> Iterator[list[str]]:
     frames, rows = _shops(N_DAYS + N_TIMED_DAYS), folder / "rows.csv"
 
     def timed(name: str, frame: pd.DataFrame, options: str, is_cold: bool = False) -> list[float]:
-        """`options` may have a place for the number of the checkout."""
+        """`options` may have a place for the number of the release."""
         frame.to_csv(rows, index=False)
         times = []
-        for k, checkout in enumerate(checkouts):
+        for k, python in enumerate(pythons):
             cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if is_cold else {}
             arguments = f"{name} {rows} {QUANTILES} {options.format(k)}"
-            times.append(run(COMMAND, arguments, PYTHONPATH=str(checkout), **cache)[0])
+            times.append(run(COMMAND, arguments, python, **cache)[0])
         return times
 
     few = pd.concat(frames[:4]).iloc[::24]
@@ -119,12 +115,11 @@ def _compared(job: str, unit: str, ours: float, theirs: float) -> list[str]:
 
 
 @contextmanager
-def _worker(checkout: Path) -> Iterator[Callable[[str], float]]:
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
+def _worker(python: str) -> Iterator[Callable[[str], float]]:
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, __file__], env=environment, **pipes) as child:
-        if child.stdout.readline().strip() != str(checkout):
-            raise SystemExit(f"streamcp could not be imported from {checkout}")
+    with subprocess.Popen([python, __file__], **pipes) as child:
+        if child.stdout.readline().strip() != "ready":
+            raise SystemExit(f"streamcp could not be imported by {python}")
 
         def turn(name: str) -> float:
             print(name, file=child.stdin, flush=True)
@@ -176,7 +171,7 @@ def _open_rounds() -> Iterator[float]:
 
 
 if __name__ == "__main__":
-    print(CURRENT, flush=True)
+    print("ready", flush=True)
     stepping = _steps(False), _steps(True), _steps_with_a_time()
     costs = (*stepping, _backtests(True), _backtests(False), _open_rounds())
     jobs = dict(zip(JOBS, costs, strict=True))

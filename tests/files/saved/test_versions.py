@@ -15,12 +15,14 @@ from streamcp.files.saved.archive import Archive, archived
 from streamcp.files.saved.models import VERSION
 from streamcp.files.saved.schema import COMPONENTS, from_plain, to_plain
 from streamcp.files.saved.state import read_state
+from streamcp.forecasting.panel.panel import EXPERTS_VERSION
 from tests.files.saved.specimens import SPECIMENS, facts, sequel, write_horizon_state, write_state
 from tests.online.streams import calm, coverage, run
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("models-v*/*.model"))
 LATEST = HERE / f"models-v{VERSION}"
+OTHER_EXPERTS = "experts of another version"
 once_released = pytest.mark.skipif(
     not LATEST.exists(), reason=f"format version {VERSION} is not released, so it may still change"
 )
@@ -63,6 +65,8 @@ def schema(plain, place=""):
     if not isinstance(plain, dict):
         return set()
     ((tag, content),) = plain.items()
+    if tag == "cached":  # Experts of another version are learned again, so they need no upgrade.
+        return schema(content[1], place) if content[0] == EXPERTS_VERSION else {OTHER_EXPERTS}
     if tag == "array" and isinstance(content, np.ndarray):
         return {f"{place}: {content.dtype.str} {content.ndim}"}
     if tag == "array":
@@ -71,6 +75,12 @@ def schema(plain, place=""):
         places = {f"{place if tag == 'map' else tag}.{name}": v for name, v in content.items()}
         return set(places).union(*(schema(value, place) for place, value in places.items()))
     return set() if tag == "generator" else schema(content, place)
+
+
+def assert_same_schema(new, kept):
+    """A change of the experts' fields needs only a higher EXPERTS_VERSION."""
+    new, kept = schema(new), schema(kept)
+    assert kept - {OTHER_EXPERTS} <= new if OTHER_EXPERTS in kept else kept == new
 
 
 @every_file
@@ -111,7 +121,7 @@ def test_the_schema_is_that_of_the_latest_version(name):
     """If this fails after a release, raise VERSION, write an upgrade, and add a folder of files."""
     kept = (LATEST / f"{name}.model").read_bytes()
     assert json.loads(Archive(io.BytesIO(kept)).header())["version"] == VERSION
-    assert schema(body(saved(name))["model"]) == schema(body(kept)["model"])
+    assert_same_schema(body(saved(name))["model"], body(kept)["model"])
 
 
 @once_released
@@ -121,7 +131,7 @@ def test_the_schema_is_that_of_the_latest_version(name):
 def test_so_is_that_of_a_commands_state(name, write, tmp_path):
     write(tmp_path / "state")
     new, kept = (body(path.read_bytes()) for path in (tmp_path / "state", LATEST / f"{name}.state"))
-    assert schema({"map": new}) == schema({"map": kept})
+    assert_same_schema({"map": new}, {"map": kept})
 
 
 @pytest.mark.parametrize("name", ["predict", "forecast"])
