@@ -193,9 +193,10 @@ class ConformalForecaster(Estimator, time_series.base.Forecaster):
         """A frame that says, for each reason, whether its adjustments made the errors smaller.
 
         It has `n_labels` and `n_open`, which count the adjusted forecasts that have met their
-        labels and those that wait. `error` is their mean absolute error and `bias` their mean
-        excess over the labels. `unadjusted_error` and `unadjusted_bias` are those of the same
-        forecasts without that reason's adjustments. `helped` compares the two errors.
+        labels and those that wait. `error` is the root mean squared error of their means, and
+        `bias` the average excess of those over the labels. `unadjusted_error` and
+        `unadjusted_bias` are those of the same forecasts without that reason's adjustments.
+        `helped` compares the two errors.
         """
         with self.lock:
             return scores_by_reason(self.panel.forecasts, self.style)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from streamcp._numerics.arrays import Floats
+from streamcp.forecasting.panel.reasons.parts import parts_of
 from streamcp.forecasting.panel.reasons.wording import in_words
 from streamcp.forecasting.panel.replay.job import Job
 from streamcp.forecasting.panel.scores.report import Course, courses
@@ -52,9 +53,13 @@ class _Forecasts:
         found = {str(name): values[rows] for name, values in columns.items()}
         return on_wall_clock(ahead.axis, ahead.keys[code], ahead.times[rows], found)
 
+    @cached_property
+    def _parts_of_means(self) -> dict[Hashable, Floats]:
+        return parts_of(self.outlook.ahead, self.outlook.basis, are_of_means=True)
+
     def reason(self, code: int) -> str:
         (rows,) = (self.outlook.ahead.codes == code).nonzero()
-        parts = {name: values[rows] for name, values in self.parts.items()}
+        parts = {name: values[rows] for name, values in self._parts_of_means.items()}
         return in_words(self.outlook.ahead[rows], parts)
 
 

@@ -221,9 +221,9 @@ class Outlook(PredictionBatch):
         return parts_of(self.ahead, self.basis)
 
     def in_words(self, series: Hashable = None) -> str:
-        """The largest parts in a sentence: those of one series or, by default, of all together."""
+        """The largest parts of the means, in a sentence: of one series or, by default, of all."""
         outlook = self if series is None else self.part(self.ahead.codes == self._code_of(series))
-        return in_words(outlook.ahead, outlook.parts())
+        return in_words(outlook.ahead, parts_of(outlook.ahead, outlook.basis, are_of_means=True))
 
     def to_frame(self, quantiles: Sequence[float] = ()) -> Any:
         """A long frame, of the library that the history came in.

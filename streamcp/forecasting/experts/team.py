@@ -17,6 +17,7 @@ from streamcp.uncertainty.distributions import LEVELS
 NETWORK = "network"
 MIN_LABELS = 6  # Until a series has had so many, its units are too unsure for the regression.
 N_CYCLES = 3
+MAX_TUNED_LABELS = 3000
 
 
 class Team:
@@ -50,9 +51,16 @@ class Team:
         return np.hstack([queries.with_holidays(lagged), quantiles[:, np.newaxis]]), scales, memos
 
     def tune(self, memory: Memory) -> None:
-        """Tune the network if that is due. A regression without trees is to be quick, so never."""
-        if self.regression is None or self.regression.has_trees:
+        """Tune the network if that is due.
+
+        That would take most of a regressor's time. So it is done only until the trees have rows
+        enough to do as well, and not at all in the quick model that has none.
+        """
+        is_young = memory.histories.lengths.sum() <= MAX_TUNED_LABELS
+        if self.regression is None or (self.regression.has_trees and is_young):
             self.network.learn(memory)
+        else:
+            self.network.return_to_prior()
 
     def importances(self, weights: Floats) -> dict[Hashable, float]:
         """Those of the regression. The panel adds the network's, which follow the effects."""

@@ -13,7 +13,8 @@ const COLOURS = {
   rule: "#e9ecf1",
   quiet: "#5b6675",
 };
-const PART_COLOURS = ["#175ca8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b61b8", "#8a8f2a"];
+const PART_COLOURS = ["#175ca8", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7b61b8", "#8a8f2a",
+  "#222222", "#8c564b", "#f0e442", "#9edae5", "#c2185b", "#98df8a", "#999999", "#ffbb78"];
 const PRINT_WIDTH = 680;
 const LONGEST_NAME = 28;
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false };

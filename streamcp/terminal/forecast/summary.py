@@ -57,10 +57,9 @@ def show(
 
 
 def _adjusted(outlook: Outlook) -> str:
-    unadjusted = outlook.ahead.unadjusted
-    if unadjusted is None:
+    if outlook.ahead.unadjusted is None:
         return ""
-    n_changed = np.count_nonzero(outlook.forecast != unadjusted)
+    n_changed = np.count_nonzero(~np.isclose(outlook.mean, outlook.basis.unadjusted_means()))
     return f"{n_changed:,} of the forecasts moved. The guarantee is for the model's own"
 
 

@@ -107,8 +107,9 @@ def _adjustments(reasons: list[Findings]) -> None:
     if len(reasons) > MAX_REASONS:
         stdout.print(f" and {len(reasons) - MAX_REASONS:,} more reasons: see --json")
     stdout.print(
-        "\nIn brackets: the same forecasts without that reason's adjustments. A bias above 0 says "
-        "that they were too high. All other scores are of the model's own forecasts.",
+        "\nThe error is the root mean squared one. In brackets: the same forecasts without that "
+        "reason's adjustments. A bias above 0 says that they were too high. "
+        "All other scores are of the model's own forecasts.",
         style="dim",
     )
 

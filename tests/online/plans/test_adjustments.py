@@ -174,8 +174,9 @@ def test_each_reason_is_judged_against_the_forecast_without_it(model, copy):
     assert scores.n_open.tolist() == [20, 0, 80]
     assert scores.helped.tolist() == [None, True, False]
     north = frame.merge(labels).query("store == 'north'")
-    errors = north.forecast - north.y
-    expected = [errors.abs().mean(), (errors - 4).abs().mean(), errors.mean(), errors.mean() - 4]
+    errors = north["mean"] - north.y
+    roots = [np.sqrt(np.mean(each**2)) for each in (errors, errors - 4)]
+    expected = [*roots, errors.mean(), errors.mean() - 4]
     assert scores.loc["hunch", "error":"unadjusted_bias"].tolist() == pytest.approx(expected)
 
 

@@ -158,3 +158,73 @@ def test_a_validated_period_has_what_was_observed_in_its_label(rows):
         validate(rows, total_over="1q")
     with pytest.raises(ValueError, match="at most the horizon, 7"):
         validate(rows, total_over=8)
+
+
+def two_items(last_of_second):
+    """Months of about 100 up to October 2030. The second item's labels stop earlier."""
+    months = pd.date_range("2027-01", "2030-10", freq="MS")
+    rows = pd.MultiIndex.from_product([[1, 2], months], names=["item", "at"]).to_frame(index=False)
+    rows["y"] = np.random.default_rng(0).normal(100, 1, len(rows))
+    return rows[(rows["item"] == 1) | (rows["at"] <= last_of_second)]
+
+
+@pytest.mark.parametrize("n_months", [2, 6])
+def test_an_item_that_has_ended_counts_in_its_year_with_what_it_sold(n_months):
+    model = ConformalForecaster(3, time="at", series="item")
+    model.learn_many(two_items(f"2030-{n_months:02}"), "y")
+    with pytest.warns(UserWarning, match="such as 2, ended"):
+        plan = model.what_if().plan([[], ["item"]], over="1y")
+    expected = [1200 + 100 * n_months, 1200, 100 * n_months]
+    assert plan["plan"].tolist() == pytest.approx(expected, abs=12)
+    assert plan["forecast"].tolist() == pytest.approx(expected, abs=12)
+    assert set(plan["at"]) == {pd.Timestamp("2030-12")}
+
+
+def test_an_item_that_is_months_behind_is_named():
+    model = ConformalForecaster(12, time="at", series="item")
+    model.learn_many(two_items("2030-06"), "y")
+    with pytest.warns(UserWarning, match="such as 2, are up to 4 steps behind"):
+        model.what_if().total(by=[])
+
+
+@pytest.mark.filterwarnings("ignore:the totals lack")
+@pytest.mark.parametrize("n_given", [2, 4])
+def test_an_item_that_is_launched_later_is_0_until_then(n_given):
+    model = ConformalForecaster(4, time="at", series="item")
+    model.learn_many(two_items("2030-10").assign(size="large"), "y")
+    months = pd.date_range("2030-11", periods=6, freq="MS")
+    rows = [{"item": item, "at": at} for item in (1, 2) for at in months[:4]]
+    rows += [{"item": 3, "at": at, "size": "large"} for at in months[2 : 2 + n_given]]
+    outlook = model.what_if(rows)
+    assert len(outlook) == 8 + n_given
+    plan = outlook.plan([[]])
+    assert plan["at"].tolist() == months[:4].tolist()
+    assert plan["plan"].tolist() == pytest.approx([200, 200, 300, 300], abs=8)
+
+
+def test_an_adjustment_of_rare_sales_is_told_and_judged_by_the_means():
+    random = np.random.default_rng(0)
+    days = pd.date_range("2030-01-01", periods=130)
+    rows = pd.MultiIndex.from_product([range(20), days], names=["item", "at"]).to_frame(index=False)
+    is_later = rows["at"] >= days[100]
+    rows["y"] = random.poisson(np.where(is_later, 0.5, 0.2))
+    model = ConformalForecaster(30, time="at", series="item")
+    model.learn_many(rows[~is_later], "y")
+    outlook = model.forecast_distribution(adjustments=[{"factor": 2}])
+    assert "your adjustment adds" in outlook.in_words()
+    model.learn_many(rows[is_later], "y")
+    assert model.adjustment_scores()["helped"].tolist() == [True]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ({"at": "2030-11-29", "until": "2030-12-02"}, "less than a step"),
+        ({"item": [1, 2]}, "a line to each"),
+    ],
+)
+def test_a_line_that_could_only_be_misread_is_refused(line, cause):
+    model = ConformalForecaster(3, time="at", series="item")
+    model.learn_many(two_items("2030-10"), "y")
+    with pytest.raises(ValueError, match=cause):
+        model.what_if(adjustments=[line | {"factor": 0}])

@@ -94,7 +94,7 @@ def test_the_words_and_the_picture_name_the_parts_that_matter(shop):
     outlook = model.what_if(future)
     words = outlook.in_words()
     assert words.startswith("The forecast has a level of 19")
-    assert "promotion adds up to " in words
+    assert "promotion adds as much as " in words
     assert "need not be its cause" in words
     assert "noise" not in words
     labels = [text.get_text().strip() for text in outlook.plot_parts().get_legend().get_texts()]

@@ -158,6 +158,9 @@ class Network:
             self._update(memory, self._tuned)
             self._n_new[:] = 0
 
+    def return_to_prior(self) -> None:
+        self._tuned = self._further = None
+
     def to_fields(self) -> Written:
         return {
             "prior": prior_name(),

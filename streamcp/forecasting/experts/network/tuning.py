@@ -202,10 +202,11 @@ class Tuned:
         for k, trust in enumerate(TRUSTS.tolist()):
             quantiles = mean_quantiles(self._at(trust)[members], examples)
             spread = [_spread(quantiles, factor) for factor in SPREADS]
-            loss = emphases @ np.transpose([losses(each, labels, floors) for each in spread])
+            found = np.array([losses(each, labels, floors) for each in spread])
             means = np.maximum(spread, floors[:, np.newaxis]) @ _MASSES
-            bias = emphases @ (means - np.maximum(labels, floors)).T
-            self._losses[:, k] += evidence * (loss + bias_cost * bias**2 / (loss + 1e-30))
+            biases = (means - np.maximum(labels, floors)).mean(axis=1)
+            penalties = 1 + bias_cost * (biases / (found.mean(axis=1) + 1e-30)) ** 2
+            self._losses[:, k] += evidence * penalties * (emphases @ found.T)
         self._evidence += float(evidence)
 
 

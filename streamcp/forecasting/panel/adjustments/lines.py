@@ -39,6 +39,9 @@ def read_adjustments(lines: Iterable[tuple[str, Row]], roles: Roles) -> list[Adj
     for place, row in lines:
         check_columns(row, roles)
         cells = {name: cell for name, cell in row.items() if not _is_blank(cell)}
+        for name in (*roles.key_columns, roles.time_column):
+            if isinstance(cells.get(name), list | set | dict):
+                raise ValueError(f"{place} has several values of {name!r}: give a line to each")
         key = tuple(plain_key(cells.pop(name, None)) for name in roles.key_columns)
         time = cells.pop(roles.time_column, None)
         if FACTOR not in cells and ADD not in cells:

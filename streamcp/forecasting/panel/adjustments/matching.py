@@ -23,16 +23,16 @@ ALWAYS = Span(-1e12, 1e12)  # Its ends lie beyond any date, but an address can h
 
 
 def matched(
-    adjustments: Sequence[Adjustment], rows: Table, is_issued: np.ndarray, axis: Axis, roles: Roles
+    adjustments: Sequence[Adjustment], rows: Table, is_open: np.ndarray, axis: Axis, roles: Roles
 ) -> tuple[Integers, Integers]:
     """Pair the positions of adjustments with those of their rows.
 
-    An adjustment that names no issued row is refused.
+    An adjustment that names no row at which its series is open is refused.
     """
     series = list(map(roles.parts_of, rows.keys))
     keys = _as_known(adjustments, [series[code] for code in np.unique(rows.codes)], roles)
-    issued_walls = rows.times[is_issued]
-    spans = _spans(adjustments, axis, issued_walls.min(), issued_walls.max())
+    open_walls = rows.times[is_open]
+    spans = _spans(adjustments, axis, open_walls.min(), open_walls.max())
     # Lines that fill the same columns are looked up together.
     alike = defaultdict(list)
     for k, (key, span) in enumerate(zip(keys, spans, strict=True)):
@@ -58,9 +58,9 @@ def matched(
         pairs.append([np.repeat(lines, counts), order[ranges(firsts, counts)]])
     which, positions = np.hstack(pairs)
 
-    is_unused = np.bincount(which, is_issued[positions], len(adjustments)) == 0
+    is_unused = np.bincount(which, is_open[positions], len(adjustments)) == 0
     if is_unused.any():
-        times = axis.times_of(rows)[is_issued]
+        times = axis.times_of(rows)[is_open]
         others = f", nor do {is_unused.sum() - 1:,} more" if is_unused.sum() > 1 else ""
         raise ValueError(
             f"{adjustments[is_unused.argmax()].place} matches no forecast{others}. The forecasts "
@@ -138,6 +138,12 @@ def _spans(adjustments: Sequence[Adjustment], axis: Axis, first: float, last: fl
             raise ValueError(f"{adjustment.place}: {error}") from None
         if span.stop <= span.start:
             raise ValueError(f"{adjustment.place} ends before it starts")
+        is_monthly = axis.step is not None and axis.step.months > 0
+        if is_monthly and adjustment.until is not None and DAY < span.stop - span.start < 28 * DAY:
+            raise ValueError(
+                f"{adjustment.place} spans less than a step, which is {axis.step_text}: name the "
+                "step, and give the factor for the whole of it"
+            )
         spans.append(span)
     return spans
 

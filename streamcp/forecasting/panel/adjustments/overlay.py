@@ -37,13 +37,12 @@ class Overlay:
         cls,
         adjustments: Sequence[Adjustment],
         rows: Table,
-        is_issued: np.ndarray,
         is_closed: np.ndarray,
         axis: Axis,
         memory: Memory,
     ) -> Self:
         """Lay the adjustments over the rows. A time at which a series is closed stays 0."""
-        lines, positions = matched(adjustments, rows, is_issued, axis, memory.roles)
+        lines, positions = matched(adjustments, rows, ~is_closed, axis, memory.roles)
         lines = lines[~is_closed[positions]]
         positions = positions[~is_closed[positions]]
         names, codes = factorised([adjustment.reason for adjustment in adjustments])
@@ -73,11 +72,11 @@ class Overlay:
         factors = self.factors.prod(axis=1, where=is_kept)
         return Changes(factors, self.adds.sum(axis=1, where=is_kept), self.lows, self.high)
 
-    def on_record(self, medians: Floats) -> dict[str, np.ndarray]:
+    def on_record(self, means: Floats) -> dict[str, np.ndarray]:
         """The columns that wait with the forecasts, so that their labels can judge each reason."""
-        without = [self.changes(k).applied(medians) for k in range(self.reasons.shape[1])]
+        without = [self.changes(k).applied(means) for k in range(self.reasons.shape[1])]
         return {
-            "adjusted": self.changes().applied(medians),
+            "adjusted": self.changes().applied(means),
             "reasons": self.reasons,
             "without": np.column_stack(without),
         }

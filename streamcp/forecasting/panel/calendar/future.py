@@ -17,9 +17,7 @@ from streamcp.forecasting.panel.gate.keys import MAX_COMPARED
 from streamcp.forecasting.panel.histories import ranges
 from streamcp.forecasting.panel.memory import Memory
 
-MIN_LATE = (
-    7  # A series that is behind the others by more steps than this, and the horizon, has ended.
-)
+LATE_TIME = 7 * DAY  # A series that is behind by at most this, or by one step, is only late.
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class NextRows:
 
     Attributes:
         origins: for each key.
-        is_closed: the rows at a time when their series is never open. They count as 0.
+        is_closed: the rows of 0, at a time when their series is never open or has not begun.
         is_extra: the rows past the horizon, with which a late series catches up in a total.
     """
 
@@ -55,24 +53,47 @@ def next_rows(memory: Memory, axis: Axis, horizon: int, future: Table | None) ->
         keys = future.keys
         series = np.unique(future.codes)
         skipped = _n_skipped(future, series, origins, horizon, memory, axis)
+    origins, n_unborn = _joined_later(series, origins, memory, axis)
     positions = axis.positions(origins[series])
     lags = (positions.max() - positions).astype(np.int64)
-    lags[(lags > max(horizon, MIN_LATE)) | bool(memory.n_rows)] = 0
+    has_ended = (lags >= horizon) & (lags > n_late_steps(axis))
+    lags[has_ended | bool(memory.n_rows)] = 0
     while True:
-        counts = horizon + np.maximum(lags - skipped, 0)
+        counts = horizon + np.maximum(lags - skipped, n_unborn)
         codes = series.repeat(counts)
         steps = ranges(np.ones(len(series), np.int64), counts)
         rows = axis.rows_at(keys, codes, axis.after(origins[codes], steps + skipped.repeat(counts)))
-        closed = _is_closed(rows, memory)
-        is_extra = steps > horizon
+        closed = _is_closed(rows, memory) | (steps <= n_unborn.repeat(counts))
+        is_extra = steps > horizon + n_unborn.repeat(counts)
         is_never_open = np.logical_and.reduceat(closed | is_extra, counts.cumsum() - counts)
         if not is_never_open.any():
             break
         skipped += horizon * is_never_open  # It is forecast for when it opens again.
     if future is not None:
-        rows, is_given = _with_features(rows, future, closed | is_extra, steps, axis)
+        may_lack = closed | (steps > horizon)
+        rows, is_given = _with_features(rows, future, may_lack, steps, axis)
         closed &= ~is_given
+        is_extra |= may_lack & ~closed & ~is_given
     return NextRows(rows, origins, closed, is_extra)
+
+
+def n_late_steps(axis: Axis) -> int:
+    """A series that is further behind the others may have ended."""
+    return max(int(LATE_TIME / (axis.seconds or DAY)), 1)
+
+
+def _joined_later(
+    series: Integers, origins: Floats, memory: Memory, axis: Axis
+) -> tuple[Floats, Integers]:
+    """Give a new series that starts later the others' origin, and count its steps till then."""
+    is_new = memory.histories.is_empty(np.where(series < len(memory.histories), series, -1))
+    if is_new.all() or not is_new.any():
+        return origins, np.zeros(len(series), np.int64)
+    latest = origins[series[~is_new]].max(keepdims=True)
+    delays = (axis.positions(origins[series]) - axis.positions(latest)).clip(0) * is_new
+    origins = origins.copy()
+    origins[series] = np.where(delays > 0, axis.after(origins[series], -delays), origins[series])
+    return origins, delays.astype(np.int64)
 
 
 def placed_future(future: Table, memory: Memory, axis: Axis) -> tuple[Table, Floats]:
@@ -127,7 +148,8 @@ def _check_new_series(firsts: Table, memory: Memory) -> None:
             i = is_given.argmin()
             key = firsts.keys[firsts.codes[i]]
             nearest = nearest_name(key, set(memory.histories.series[-MAX_COMPARED:]) - {key})
-            unsized = f", nor a value of {name!r} to size it by" if constant else ""
+            unsized = f", nor a value of {name!r} to size it by"
+            unsized = unsized if constant else ", nor any constant feature to size it by"
             hint = "" if nearest is None else f". Is it {nearest!r:.60}?"
             raise ValueError(
                 f"{firsts.name(i)}: the series {key!r:.60} has no history{unsized}{hint}"

@@ -32,16 +32,16 @@ def in_words(ahead: Ahead, parts: dict[Hashable, Floats]) -> str:
         return "There are no forecasts."
     times = np.unique(ahead.horizons + ahead.origin_steps, return_inverse=True)[1]
     # A time for which some series have no forecast would seem to have a lower level.
-    is_full = np.bincount(times) >= np.median(np.bincount(times))
+    is_full = np.bincount(times) == np.bincount(times).max()
     sums = {name: np.bincount(times, part)[is_full] for name, part in parts.items()}
     least = LEAST_SHARE * np.abs(sum(sums.values())).max()
     level = _figure(sums.pop(LEVEL).mean())
     sizes = {name: np.abs(part).max() for name, part in sums.items()}
     named = sorted((name for name in sizes if sizes[name] > least), key=lambda name: -sizes[name])
     moves = [f"{_SUBJECTS.get(name, name)} {_move(sums[name], least)}" for name in named]
-    n_series = len(np.unique(ahead.codes))
+    n_series = len(np.unique(ahead.codes[is_full[times]]))
     whose = f"All {n_series:,} series together have" if n_series > 1 else "The forecast has"
-    unit = " a step" * (ahead.over is None)
+    unit = " a step" if ahead.over is None else " on average" * bool(is_full.sum() > 1)
     text = f"{whose} a level of {level}{unit}"
     if not moves:
         return f"{text}, and little else moves it."
@@ -59,7 +59,7 @@ def _move(values: np.ndarray, least: float) -> str:
         return f"moves it by {_figure(low)} to +{_figure(high)}"
     size = max(high, -low)
     verb = "adds" if high > least else "takes away"
-    return f"{verb} {'up to ' * bool(high - low > 0.05 * size)}{_figure(size)}"
+    return f"{verb} {'as much as ' * bool(high - low > 0.05 * size)}{_figure(size)}"
 
 
 def _figure(value: float) -> str:

@@ -17,6 +17,8 @@ class AdjustmentTallies(dict[str, Floats]):
     """Under each reason, how many of its forecasts met their labels, and the sum of each measure.
 
     A forecast with its adjustments is compared with the same one without those of that reason.
+    Both are means, as a plan's are, since no factor moves the median of rare sales. So their errors
+    are squared.
     """
 
     def add(self, issued: Issued, labels: Floats) -> None:
@@ -26,7 +28,7 @@ class AdjustmentTallies(dict[str, Floats]):
         rows, _ = is_judged.nonzero()
         adjusted = issued.columns["adjusted"][rows] - labels[rows]
         without = issued.columns["without"][is_judged] - labels[rows]
-        terms = np.ones(len(rows)), np.abs(adjusted), np.abs(without), adjusted, without
+        terms = np.ones(len(rows)), adjusted**2, without**2, adjusted, without
         reasons, codes = factorised(issued.columns["reasons"][is_judged].tolist())
         sums = np.column_stack([np.bincount(codes, term) for term in terms])
         for reason, tally in zip(reasons, sums, strict=True):
@@ -43,7 +45,9 @@ class AdjustmentTallies(dict[str, Floats]):
             n_labels = 0
             if reason in self:
                 n_labels, *sums = self[reason].tolist()
-                scores |= zip(ADJUSTMENT_MEASURES, (s / n_labels for s in sums), strict=True)
+                means = [total / n_labels for total in sums]
+                measures = means[0] ** 0.5, means[1] ** 0.5, *means[2:]
+                scores |= zip(ADJUSTMENT_MEASURES, measures, strict=True)
                 scores["helped"] = sums[0] < sums[1]
             counts = {"n_labels": int(n_labels), "n_open": n_open[reason]}
             found.append({"reason": reason} | counts | scores)

@@ -103,7 +103,7 @@ def forecast_ahead(
     is_shown = ~(found.is_closed | found.is_extra)
     overlay = None
     if adjustments:
-        overlay = Overlay.of(adjustments, rows, is_shown, found.is_closed, axis, memory)
+        overlay = Overlay.of(adjustments, rows, found.is_closed, axis, memory)
     forecast = partial(forecast_rows, panel, axis, origins=found.origins, explains=True)
     ahead = forecast(rows.where(is_shown), overlay=overlay and overlay[is_shown], opens=opens)
     if not is_shown.all():
@@ -155,7 +155,7 @@ def forecast_rows(
     predictions = issued.predictions
     assert isinstance(predictions, KnotPredictions)
     if opens:
-        issued.columns |= overlay.on_record(predictions.quantile(0.5)) if overlay else {}
+        issued.columns |= overlay.on_record(predictions.mean) if overlay else {}
         panel.open(issued, rows if issued.rows is None else issued.rows)
     ahead = _ahead(axis, rows, issued.records["origin"].copy(), predictions)
     workings = Workings.joined(blocks) if blocks else None

@@ -51,6 +51,8 @@ class Basis(Protocol):
     def parts(self, *, are_of_means: bool) -> dict[Hashable, Floats]:
         """Those of the model's own medians or means, but for the level."""
 
+    def unadjusted_means(self) -> Floats: ...
+
 
 class SeriesBasis:
     """For a panel's own forecasts. Only labels up to their origins take part."""
@@ -115,6 +117,9 @@ class SeriesBasis:
         wanted = rows.searchsorted(self.rows)
         return {name: part[wanted] for name, part in parts.items()}
 
+    def unadjusted_means(self) -> Floats:
+        return self._ahead.knot_predictions.part(self.rows).mean
+
 
 @dataclass(frozen=True)
 class TotalBasis:
@@ -126,6 +131,7 @@ class TotalBasis:
         observed: for each term, the labels that its total counts beside it. They are those of the
             part of a calendar period that has passed, and go with each series' first term.
             It is None for other totals.
+        is_counted: False for a term of a series that has ended, whose forecast is taken to be 0.
         rows: the totals that are wanted.
     """
 
@@ -135,6 +141,7 @@ class TotalBasis:
     groups: Integers
     lags: Integers
     observed: Floats | None
+    is_counted: np.ndarray
     rows: Integers
 
     def __getitem__(self, which: Any) -> Self:
@@ -142,7 +149,7 @@ class TotalBasis:
 
     def summed(self, values: Floats) -> Floats:
         """Add up a value of each term, and what was observed, for each total."""
-        return (self._by_total(values) + self.passed)[self.rows]
+        return (self._by_total(np.where(self.is_counted, values, 0)) + self.passed)[self.rows]
 
     @property
     def passed(self) -> Floats:
@@ -158,7 +165,7 @@ class TotalBasis:
 
     def past(self, codes: Integers, n_steps: int) -> Past:
         """The sums of the labels that there were, up to the origin of the series that is last."""
-        (terms,) = np.isin(self.groups, codes).nonzero()
+        (terms,) = (np.isin(self.groups, codes)).nonzero()
         series, firsts = np.unique(self.codes[terms], return_index=True)
         terms = terms[firsts]
         past = self.terms.past(series, n_steps)
@@ -174,8 +181,12 @@ class TotalBasis:
     def parts(self, *, are_of_means: bool) -> dict[Hashable, Floats]:
         """Always those of the means, since the medians of rare sales are 0 whatever moves them."""
         parts = self.terms.parts(are_of_means=True)
+        parts = {name: np.where(self.is_counted, part, 0) for name, part in parts.items()}
         parts |= {} if self.observed is None else {OBSERVED: self.observed}
         return {name: self._by_total(part)[self.rows] for name, part in parts.items()}
+
+    def unadjusted_means(self) -> Floats:
+        return self.summed(self.terms.unadjusted_means())
 
 
 def drawn_together(
@@ -185,7 +196,8 @@ def drawn_together(
     found = [basis.passed[:, np.newaxis].repeat(n_paths, axis=1) for basis in bases]
     for rows, values in bases[0].terms.draws(n_paths, seed, is_adjusted=is_adjusted):
         for basis, sums in zip(bases, found, strict=True):
-            totals, added = _sums_by(basis.members[rows], values)
+            counted = values * basis.is_counted[rows, np.newaxis]
+            totals, added = _sums_by(basis.members[rows], counted)
             sums[totals] += added
     return [sums[basis.rows] for basis, sums in zip(bases, found, strict=True)]
 

@@ -9,6 +9,7 @@ from streamcp._numerics.arrays import Integers
 from streamcp._text import warn_caller
 from streamcp.data.features import objects
 from streamcp.data.times import Duration
+from streamcp.forecasting.panel.calendar.future import n_late_steps
 from streamcp.forecasting.panel.histories import Histories
 from streamcp.forecasting.panel.summaries import LABEL
 from streamcp.forecasting.panel.totals.ahead import Ahead, Over
@@ -22,12 +23,13 @@ class NoTotalError(ValueError):
     """The forecasts do not reach far enough for any total."""
 
 
-def members_of(ahead: Ahead, groups: Integers, over: Over) -> Integers:
-    """For each row, the total that it goes into, or -1. Totals come by group, and then by time.
+def members_of(ahead: Ahead, groups: Integers, over: Over) -> tuple[Integers, np.ndarray]:
+    """For each row, the total that it goes into, or -1, and whether its forecast counts there.
 
-    A group is forecast from the latest origin among its series. A series whose forecasts all lie
-    before that has ended, and is left out. So is a time that any other does not reach, and a
-    period of the calendar whose end is such a time.
+    Totals come by group, and then by time. A group is forecast from the latest origin among its
+    series. A series whose forecasts all lie before that has ended, and is left out. So is a time
+    that any other does not reach, and a period of the calendar whose end is such a time. If a
+    series ended within the first period, its first row stays to carry what was observed.
     """
     if over is not None and ahead.over is not None:
         raise ValueError("these forecasts are sums over time already: add up the steps instead")
@@ -45,11 +47,20 @@ def members_of(ahead: Ahead, groups: Integers, over: Over) -> Integers:
     if len(ended := series[reaches[series] == 0]):
         warn_caller(
             f"{len(ended):,} series, such as {ahead.keys[ended[0]]!r:.60}, ended before the others "
-            "of their totals, and are left out of them"
+            "of their totals, and are forecast as 0 in them"
+        )
+    lags = lags_in(ahead, groups)
+    if (is_behind := (lags > n_late_steps(ahead.axis)) & (reaches[ahead.codes] > 0)).any():
+        warn_caller(
+            f"{len(np.unique(ahead.codes[is_behind])):,} series, such as "
+            f"{ahead.keys[ahead.codes[is_behind.argmax()]]!r:.60}, are up to "
+            f"{lags[is_behind].max():,} steps behind the others, and their totals count their "
+            "forecasts. If they have ended, give them labels of 0, or forget them"
         )
     if isinstance(over, Duration):
         cells, is_ended = _periods(ahead, groups, over, is_member)
         is_member = is_ended & (reaches[ahead.codes] > 0)
+        is_member[firsts] = is_ended[firsts]
     elif over is not None:
         cells = groups
         is_member &= horizons <= over
@@ -69,7 +80,7 @@ def members_of(ahead: Ahead, groups: Integers, over: Over) -> Integers:
         raise NoTotalError("the series are forecast for no time in common: bring them up to date")
     members = np.full(len(ahead), -1)
     members[is_member] = np.unique(cells[is_member], return_inverse=True)[1]
-    return members
+    return members, reaches[ahead.codes] > 0
 
 
 def lags_in(ahead: Ahead, groups: Integers) -> Integers:

@@ -28,24 +28,35 @@ class Summands:
 
     Attributes:
         members: for each, the total that it was chosen for.
-        observed: as `TotalBasis` has it.
+        observed, is_counted: as `TotalBasis` has them.
     """
 
     ahead: Ahead
     basis: Basis
     members: Integers
     observed: Floats | None
+    is_counted: np.ndarray
     over: Over
 
     @classmethod
     def of(cls, ahead: Ahead, basis: Basis, group_keys: list[Hashable], over: Over) -> Self:
         """Choose the rows for the totals of some groups. `group_keys` has each series' group."""
-        members = members_of(ahead, _groups(ahead, group_keys)[1], over)
+        members, is_counted = members_of(ahead, _groups(ahead, group_keys)[1], over)
         if not (is_member := members >= 0).all():
             ahead = ahead[is_member]
             basis = basis[is_member]
         observed = observed_before(ahead, basis, over) if isinstance(over, Duration) else None
-        return cls(ahead, basis, members[is_member], observed, over)
+        members = members[is_member]
+        is_counted = is_counted[is_member]
+        if not is_counted.all():  # A row that only carries what was observed has its total's time.
+            lasts = np.lexsort((ahead.times, is_counted, members))[
+                np.bincount(members).cumsum() - 1
+            ]
+            sources = np.where(is_counted, np.arange(len(members)), lasts[members])
+            n_later = (ahead.origin_steps + ahead.horizons)[sources] - ahead.origin_steps
+            timing = {"times": ahead.times[sources], "offsets": ahead.offsets[sources]}
+            ahead = replace(ahead, horizons=n_later, **timing)  # type: ignore[arg-type]
+        return cls(ahead, basis, members, observed, is_counted, over)
 
     def totals(self, groupings: list[list[Hashable]], seed: int) -> list[tuple[Ahead, TotalBasis]]:
         """Add them up in some ways: by the groups that they were chosen for, or by parts of those.
@@ -91,7 +102,14 @@ class Summands:
         lags = lags_in(ahead, groups)
         lasts = np.lexsort((ahead.origins, ahead.horizons - lags, members))[counts.cumsum() - 1]
         basis = TotalBasis(
-            self.basis, members, ahead.codes, groups, lags, self.observed, np.arange(len(lasts))
+            self.basis,
+            members,
+            ahead.codes,
+            groups,
+            lags,
+            self.observed,
+            self.is_counted,
+            np.arange(len(lasts)),
         )
         totals = replace(
             ahead[lasts],
@@ -111,7 +129,8 @@ class Summands:
         Args:
             scale: that number. By default it is the greatest power of 2 that keeps all sums exact.
         """
-        values = self.ahead.predictions.mean + (0 if self.observed is None else self.observed)
+        values = np.where(self.is_counted, self.ahead.predictions.mean, 0)
+        values += 0 if self.observed is None else self.observed
         if scale is None:
             scale = 2.0 ** min(52 - int(np.frexp(np.abs(values).sum())[1]), 1000)
         return np.rint(values * scale), scale
