@@ -23,9 +23,10 @@ def leaves(plain, place=()):
     return {at: leaf for key, part in parts for at, leaf in leaves(part, (*place, key)).items()}
 
 
-@pytest.mark.parametrize("name", ["job", "undated"])
-def test_a_jobs_state_opens_whole_and_learns_on(name, tmp_path):
-    state = shutil.copy(KEPT / f"{name}.state", tmp_path / "state")
+@pytest.mark.parametrize(("version", "name"), [(2, "job"), (2, "undated"), (4, "job")])
+def test_a_jobs_state_opens_whole_and_learns_on(version, name, tmp_path):
+    """The file of version 4 is that of version 2, as the release of version 4 saved it again."""
+    state = shutil.copy(KEPT.with_name(f"models-v{version}") / f"{name}.state", tmp_path / "state")
     found, released = job_sequel(state), RELEASED[name]
     before, now = leaves(released["report"]), leaves(found["report"])
     assert {at: now.pop(at) for at in before} == pytest.approx(before, abs=1e-10)

@@ -35,6 +35,8 @@ every_file = pytest.mark.parametrize(
 RECORDED_ROUNDING = 1e-4
 # By this share, forecasts may move, since the experts are no longer those that made the record.
 DRIFTS = {("models-v2", "ahead"): 0.04, ("models-v2", "trees"): 0.06, ("models-v3", "ahead"): 0.06}
+# These go on to tune the network, which rounding sends another way on another processor.
+DRIFTS |= {("models-v4", "ahead"): 0.06, ("models-v4", "tuned"): 0.06}
 # None of these models' experts is left, so their numbers may move by this share of their range.
 NEW_EXPERTS = {("models-v3", "forecaster"): 0.25, ("models-v3", "planner"): 0.25}
 
