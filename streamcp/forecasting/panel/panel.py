@@ -485,7 +485,9 @@ class Panel:
         memory.names = list(dict.fromkeys([*memory.names, *rows.features.names]))
         is_backfill = self._is_backfill(rows)
         codes = memory.register(rows)
-        if (codes[1:] < codes[:-1]).any():
+        # A copy of a first history's millions of rows would raise the peak of memory.
+        does_order_matter = rows.features.keys.size or len(self.forecasts) or self.mixer.outside
+        if does_order_matter and (codes[1:] < codes[:-1]).any():
             rows = rows[codes.argsort(kind="stable")]
         del codes
         judged = self._judge_steps(rows)
@@ -501,6 +503,7 @@ class Panel:
                 was_forecast = np.zeros(len(rows), np.bool_)
                 was_forecast[judged.positions] = True
                 rehearse(self.mixer, memory, rows, places, was_forecast, self._random)
+            del codes, places
             self.mixer.stack.tune(memory)
         return (
             replace(judged, positions=rows.sources[judged.positions]) if judged.issued else judged

@@ -13,7 +13,7 @@ N_FOLDS, N_BLOCKS = 4, 8
 # Some of the slow level stays, or a slow feature could have any effect that its ripples suggest.
 TAKEN = 0.8
 # So does a little of a term's season, or one that comes round with it could have any effect.
-SEASON_TAKEN = 0.98
+SEASON_TAKEN = 0.993
 MIN_CYCLES = 1.9
 MAX_PADDING = 6  # A series that is so many times as long as the others counts only with its end.
 MEMORY = 3 * YEAR
