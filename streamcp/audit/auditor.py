@@ -288,15 +288,15 @@ class Auditor(Guarded):
         start = 0
         block = list[Floats]()
         for stop, size in enumerate(sizes.tolist()):
-            own = list(islice(rows, size))
-            has_grown = sum(map(encoder.learn, own))
+            part = list(islice(rows, size))
+            has_grown = sum(map(encoder.learn, part))
             if block and (has_grown or len(block) >= ROUNDS_A_CALL):
                 yield sizes[start:stop], np.array(block)
                 start = stop
                 block = []
             if has_grown:
                 self._widen()
-            block += map(encoder.encode, own)
+            block += map(encoder.encode, part)
         if block:
             yield sizes[start:], np.array(block)
 

@@ -136,7 +136,7 @@ def _bet(
     ticket = _ticket(entry, terms)
     usual_error = _usual_error(now, ticket, terms)
     risk = risk_for(len(books.sizes) - 1)
-    own = books.log_capitals[game]
+    log_capitals = books.log_capitals[game]
     richest_pair = -math.inf
     for s in playing:
         seat = seats[s]
@@ -146,9 +146,9 @@ def _bet(
             add_bet(bets[s], stake * error(ticket, stake), exposure(ticket, stake))
             if seat["signal"] == MIX:
                 values[MIX] = edge
-            elif seat["signal"] == PAIRS and own[s] > richest_pair:
+            elif seat["signal"] == PAIRS and log_capitals[s] > richest_pair:
                 values[PAIRS] = edge
-                richest_pair = own[s]
+                richest_pair = log_capitals[s]
 
 
 @inlined
@@ -177,22 +177,22 @@ def _count_round(now: np.void, n_labels: float, errors: float) -> None:
 def _settle(books: Books, seats: np.ndarray, game: int, bets: np.ndarray) -> None:
     """Pay the Sceptics. For one who has never been richer, keep the rows that made it so."""
     now = books.progress.view(PROGRESS)[0]
-    own = books.log_capitals[game]
+    log_capitals = books.log_capitals[game]
     dependence = books.dependence.view(DEPENDENCE)
     risk = risk_for(len(books.sizes) - 1)
     for s, seat in enumerate(seats):
         if bets[s]["n"]:
-            share = in_play(seat, own[s], now["n_rows"])
-            own[s] += math.log1p(share * round_gain(bets[s], dependence[s], risk))
-            books.log_peaks[game, s] = max(books.log_peaks[game, s], own[s])
+            share = in_play(seat, log_capitals[s], now["n_rows"])
+            log_capitals[s] += math.log1p(share * round_gain(bets[s], dependence[s], risk))
+            books.log_peaks[game, s] = max(books.log_peaks[game, s], log_capitals[s])
             signal = seat["signal"]
-            fortune = seat["log_share"] + own[s]
+            fortune = seat["log_share"] + log_capitals[s]
             if fortune > books.fortunes[signal]:
                 books.fortunes[signal] = fortune
                 for k in range(books.tallies.shape[1]):
                     books.winnings[signal, k] = books.tallies[signal, k]
     if now["n_known"]:
-        now["log_capital"] = average_with(books.games, game, pooled(seats, own))
+        now["log_capital"] = average_with(books.games, game, pooled(seats, log_capitals))
         now["log_peak"] = max(now["log_peak"], now["log_capital"])
 
 

@@ -61,7 +61,9 @@ def ranking(
 def standings(rankings: Iterable[list[Ranked]]) -> tuple[ScepticStanding, ...]:
     """The best of each name and feature, over all claims."""
     best: dict[tuple[str, Hashable], ScepticStanding] = {}
-    for ranked in sorted((each for own in rankings for each in own), key=lambda r: -r.log_peak):
+    for ranked in sorted(
+        (each for ranking in rankings for each in ranking), key=lambda r: -r.log_peak
+    ):
         best.setdefault(ranked.standing[:2], ranked.standing)
     return tuple(best.values())
 

@@ -45,8 +45,8 @@ class NearestNeighbours:
         rows = []
         for label in labels:
             alike = self._classes == self._codes.get(label, -1)
-            own = _ratio(self._nearest(distances[alike]), self._nearest(distances[~alike]))
-            rows.append(np.append(np.where(alike, if_alike, if_unlike), own))
+            new_score = _ratio(self._nearest(distances[alike]), self._nearest(distances[~alike]))
+            rows.append(np.append(np.where(alike, if_alike, if_unlike), new_score))
         return np.array(rows)
 
     def _distances(self, x: Floats) -> Floats:

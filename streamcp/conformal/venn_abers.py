@@ -66,10 +66,10 @@ class VennAbers:
         scores = np.append(self._scores[: len(self)], _checked(score))
         _, groups, counts = np.unique(scores, return_inverse=True, return_counts=True)
         n_yes = np.bincount(groups[:-1][self._labels[: len(self)]], minlength=len(counts))
-        own, fitted = groups[-1], []
+        new_group, fitted = groups[-1], []
         for label in (0, 1):
-            n_yes[own] += label
-            fitted.append(float(isotonic_regression(n_yes / counts, weights=counts).x[own]))
+            n_yes[new_group] += label
+            fitted.append(float(isotonic_regression(n_yes / counts, weights=counts).x[new_group]))
         return ProbabilityPair(*fitted)
 
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from streamcp._fields import Cached, Fields, Written
-from streamcp._numerics.arrays import Floats, Integers
+from streamcp._numerics.arrays import Floats
 from streamcp._text import warn_caller
 from streamcp.data.features import objects
 from streamcp.data.roles import Roles
@@ -21,8 +21,8 @@ from streamcp.data.table import Table
 from streamcp.data.times import DAY, WEEK
 from streamcp.forecasting.experts.effects.regression import Effects
 from streamcp.forecasting.experts.naming import outside_experts
-from streamcp.forecasting.experts.network.expert import Network
-from streamcp.forecasting.panel import joining, repairs, teaching
+from streamcp.forecasting.panel import repairs
+from streamcp.forecasting.panel.backfill import fit_network_anew, is_backfill
 from streamcp.forecasting.panel.calendar.axis import Axis
 from streamcp.forecasting.panel.calendar.placing import placed
 from streamcp.forecasting.panel.calendar.steps import compared
@@ -30,24 +30,23 @@ from streamcp.forecasting.panel.calendar.transactions import HOW_TO_ADD, Transac
 from streamcp.forecasting.panel.forecasts import Forecasts
 from streamcp.forecasting.panel.gate.columns import require
 from streamcp.forecasting.panel.histories import Histories
-from streamcp.forecasting.panel.issued import RECORD, Issued
+from streamcp.forecasting.panel.issued import Issued
+from streamcp.forecasting.panel.issuing import issue
 from streamcp.forecasting.panel.judged import Judged
 from streamcp.forecasting.panel.memory import Memory
 from streamcp.forecasting.panel.mixer import Mixer
-from streamcp.forecasting.panel.queries import queries_for
-from streamcp.forecasting.panel.rehearsal import BLOCK, rehearse
+from streamcp.forecasting.panel.rehearsal import rehearse
 from streamcp.forecasting.panel.rollback import undone_on_failure, uninterrupted
+from streamcp.forecasting.panel.row_labels import learn_rows
 from streamcp.forecasting.panel.scores.keeper import ScoreKeeper
 from streamcp.forecasting.panel.settings import PanelSettings
-from streamcp.forecasting.panel.totals.ranks import Ranks, ranks_in
+from streamcp.forecasting.panel.step_labels import judge_steps
+from streamcp.forecasting.panel.totals.ranks import Ranks
 from streamcp.uncertainty.accounts import Accounts
-from streamcp.uncertainty.knots import KnotPredictions
 
 # Raise it when a change of the experts changes their fields. Older ones are then learned again.
 EXPERTS_VERSION = 1
 MAX_ISSUED = 5_000_000  # At once.
-N_NEEDED = 100  # An expert that costs much forecasts only so many of a history's last series-days.
-OLDER_SHARE = 0.1  # A table that adds this share to the history's past has the network fitted anew.
 COPIED_SHARE = 0.02  # A call that brings this share of the model's size works on a copy of it.
 
 
@@ -137,7 +136,8 @@ class Panel:
         """The first half of `forecast`, which changes nothing. `open` is the second."""
         self.check_size(len(table))
         self.mixer.prepare()
-        return self._issue(self.memory.admit(table, is_future=True), starts, is_issued=is_issued)
+        rows = self.memory.admit(table, is_future=True)
+        return issue(self.mixer, self.memory, rows, starts, is_issued=is_issued)
 
     def open(self, issued: Issued, rows: Table) -> None:
         """Let forecasts wait for their labels. They replace any of their names or their origins."""
@@ -163,7 +163,9 @@ class Panel:
             if self.settings.is_on_steps:
                 judged = self._learn_steps(table, revise, adds)
             else:
-                judged = self._learn_rows(table, revise)
+                judged = learn_rows(
+                    self.mixer, self.memory, self.keeper, self.settings, table, revise
+                )
             if self.forecasts.scorebook.is_due:
                 self.record()
         return judged
@@ -274,19 +276,15 @@ class Panel:
             panel.seat(None)
         if panel.mixer.stack.network.is_stale:
             panel.memory.widen(panel.memory.encoder.columns)
-            panel._fit_network_anew()
+            fit_network_anew(panel.mixer, panel.memory, panel.settings)
         return panel
 
     def _learned_again(self, fields: Fields) -> Written:
         """The experts' fields, from a new panel that learns what this one's file has observed."""
         fresh = Panel(replace(self.settings, experts=[], forecasts=None, has_regressor=False))
         saved = Fields(fields.get("memory", dict))
-        for name in (
-            "axis",
-            "encoder",
-            "kept",
-            "profiles",
-        ):  # So that each feature keeps its place.
+        # With these, each feature keeps its place.
+        for name in ("axis", "encoder", "kept", "profiles"):
             setattr(fresh.memory, name, saved[name])
         fresh.transactions = None
         if self.transactions is None:
@@ -302,129 +300,6 @@ class Panel:
         self.keeper.forget_lessons()
         learned = {"stack": fresh.mixer.stack, "effects": fresh.memory.effects}
         return self.mixer.written()[1] | learned | {"histories": fresh.memory.histories}
-
-    def _issue(
-        self, rows: Table, starts: Floats | None = None, *, is_issued: bool, is_needed: bool = True
-    ) -> Issued:
-        """It changes nothing."""
-        memory = self.memory
-        parts = []
-        for part in _whole_series(rows) if self.settings.is_on_steps else [slice(None)]:
-            block = rows if part == slice(None) else rows[part]
-            origins = None
-            if starts is not None:
-                lasts = memory.histories.lasts(memory.codes(block))
-                origins = np.where(np.isnan(lasts), starts[part], lasts)
-            queries = queries_for(block, memory, origins)
-            queries.is_issued = is_issued
-            queries.is_needed = is_needed
-            if queries.numbers.size:
-                memory.kept.warn_of_far(queries.numbers, memory.roles.forecasts)
-            parts.append(issued := self.mixer.issue(queries))
-            if not self.settings.is_on_steps:
-                issued.rows = rows.unnamed()
-                issued.records["is_counted"] = ~(
-                    memory.histories.lasts(queries.codes) > queries.times
-                )
-        joined = Issued.joined(parts)
-        if len(parts) > 1:
-            joined.predictions = KnotPredictions.joined([part.predictions for part in parts])
-        return joined
-
-    def _learn_rows(self, table: Table, revise: bool) -> Judged:
-        """A row that has no open forecast is first forecast on the spot."""
-        memory = self.memory
-        forecasts = self.forecasts
-        positions = np.flatnonzero(~np.isnan(table.labels))
-        n_skipped = len(table) - len(positions)
-        if revise and len(positions):
-            self.record()
-            positions = positions[~repairs.revise_rows(table[positions], memory, forecasts)]
-        if not len(positions):
-            forecasts.n_skipped += n_skipped
-            return Judged.none()
-        labelled = table if len(positions) == len(table) else table[positions]
-        rows, names = joining.by_name(labelled, forecasts, memory)
-        was_open = np.array([name is not None for name in names], np.bool_)
-        is_far = memory.gate.is_far(rows)
-        if memory.axis.is_dated is None and rows.is_timed:
-            memory.axis.is_dated = rows.is_dated
-        is_idle = is_far.copy()
-        if rows.is_timed and not was_open.all():
-            is_idle[~was_open] |= memory.has_observed(rows[~was_open])
-        is_backfill = len(rows) > 1 and self._is_backfill(rows.where(~is_idle))
-
-        parts = self._days(rows, names)
-        n_needed = math.ceil(N_NEEDED / len(np.unique(rows.codes))) if len(parts) > 1 else 1
-        results = []
-        for k, part in enumerate(parts):
-            day = rows if len(parts) == 1 and part.size == 1 else rows[part]
-            day_names = [names[i] for i in part.tolist()]
-            results.append(
-                self._learn_day(day, day_names, is_idle[part], k >= len(parts) - n_needed)
-            )
-        memory.gate.believe(rows, is_far)
-        forecasts.n_skipped += n_skipped
-        if is_backfill:
-            self._fit_network_anew()
-        order = np.concatenate(parts)
-        issued = Issued.joined([issued for issued, _ in results])
-        rang = np.concatenate([rang for _, rang in results])
-        return Judged(
-            issued, positions[order], was_open[order], rang, {"set aside": positions[is_far]}
-        )
-
-    def _days(self, rows: Table, names: list[Hashable]) -> list[Integers]:
-        """The positions of the labels that are to be learned together, in the order of their days.
-
-        Rows that were never forecast, or only before their series had a label, are taken a day at
-        a time. Each day is then forecast from the days before, and teaches the errors of a day
-        ahead. Without a time, every row follows the one before it.
-        """
-        if len(rows) == 1 or not rows.is_timed:
-            return list(np.arange(len(rows))[:, np.newaxis])
-        days = self.memory.axis.home_times(rows) // DAY
-        order = days.argsort(kind="stable")
-        if None not in names and not self.forecasts.find(names).columns["lesson"]["is_new"].any():
-            return [order]
-        return np.split(order, np.flatnonzero(np.diff(days[order])) + 1)
-
-    def _learn_day(
-        self, rows: Table, names: list[Hashable], is_idle: np.ndarray, is_needed: bool
-    ) -> tuple[Issued, np.ndarray]:
-        """Returns the rows' forecasts, and whether an alarm rang at each."""
-        memory = self.memory
-        mixer = self.mixer
-        forecasts = self.forecasts
-        was_open = np.array([name is not None for name in names], np.bool_)
-        names = [name for name in names if name is not None]
-        issued = forecasts.find(names)
-        if not was_open.all():
-            new = rows.where(~was_open)
-            made = self._issue(new, is_issued=False, is_needed=is_needed)
-            made.records["code"] = forecasts.codes(new, registers=True)
-            order = np.append(np.flatnonzero(was_open), np.flatnonzero(~was_open)).argsort()
-            issued = Issued.joined([issued, made])[order] if names else made
-        is_counted = issued.records["is_counted"] & ~is_idle
-        is_used = is_counted
-        if not is_counted.all():  # Such a label teaches, if it is new.
-            issued = Issued(issued.records.copy(), issued.rows, issued.columns)
-            issued.records["is_counted"] = is_counted
-            is_used = is_counted | ~(is_idle | memory.has_observed(rows))
-        is_taught = is_used if rows.weights is None else is_used & (rows.weights > 0)
-        if is_used.any():
-            teaching.teach_outside(mixer, memory, issued.where(is_used), rows.where(is_used))
-
-        forecasts.drop(names)
-        forecasts.n_closed += int((was_open | ~is_idle).sum())
-        forecasts.n_unmatched += int((~was_open & ~is_idle).sum())
-        if is_counted.any():
-            mixer.judge(issued.where(is_counted), rows.where(is_counted), memory.roles)
-        rang = self.keeper.settle(issued, rows, memory, mixer, is_kept=was_open | ~is_idle)
-        if is_taught.any():
-            memory.note_clocks(rows)
-            teaching.teach(mixer, memory, issued.where(is_taught), rows.where(is_taught))
-        return issued.for_scores(), rang
 
     def _learn_steps(self, table: Table, revise: bool, adds: bool) -> Judged:
         """Rows that have been learned are passed over, so the whole grown table may come again."""
@@ -483,20 +358,20 @@ class Panel:
         memory = self.memory
         network = self.mixer.stack.network
         memory.names = list(dict.fromkeys([*memory.names, *rows.features.names]))
-        is_backfill = self._is_backfill(rows)
+        adds_to_past = is_backfill(memory, rows)
         codes = memory.register(rows)
         # A copy of a first history's millions of rows would raise the peak of memory.
         does_order_matter = rows.features.keys.size or len(self.forecasts) or self.mixer.outside
         if does_order_matter and (codes[1:] < codes[:-1]).any():
             rows = rows[codes.argsort(kind="stable")]
         del codes
-        judged = self._judge_steps(rows)
+        judged = judge_steps(self.mixer, memory, self.keeper, self.ranks, rows, self._random)
         memory.note(rows)
         codes, places = memory.observe(rows)
         if memory.axis.step is not None:
             self.keeper.expire(memory, network.reach)
-            if is_backfill:
-                self._fit_network_anew()
+            if adds_to_past:
+                fit_network_anew(self.mixer, memory, self.settings)
             else:
                 network.note(memory, codes[places >= 0])
             if self.mixer.outside:
@@ -508,59 +383,3 @@ class Panel:
         return (
             replace(judged, positions=rows.sources[judged.positions]) if judged.issued else judged
         )
-
-    def _judge_steps(self, rows: Table) -> Judged:
-        """Judge every forecast of these rows, from whichever origin it was made."""
-        memory = self.memory
-        mixer = self.mixer
-        forecasts = self.forecasts
-        latest = None
-        for issued, which in joining.by_address(rows, memory.axis.times_of(rows), forecasts):
-            answered = rows[which]
-            found = issued.records
-            quantiles, stretches = mixer.judge(issued, answered, memory.roles)
-            mixer.weigh_issued(issued, answered.labels, np.ones(len(which)))
-            ranks = ranks_in(quantiles, stretches, self._random)
-            origins = memory.axis.positions(found["origin"])
-            horizons = np.rint(found["horizon"]).astype(np.int64)
-            self.ranks.add(memory.codes(answered), origins, horizons, ranks, len(memory.histories))
-            forecasts.n_closed += len(which)
-            forecasts.scorebook.enter(issued, answered.labels, answered.times, None, tally=True)
-            if forecasts.scorebook.is_overdue:
-                self.record()
-            latest = np.zeros(len(rows), RECORD) if latest is None else latest
-            latest.put(which, found)  # A later forecast of a row takes the place of an earlier one.
-        if latest is None:
-            return Judged.none()
-        positions = np.flatnonzero(latest["is_counted"])
-        issued = Issued(latest.take(positions))
-        rang = self.keeper.settle(issued, rows[positions], memory, mixer)
-        return Judged(issued, positions, np.ones(len(positions), np.bool_), rang)
-
-    def _is_backfill(self, rows: Table) -> bool:
-        """Whether these new rows add much to the past, as an older year does after a newer one."""
-        memory = self.memory
-        if len(rows) < 2 or not len(memory.histories):
-            return False
-        lasts = memory.histories.lasts(memory.histories.codes(objects(rows.keys)))
-        n_older = (memory.axis.times_of(rows) < lasts[rows.codes]).sum()
-        return bool(n_older > OLDER_SHARE * memory.histories.lengths.sum())
-
-    def _fit_network_anew(self) -> None:
-        """With the effects, from the whole history, as if that had come at once."""
-        old = self.mixer.stack.network
-        self.mixer.stack.network = network = Network(self.settings.seed)
-        network.seasons.given = self.settings.seasons
-        network.reach = old.reach
-        self.memory.fit_effects()
-        network.note(self.memory, np.zeros(0, np.int64))
-        self.mixer.stack.tune(self.memory)
-
-
-def _whole_series(rows: Table) -> list[slice]:
-    """Blocks of about BLOCK rows. A row sees the features before it, so no series is cut in two."""
-    if len(rows) <= BLOCK:
-        return [slice(None)]
-    firsts = np.flatnonzero(rows.is_first)
-    starts = firsts[np.unique(firsts // BLOCK, return_index=True)[1]].tolist()
-    return list(map(slice, starts, [*starts[1:], len(rows)]))

@@ -94,10 +94,12 @@ class PanelInput(NamedTuple):
 
     def for_model(self, rows: pa.Table) -> pa.Table:
         """By series and time. The other columns settle ties, so Spark's order never counts."""
-        own = rows.select([field.name for field in (*self.series, self.time, *self.others)])
-        numbered = own.rename_columns([f"_{n}" for n in range(own.num_columns)]).combine_chunks()
+        selected = rows.select([field.name for field in (*self.series, self.time, *self.others)])
+        numbered = selected.rename_columns(
+            [f"_{n}" for n in range(selected.num_columns)]
+        ).combine_chunks()
         ordered = numbered.sort_by([(name, "ascending") for name in numbered.column_names])
-        return ordered.rename_columns(own.column_names)
+        return ordered.rename_columns(selected.column_names)
 
 
 def check_future(history: PanelInput, future: PanelInput) -> None:

@@ -55,9 +55,9 @@ class AuditCourse:
             return
         self.n_rows += len(block)
         forecasts, rivals, labels, features, moments, *_ = map(list, zip(*block, strict=True))
-        times, own = None if moments[0] is None else moments, np.array(forecasts)
+        times, audited = None if moments[0] is None else moments, np.array(forecasts)
         verdict = self.auditor.update_many(
-            own, labels, features if any(features) else None, times=times
+            audited, labels, features if any(features) else None, times=times
         )
         self.verdict, self.capital = (
             verdict,
@@ -74,7 +74,7 @@ class AuditCourse:
                 self.failed_on = self.clock.named(numbers[failed_at - self.auditor.n_rounds - 1])
         if self.comparator:
             # An infinite end has an infinite loss, so its row cannot be compared.
-            first, second = (np.where(np.isinf(each), np.nan, each) for each in (own, rivals))
+            first, second = (np.where(np.isinf(each), np.nan, each) for each in (audited, rivals))
             result = self.comparator.update_many(first, second, labels, times=times)
             series = result.lower, result.mean, result.upper
             self.interval = list(map(_extended, self.interval, series))

@@ -68,11 +68,13 @@ def _calibration(axes: Axes, hearing: Hearing) -> None:
         return
     axes.axhline(0, color="grey", linestyle="--", label="Honest")
     for kind, marker in (("quantile", "o"), ("interval", "s")):
-        own = [j for j in np.argsort(promised) if claims[j].kind == kind]
+        of_kind = [j for j in np.argsort(promised) if claims[j].kind == kind]
         label = f"{'Below a quantile' if kind == 'quantile' else 'In the interval'}, ±2 errors"
-        if own:
-            gaps = (observed - promised)[own]
-            axes.errorbar(promised[own], gaps, margins[own], marker=marker, label=label, **style)
+        if of_kind:
+            gaps = (observed - promised)[of_kind]
+            axes.errorbar(
+                promised[of_kind], gaps, margins[of_kind], marker=marker, label=label, **style
+            )
     axes.set(xlabel="Level", ylabel="Share of labels, less the level")
 
 

@@ -171,7 +171,7 @@ def hear(
                 "and give the greatest --lag"
             )
         terms = tuple(columns.bounds), interval, loss, level_of_each(level, len(lags))
-        courses = {h: _course(roles, h, own + lag, *terms) for h, own in lags.items()}
+        courses = {h: _course(roles, h, its_lag + lag, *terms) for h, its_lag in lags.items()}
         _play(rounds, horizons, courses)
 
     hearing = Hearing(roles, list(courses.values()), level, [*assumptions, *filter(None, [doubt])])
@@ -243,7 +243,7 @@ def _play(
         by_horizon = defaultdict(list)
         for row in rows:
             by_horizon[horizons.get(row.lead) if row.lead else None].append(row)
-        for horizon, own in by_horizon.items():
-            courses[horizon].add(own)
+        for horizon, its_rows in by_horizon.items():
+            courses[horizon].add(its_rows)
     for course in courses.values():
         course.catch_up()

@@ -46,10 +46,10 @@ def side_by_side(rows: Iterable[AuditedRow], levels: Sequence[float]) -> list[Au
         if (forecast := (key, n_seen[key, row.level])) not in whole:
             blank = [math.nan] * len(levels)
             whole[forecast] = row._replace(forecasts=blank, rivals=blank * len(row.rivals))
-        own = whole[forecast]
+        joined = whole[forecast]
         j = places[row.level or 0]
-        own.forecasts[j : j + 1] = row.forecasts
-        own.rivals[j : j + len(row.rivals)] = row.rivals
+        joined.forecasts[j : j + 1] = row.forecasts
+        joined.rivals[j : j + len(row.rivals)] = row.rivals
     return list(whole.values())
 
 

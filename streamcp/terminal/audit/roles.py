@@ -124,55 +124,57 @@ def choose_roles(
     label = table.target
     dropped = table.all_called(split_names(options.drop, table.names))
     kept = [name for name in table.names if name not in dropped]
-    own = find(claims.forecast)
+    audited = find(claims.forecast)
     rivals = find(claims.against)
     levels = tuple(as_level(text, "--quantile") for text in split_lists(claims.quantile))
-    level_column = _level_column(table, kept, own, claims)
+    level_column = _level_column(table, kept, audited, claims)
     timing = _timing(table, first, kept, when, is_long=level_column is not None)
     has_interval = claims.interval is not None
     if level_column:
-        own = own or [_required(named(kept, _VALUES))]
-    elif not own and (levels or has_interval):
-        own = _usual_columns(table, levels, has_interval)
-    elif not own:
-        own, levels, has_interval = _all_claims(table, kept, options, timing, bool(rivals))
+        audited = audited or [_required(named(kept, _VALUES))]
+    elif not audited and (levels or has_interval):
+        audited = _usual_columns(table, levels, has_interval)
+    elif not audited:
+        audited, levels, has_interval = _all_claims(table, kept, options, timing, bool(rivals))
     elif not (levels or has_interval):
-        levels = _levels_by_name(own)
+        levels = _levels_by_name(audited)
     n_columns = 1 if level_column else len(levels) + 2 * has_interval or 1
-    for option, names in (("--forecast", own), ("--against", rivals or own)):
+    for option, names in (("--forecast", audited), ("--against", rivals or audited)):
         if len(names) != n_columns:
             raise ValueError(
                 f"{option} needs {n_columns} here, not {len(names)}: a column for a mean or for "
                 "each --quantile, and two for an --interval"
             )
-    if label in (*own, *rivals) or own == rivals:
+    if label in (*audited, *rivals) or audited == rivals:
         raise ValueError("--target, --forecast and --against need different columns")
-    for name, level in zip(own, levels or [None], strict=False):
+    for name, level in zip(audited, levels or [None], strict=False):
         if not (level_column or has_interval) and level_named(name) not in (None, level):
             warn(f"{name!r} looks like a quantile: if it is one, give --quantile {name[1:]}")
 
     leaks = {label, *(FROM_THE_LABEL if is_from_job(table) else ())}
     placing = *timing.time, timing.origin, timing.horizon, level_column
-    usable = [name for name in kept if name not in (*leaks, *own, *placing, "confidence_level")]
+    usable = [name for name in kept if name not in (*leaks, *audited, *placing, "confidence_level")]
     # In a long table, a rival's quantile belongs to one level and not to the whole forecast.
     usable = [name for name in usable if not (level_column and name in rivals)]
     chosen = usable if claims.all_features else options.feature_names(table)
-    for name in (*own, *rivals, *chosen, *filter(None, placing)):
+    for name in (*audited, *rivals, *chosen, *filter(None, placing)):
         if name in leaks:
             raise ValueError(f"{name!r} was not known before the label, so it cannot be used")
         if name in dropped:
             raise ValueError(f"the audit needs the column {name!r}, which --drop leaves out")
     unused = [name for name in usable if name not in chosen]
     return AuditedColumns(
-        label, own, rivals, chosen, unused, levels, has_interval, level_column, timing
+        label, audited, rivals, chosen, unused, levels, has_interval, level_column, timing
     )
 
 
 def _level_column(
-    table: TextTable, kept: list[str], own: list[str], claims: ClaimOptions
+    table: TextTable, kept: list[str], audited: list[str], claims: ClaimOptions
 ) -> str | None:
     if claims.quantile_column is None:
-        is_long = claims.interval is None and named(own or kept, _VALUES) and not is_from_job(table)
+        is_long = (
+            claims.interval is None and named(audited or kept, _VALUES) and not is_from_job(table)
+        )
         return named(kept, _LEVELS) if is_long else None
     if claims.interval is not None:
         raise ValueError("a table with a row for each quantile takes --quantile, not --interval")
@@ -204,13 +206,13 @@ def _all_claims(
     if point and not is_median and (has_bounds or has_rival or not is_ours):
         return [point], (), False
     quantiles = sorted((level, name) for name in kept if (level := level_named(name)))
-    own = [name for _, name in quantiles] + ["lower", "upper"] * is_ours
-    return own or [_required(None)], tuple(level for level, _ in quantiles), is_ours
+    audited = [name for _, name in quantiles] + ["lower", "upper"] * is_ours
+    return audited or [_required(None)], tuple(level for level, _ in quantiles), is_ours
 
 
-def _levels_by_name(own: list[str]) -> tuple[float, ...]:
-    levels = tuple(filter(None, map(level_named, own)))
-    return levels if len(levels) == len(own) > 1 else ()
+def _levels_by_name(audited: list[str]) -> tuple[float, ...]:
+    levels = tuple(filter(None, map(level_named, audited)))
+    return levels if len(levels) == len(audited) > 1 else ()
 
 
 def _timing(

@@ -107,9 +107,9 @@ def _horizons(hearing: Hearing) -> Table:
         cells = [horizon_name(course), f"{course.auditor.lag:,}", f"{verdict.n_labelled:,}"]
         cells.append(f"{joint_p_value([course.auditor.p_value] * n):.2g}")
         if has_coverage:
-            own = points[-1:] if roles.levels else points
-            n_rows = sum(point.n_rounds for point in own)
-            held = sum(point.n_rounds * point.observed for point in own)
+            interval_points = points[-1:] if roles.levels else points
+            n_rows = sum(point.n_rounds for point in interval_points)
+            held = sum(point.n_rounds * point.observed for point in interval_points)
             cells.append(f"{held / n_rows:.1%}" if n_rows else "")
         winner = [f"found by {finding.sceptic}" for finding in verdict.findings[:1]]
         cells.append(shape_text(verdict.shape) or "".join(winner))

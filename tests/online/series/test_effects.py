@@ -144,7 +144,7 @@ def test_a_series_forecast_does_not_depend_on_where_a_block_of_rows_ends(monkeyp
     model.learn_many(rows[rows["at"] < 60], "y")
     future = rows[rows["at"] >= 60].drop(columns="y")
     whole = model.what_if(future).forecast
-    monkeypatch.setattr("streamcp.forecasting.panel.panel.BLOCK", 7)
+    monkeypatch.setattr("streamcp.forecasting.panel.issuing.BLOCK", 7)
     assert model.what_if(future).forecast == pytest.approx(whole, rel=1e-6)
 
 

@@ -41,7 +41,9 @@ def upgrade_job(document: Written) -> None:
         sums = np.reshape([*book[name].values()], (-1, 2, 4, 2))
         book[name] = Tagged("tallies", {"keys": list(book[name]), "sums": sums})
     settled = book["settled"].fields
-    settled["rounds"] = {_SETTLED.get(name, name): own for name, own in settled["rounds"].items()}
+    settled["rounds"] = {
+        _SETTLED.get(name, name): column for name, column in settled["rounds"].items()
+    }
     settled["rounds"]["horizon"] = np.full(len(settled["rounds"]["time"]), np.nan)
 
     waiting, replay["now"] = replay["waiting"], 0.0

@@ -132,8 +132,8 @@ def _columns(
         np.full((n, max(map(len, cells))), None, object),
         np.full((n, max(map(len, cells))), np.nan),
     )
-    for i, own in enumerate(cells):
-        for j, (key, value) in enumerate(own.items()):
+    for i, row_cells in enumerate(cells):
+        for j, (key, value) in enumerate(row_cells.items()):
             keys[i, j], values[i, j] = key, value
     times = [math.nan if roles["time"] is None else staged["moment"] for staged in stages]
 
