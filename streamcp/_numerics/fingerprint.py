@@ -17,7 +17,8 @@ _CONSTANTS = (int, float, complex, str, bytes, slice, range, np.generic, np.dtyp
 
 def fingerprint(function: Callable[..., Any], settings: Settings) -> str:
     """`settings` tells how each function that may be compiled is, and so which ones to follow."""
-    digest, reached = hashlib.sha256(), [function]
+    digest = hashlib.sha256()
+    reached = [function]
     for caller in reached:  # The list grows as callees are found.
         cells = tuple(cell.cell_contents for cell in caller.__closure__ or ())
         parts = settings[caller], caller.__code__, caller.__defaults__, cells, *_globals(caller)
@@ -34,7 +35,8 @@ def fingerprint(function: Callable[..., Any], settings: Settings) -> str:
 
 def _globals(function: Callable[..., Any]) -> Iterator[tuple[str, object]]:
     """The globals that the function names, and what it names in modules of its own package."""
-    names, package = _names(function.__code__), function.__module__.partition(".")[0]
+    names = _names(function.__code__)
+    package = function.__module__.partition(".")[0]
     scopes = [function.__globals__]
     for scope in scopes:
         for name in filter(scope.__contains__, names):

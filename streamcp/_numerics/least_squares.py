@@ -20,7 +20,8 @@ def new_inverse(n_terms: int, ridge: float) -> Floats:
 
 def with_terms(inverse: Floats, n_terms: int, ridge: float) -> Floats:
     """The inverse with further terms at the end, taken to have been 0 so far."""
-    grown, new = padded(inverse, n_terms, n_terms), np.arange(len(inverse), n_terms)
+    grown = padded(inverse, n_terms, n_terms)
+    new = np.arange(len(inverse), n_terms)
     grown[new, new] = 1 / ridge
     return grown
 
@@ -35,12 +36,14 @@ def rls_update(inverse: Floats, features: Floats, noise: float, gain: Floats) ->
     indefinite, however many rounds are played. Rows go in pairs, since they are so short that
     starting a loop costs as much as running it; of an odd number, the first goes alone.
     """
-    n, variance = len(features), noise
+    n = len(features)
+    variance = noise
     if n % 2:
         gain[0], _, variance = _shrink(inverse, 0, features[0], variance)
     for j in range(n % 2, n, 2):
         k = j + 1
-        projection_j, projection_k = features[j], features[k] + inverse[k, j] * features[j]
+        projection_j = features[j]
+        projection_k = features[k] + inverse[k, j] * features[j]
         for i in range(j):
             projection_j += inverse[j, i] * features[i]
             projection_k += inverse[k, i] * features[i]
@@ -63,7 +66,8 @@ def forget(inverse: Floats, ridge: float, pace: float, n_terms: int) -> float:
     It never passes the prior's, so a term that stays 0 for a million rows is harmless as it wakes.
     `n_terms` sets the rate, and may count terms that the matrix leaves out.
     """
-    growth, prior = 1 + pace * min(MAX_FORGETTING, 2 * MAX_EXCESS_ERROR / n_terms), 1 / ridge
+    growth = 1 + pace * min(MAX_FORGETTING, 2 * MAX_EXCESS_ERROR / n_terms)
+    prior = 1 / ridge
     for j in range(len(inverse)):
         inverse[j, j] = min(inverse[j, j] * growth, prior)
     return growth

@@ -26,12 +26,15 @@ def count_below(ordered: Floats, score: float) -> int:
 
     It searches by quarters. Bisection would compile to branches, half of them guessed wrong.
     """
-    low, size = 0, len(ordered)
+    low = 0
+    size = len(ordered)
     while size >= 4:
-        quarter, n_below = size // 4, 0
+        quarter = size // 4
+        n_below = 0
         for k in range(1, 4):
             n_below += ordered[np.uint64(low + k * quarter - 1)] < score
-        low, size = low + n_below * quarter, size - 3 * quarter
+        low = low + n_below * quarter
+        size = size - 3 * quarter
     for i in range(low, low + size):
         low += ordered[np.uint64(i)] < score
     return low
@@ -43,7 +46,8 @@ def replace_score(ordered: Floats, old: float, new: float) -> None:
 
     A window that is not yet full ends in inf, which is then the score to drop.
     """
-    gap, place = min(count_below(ordered, old), len(ordered) - 1), count_below(ordered, new)
+    gap = min(count_below(ordered, old), len(ordered) - 1)
+    place = count_below(ordered, new)
     # Unsigned, so that the loops become memmoves.
     for i in range(gap, place - 1):
         ordered[np.uint64(i)] = ordered[np.uint64(i + 1)]
@@ -56,7 +60,8 @@ def replace_score(ordered: Floats, old: float, new: float) -> None:
 def sort_few(values: Floats) -> Floats:
     """Sort in place by insertion, which is quick on a few values that are nearly in order."""
     for i in range(1, len(values)):
-        value, j = values[i], i
+        value = values[i]
+        j = i
         while j > 0 and values[j - 1] > value:
             values[j] = values[j - 1]
             j -= 1

@@ -240,7 +240,9 @@ class Auditor(Guarded):
             forecasts = forecasts[rounds.order]
             labels = labels[rounds.order]
             cells = None if cells is None else (held[i] for i in rounds.order.tolist())
-        self._clock, parts, start = rounds.clock, [np.empty(0)], 0
+        self._clock = rounds.clock
+        parts = [np.empty(0)]
+        start = 0
         for sizes, objects in self._encoded(cells, rounds.sizes, len(labels)):
             block = slice(start, start := start + len(objects))
             moves = forecasts[block], labels[block], rounds.times[block], sizes, objects
@@ -288,15 +290,15 @@ class Auditor(Guarded):
         start = 0
         block = list[Floats]()
         for stop, size in enumerate(sizes.tolist()):
-            part = list(islice(rows, size))
-            has_grown = sum(map(encoder.learn, part))
+            some_rows = list(islice(rows, size))
+            has_grown = sum(map(encoder.learn, some_rows))
             if block and (has_grown or len(block) >= ROUNDS_A_CALL):
                 yield sizes[start:stop], np.array(block)
                 start = stop
                 block = []
             if has_grown:
                 self._widen()
-            block += map(encoder.encode, part)
+            block += map(encoder.encode, some_rows)
         if block:
             yield sizes[start:], np.array(block)
 

@@ -93,7 +93,8 @@ class Books(NamedTuple):
 def new_books(
     sceptics: Sequence[RosterEntry], n_features: int, lag: int, n_queued: int = 0
 ) -> Books:
-    n_signals, memories = FIRST_FEATURE + n_features, []
+    n_signals = FIRST_FEATURE + n_features
+    memories = []
     for sceptic in sceptics:
         n_terms = len(phi(sceptic.kernel).terms)
         memories += [np.zeros(n_terms), new_inverse(n_terms, sceptic.ridge)]

@@ -35,7 +35,8 @@ def calibration(
     claims: Sequence[Claim], all_books: Sequence[Books]
 ) -> tuple[tuple[CalibrationPoint, ...], tuple[float, ...]]:
     """The points, and the standard error of what each observed."""
-    points, errors = [], []
+    points = []
+    errors = []
     for claim, books in zip(claims, all_books, strict=True):
         noise = Noise.of(books)
         for rows in _even_groups(books) if len(claims) == 1 else [_all_rows(books)]:
@@ -76,6 +77,7 @@ def _even_groups(books: Books) -> list[np.void]:
 
 def _all_rows(books: Books) -> np.void:
     """Their forecast is the mean of the finite ones."""
-    rows, finite = books.whole, joined(books.bins(FORECAST))
+    rows = books.whole
+    finite = joined(books.bins(FORECAST))
     rows["forecast"] = finite["forecast"] / finite["n"] * rows["n"] if finite["n"] else math.nan
     return rows

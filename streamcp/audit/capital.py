@@ -43,7 +43,8 @@ def pooled(seats: np.ndarray, log_capitals: Floats) -> float:
     top = 0.0
     for s in range(len(seats)):
         top = max(top, log_capitals[s])
-    total, cash = 0.0, 1.0
+    total = 0.0
+    cash = 1.0
     for s in range(len(seats)):
         total += seats[s]["share"] * math.exp(log_capitals[s] - top)
         cash -= seats[s]["share"]

@@ -198,7 +198,8 @@ class Comparator(Guarded):
         return course, rounds
 
     def _warn_of_certainties(self, forecasts: Floats, labels: Floats) -> None:
-        (low, high), y = self._bounds, labels[:, np.newaxis]
+        (low, high) = self._bounds
+        y = labels[:, np.newaxis]
         least = LEAST_CHANCE * (high - low)
         if (
             ((forecasts - low < least) & (y > low)) | ((high - forecasts < least) & (y < high))

@@ -84,7 +84,8 @@ class Evidence(NamedTuple):
         seen: set[int] = set()
         rich = [each.sceptic for each in self.ranking if each.log_peak >= math.log(threshold)]
         for ranked in self.ranking:
-            name, signal = ranked.sceptic.name, ranked.sceptic.signal
+            name = ranked.sceptic.name
+            signal = ranked.sceptic.signal
             if not len(self.books.bins(signal)) or signal in seen or len(seen) == MAX_SCEPTICS:
                 continue
             # These Sceptics also profit from faults that the others describe more plainly, so they
@@ -112,7 +113,9 @@ class Evidence(NamedTuple):
         return self._finding(self.on_the_time, winning_ranges(self.books, ROUND)[0])
 
     def _finding(self, ranked: Ranked, found: OffRange) -> Finding:
-        signal, rows, claim = ranked.sceptic.signal, found.rows, self.claim
+        signal = ranked.sceptic.signal
+        rows = found.rows
+        claim = self.claim
         direction, promised, observed = _outcome(found, claim)
         features = self._features(ranked)
         ends: tuple[Any, Any] = float(rows["low"]), float(rows["high"])
@@ -122,7 +125,8 @@ class Evidence(NamedTuple):
             low, high = (cycles.phase_name(signal - FIRST_CYCLE, end) for end in ends)
             ends = low, high
         elif features and isinstance(category := features[0], Category):
-            features, ends = (category.feature,), (category.text, category.text)
+            features = (category.feature,)
+            ends = (category.text, category.text)
         is_all = rows["n"] == self.books.whole["n"]
         is_part = signal == SURPRISE or (not is_all and (found.is_past or signal == ROUND))
         return Finding(
@@ -136,7 +140,8 @@ class Evidence(NamedTuple):
         )
 
     def _features(self, ranked: Ranked) -> tuple[Hashable, ...]:
-        (sceptic, seat, standing, _), columns = ranked, self.columns
+        (sceptic, seat, standing, _) = ranked
+        columns = self.columns
         if sceptic.signal >= FIRST_FEATURE:
             return (columns[sceptic.signal - FIRST_FEATURE],)
         if sceptic.signal >= FIRST_CYCLE:
@@ -155,7 +160,8 @@ class Evidence(NamedTuple):
 
 def _outcome(found: OffRange, claim: Claim) -> tuple[Direction, float, float]:
     """The direction, what was promised and what was observed."""
-    rows, is_low = found.rows, found.paid_too_much
+    rows = found.rows
+    is_low = found.paid_too_much
     price, payout, above = (
         float(rows[name] / rows["n"]) for name in ("price", "paid" if is_low else "owed", "above")
     )

@@ -42,7 +42,8 @@ def horizons_and_lags(leads: Iterable[Lead]) -> tuple[dict[Lead, Hashable], dict
     horizons: dict[Lead, Hashable] = {}
     spans: defaultdict[Hashable, list[tuple[float, float]]] = defaultdict(list)
     for lead in leads:
-        place, origin = bisect_left(times, lead.time), lead.origin
+        place = bisect_left(times, lead.time)
+        origin = lead.origin
         if origin is None:
             last_known = place - math.ceil(float(lead.horizon or 0) + shift)
             origin = times[last_known] if last_known >= 0 else -math.inf

@@ -113,7 +113,8 @@ def read_column(values: Any, name: str, bounds: LabelRange, is_end: bool = False
         if column.dtype.kind == "f" and column.itemsize < 8:
             numbers = column.astype(str).astype(np.float64).clip(*bounds)
     else:
-        numbers, doubtful = np.empty(len(column)), np.arange(len(column))
+        numbers = np.empty(len(column))
+        doubtful = np.arange(len(column))
     for i in doubtful.tolist():
         try:
             numbers[i] = read_value(column[i], name, bounds, is_end)

@@ -29,11 +29,15 @@ def extremes(rule: Rule, firsts: Floats, seconds: Floats) -> tuple[float, float]
     The difference is linear in the label, or else linear between the forecasts and flat beyond
     them. So only the squared and the log loss need finite bounds.
     """
-    (_, low, high, _), least, most, n = rule, math.inf, -math.inf, len(firsts)
+    (_, low, high, _) = rule
+    least = math.inf
+    most = -math.inf
+    n = len(firsts)
     for k in range(2 * n):
         label = (low, high)[k] if n == 1 else firsts[k] if k < n else seconds[k - n]
         delta = difference(rule, firsts, seconds, label)
-        least, most = min(least, delta), max(most, delta)
+        least = min(least, delta)
+        most = max(most, delta)
     return least, most
 
 

@@ -26,10 +26,13 @@ class Noise(NamedTuple):
 
     @classmethod
     def of(cls, books: Books) -> "Noise":
-        now, whole = books.now, books.whole
-        n, squares = max(float(whole["n"]), 1.0), float(whole["squares"])
+        now = books.now
+        whole = books.whole
+        n = max(float(whole["n"]), 1.0)
+        squares = float(whole["squares"])
         unit = max(math.sqrt(squares / (whole["variance"] or 1.0)), 1e-300)
-        width, correlation = max(now["sum_mm"] / n, 1.0), 0.0
+        width = max(now["sum_mm"] / n, 1.0)
+        correlation = 0.0
         if width > 1:
             mean = now["sum_e"] / n
             between = now["sum_ee"] - 2 * mean * now["sum_me"] + mean**2 * now["sum_mm"]

@@ -35,7 +35,9 @@ def winning_ranges(books: Books, signal: int) -> list[OffRange]:
 
     Later rows are added as long as they bear it out. A fault that has ended is not averaged away.
     """
-    noise, now, then = Noise.of(books), books.bins(signal), books.winning_bins(signal)
+    noise = Noise.of(books)
+    now = books.bins(signal)
+    then = books.winning_bins(signal)
     found = []
     for side in (True, False):
         present = _furthest(now, signal, side, noise)
@@ -48,7 +50,8 @@ def winning_ranges(books: Books, signal: int) -> list[OffRange]:
 
 def excess_over_bias(books: Books, signal: int, found: OffRange) -> float:
     """How far the range's errors are from the mean error of its period, in standard errors."""
-    is_past, rows = found.is_past and signal != ROUND, found.rows
+    is_past = found.is_past and signal != ROUND
+    rows = found.rows
     whole = joined(books.winning_bins(signal)) if is_past else books.whole
     bias = (whole["paid"] - whole["price"]) / whole["n"]
     excess = rows["paid"] - rows["price"] - bias * rows["n"]
@@ -61,9 +64,12 @@ def _furthest(bins: np.ndarray, signal: int, paid_too_much: bool, noise: Noise) 
     starts, stops = np.triu_indices(n + 1, 1)
     if _is_cycle(signal):
         wraps = np.triu_indices(n, 1)
-        starts, stops = np.append(starts, wraps[1]), np.append(stops, n + wraps[0] + 1)
+        starts = np.append(starts, wraps[1])
+        stops = np.append(stops, n + wraps[0] + 1)
         is_part = (stops - starts < n) | (starts == 0)
-        bins, starts, stops = np.tile(bins, 2), starts[is_part], stops[is_part]
+        bins = np.tile(bins, 2)
+        starts = starts[is_part]
+        stops = stops[is_part]
 
     def sums(values: np.ndarray) -> np.ndarray:
         running = np.append(0.0, values.cumsum())
@@ -71,7 +77,8 @@ def _furthest(bins: np.ndarray, signal: int, paid_too_much: bool, noise: Noise) 
 
     excess = bins["paid"] - bins["price"] if paid_too_much else bins["price"] - bins["owed"]
     scores = sums(excess) / _spread(noise, signal, sums(bins["n"]), sums(bins["variance"]))
-    best, everything = int(scores.argmax()), n - 1
+    best = int(scores.argmax())
+    everything = n - 1
     chosen = everything if scores[everything] > _less_chance(scores[best]) else best
     return OffRange(joined(bins[starts[chosen] : stops[chosen]]), scores[best], paid_too_much)
 

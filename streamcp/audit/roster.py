@@ -73,7 +73,8 @@ class RosterEntry(NamedTuple):
 
 def _on_cycle(cycle: int, share: float) -> Iterator[RosterEntry]:
     """One Sceptic for a fault that swells and ebbs, and one for each phase alone."""
-    signal, length = FIRST_CYCLE + cycle, cycles.LENGTHS[cycle]
+    signal = FIRST_CYCLE + cycle
+    length = cycles.LENGTHS[cycle]
     yield RosterEntry("cycle", share / 2, signal, "curve")
     for phase in range(length):
         place = cycles.standardised(phase, length)
@@ -110,7 +111,8 @@ def roster(columns: Sequence[Hashable]) -> Iterator[RosterEntry]:
     """
     yield from STANDING
     for j, column in enumerate(columns):
-        share, signal = FEATURES_SHARE * (12 / (j + 12) - 12 / (j + 13)), FIRST_FEATURE + j
+        share = FEATURES_SHARE * (12 / (j + 12) - 12 / (j + 13))
+        signal = FIRST_FEATURE + j
         if isinstance(column, Category):
             yield RosterEntry("feature", share, signal, "line", ridge=8.0)
         else:
@@ -124,14 +126,18 @@ def roster(columns: Sequence[Hashable]) -> Iterator[RosterEntry]:
 
 def seats(sceptics: Sequence[RosterEntry]) -> np.ndarray:
     """The Sceptics as compiled code reads them."""
-    table, term, memory = np.zeros(len(sceptics), SEAT), 0, 0
+    table = np.zeros(len(sceptics), SEAT)
+    term = 0
+    memory = 0
     for s, sceptic in enumerate(sceptics):
-        n, kernel = len(phi(sceptic.kernel).terms), list(KERNELS).index(sceptic.kernel)
+        n = len(phi(sceptic.kernel).terms)
+        kernel = list(KERNELS).index(sceptic.kernel)
         x, y = sceptic.inputs or (sceptic.signal, FORECAST)
         places = kernel, sceptic.signal, x, y, term, n, memory
         shares = sceptic.share, math.log(sceptic.share)
         table[s] = *shares, sceptic.edge, sceptic.phase, sceptic.style, *places
-        term, memory = term + n, memory + n + n * n
+        term = term + n
+        memory = memory + n + n * n
     return table
 
 

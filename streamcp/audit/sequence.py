@@ -57,13 +57,17 @@ def extend(
     labels: Floats,
 ) -> Floats:
     """The lower end, the mean difference and the upper end after each round of so many rows."""
-    sums, n_games = state.view(SUMS)[0], len(queue)
+    sums = state.view(SUMS)[0]
+    n_games = len(queue)
     threshold = math.log(2 / significance * min(n_games, math.e))
     # Nothing bounds the number of rows that a time may have.
     widest = math.inf if is_timed else usual_range(rule)
-    course, stop = np.empty((3, len(sizes))), 0
+    course = np.empty((3, len(sizes)))
+    stop = 0
     for t in range(len(sizes)):
-        game, start, stop = int(sums["n_rounds"]) % n_games, stop, stop + sizes[t]
+        game = int(sums["n_rounds"]) % n_games
+        start = stop
+        stop = stop + sizes[t]
         sums["n_rounds"] += 1
         if not math.isnan(queue[game]):
             sums["n_known"] += 1
@@ -79,7 +83,11 @@ def _add(
     sums: np.void, rule: Rule, widest: float, firsts: Floats, seconds: Floats, labels: Floats
 ) -> float:
     """Bet on one round, and return the mean difference of its rows, or NaN if none is whole."""
-    n, delta, least, most, differ = 0, 0.0, 0.0, 0.0, False
+    n = 0
+    delta = 0.0
+    least = 0.0
+    most = 0.0
+    differ = False
     for i in range(len(labels)):
         gap = size = 0.0
         for k in range(firsts.shape[1]):
@@ -87,7 +95,9 @@ def _add(
             size += max(abs(firsts[i, k]), abs(seconds[i, k]))
         if not math.isnan(gap + labels[i]):
             low, high = extremes(rule, firsts[i], seconds[i])
-            n, least, most = n + 1, least + low, most + high
+            n = n + 1
+            least = least + low
+            most = most + high
             differ |= gap > NEGLIGIBLE * size
             delta += difference(rule, firsts[i], seconds[i], labels[i])
     if not n:
@@ -140,9 +150,11 @@ def _interval(sums: np.void, n_games: int, threshold: float) -> tuple[float, flo
     n = sums["n_labelled"]
     if not n:
         return -math.inf, math.nan, math.inf
-    lower, upper = sums["least"][0], -sums["least"][1]
+    lower = sums["least"][0]
+    upper = -sums["least"][1]
     if sums["unit"]:
-        unit, threshold = sums["unit"] * n_games, threshold + sums["n_guesses"] * math.log(2)
+        unit = sums["unit"] * n_games
+        threshold = threshold + sums["n_guesses"] * math.log(2)
         lower = max(lower, _least_sum(sums["earned"][0], unit, threshold))
         upper = min(upper, -_least_sum(sums["earned"][1], unit, threshold))
     return min(lower, sums["total"]) / n, sums["total"] / n, max(upper, sums["total"]) / n
@@ -164,7 +176,8 @@ def _least_sum(earned: Floats, unit: float, threshold: float) -> float:
             exponent = LOG_SHARES[k] - threshold + (earned[k] - least) / unit * STAKES[k]
             if exponent > -12:
                 part = math.exp(min(exponent, 0.0))
-                capital, slope = capital + part, slope + part * STAKES[k]
+                capital = capital + part
+                slope = slope + part * STAKES[k]
         if capital > 1:
             least += math.log(capital) * capital / slope * unit
     return least

@@ -37,7 +37,9 @@ def shape(evidence: Sequence[Evidence], biases: Sequence[Finding]) -> tuple[Dire
     if first is None or len(quantiles) < 2:
         return tuple(bias.direction for bias in biases if bias.interval is not None)
 
-    levels, shifts, errors = [], [], []
+    levels = []
+    shifts = []
+    errors = []
     for claim, books, *_ in quantiles:
         rows = _stretch(books, float(first.low), float(first.high))
         if n := rows["n"]:

@@ -34,7 +34,8 @@ def observe(
 ) -> None:
     """Write the row's signals. Of an interval, the forecast that is given is its width."""
     values[FORECAST] = forecast if math.isfinite(forecast) else math.nan
-    values[ROUND], values[SURPRISE] = now["n_rounds"], 0.0 if is_mean else math.nan
+    values[ROUND] = now["n_rounds"]
+    values[SURPRISE] = 0.0 if is_mean else math.nan
     values[LAST_ERROR], values[RECENT_ERRORS] = now["last_error"], now["recent_errors"]
     values[MIX] = values[PAIRS] = 0.0 if len(x) else math.nan
     for c, phase in enumerate(cycles.phases(time, is_dated)):

@@ -40,9 +40,12 @@ def ranking(
         np.logaddexp.reduce(logs) - math.log(len(books.sizes))
         for logs in (books.log_capitals, books.log_peaks)
     )
-    parts, best = peaks + seats["log_share"], dict[tuple[str, int], Ranked]()
+    parts = peaks + seats["log_share"]
+    best = dict[tuple[str, int], Ranked]()
     for s in np.argsort(-parts, kind="stable"):
-        name, signal, feature = sceptics[s].name, sceptics[s].signal, None
+        name = sceptics[s].name
+        signal = sceptics[s].signal
+        feature = None
         if (name, signal) in best or (
             MIX <= signal < FIRST_FEATURE and not books.bins(signal).size
         ):

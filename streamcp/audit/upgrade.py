@@ -32,9 +32,11 @@ def untimed_fields(n_rounds: float, log_capital: float = 0.0, log_peak: float = 
 
 def upgraded_books(fields: Fields, blank: Books) -> Written:
     """The old arrays, copied into the blank books. The Sceptics on cycles stay out."""
-    books, n_games = blank, len(blank.sizes)
+    books = blank
+    n_games = len(blank.sizes)
     seats = roster.seats(roster.STANDING)
-    n_seats, n_signals = len(seats) - _N_STANDING, roster.FIRST_FEATURE - _N_SIGNALS
+    n_seats = len(seats) - _N_STANDING
+    n_signals = roster.FIRST_FEATURE - _N_SIGNALS
     n_remembered = (seats["n_terms"] * (seats["n_terms"] + 1))[_N_STANDING:].sum()
     per_scaler = SCALER.itemsize // 8
 
@@ -52,7 +54,8 @@ def upgraded_books(fields: Fields, blank: Books) -> Written:
     fill("scalers", books.scalers, _N_SIGNALS * per_scaler, n_signals * per_scaler)
     books.queue[:, LOWER] = -math.inf
 
-    now, n_rounds = books.now, books.now["n_rounds"]
+    now = books.now
+    n_rounds = books.now["n_rounds"]
     now["n_rows"], now["n_dequeued"] = n_rounds, max(n_rounds - n_games + 1, 0)
     books.sizes[:] = np.arange(n_games) < n_rounds
 

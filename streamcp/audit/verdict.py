@@ -90,7 +90,8 @@ def describe(
         findings += [bias for bias in biases if bias is not found.get(winner.claim)]
 
     _, books, _, _, clock = max(evidence, key=lambda each: each.books.now["sum_m"])
-    whole, faults = books.whole, shape(evidence, biases)
+    whole = books.whole
+    faults = shape(evidence, biases)
     extent = Extent(int(whole["n"]), int(books.now["n_settled"]), len(books.sizes) - 1)
     if clock.is_timed and extent.n_rows:
         extent = extent._replace(span=(clock.named(whole["start"]), clock.named(whole["end"])))

@@ -62,9 +62,11 @@ def diagnosis(
             f"No evidence against the forecasts in {extent} ({p_text(p_value)}). "
             f"That does not prove them honest: {extent.caveat}."
         )
-    lines, last = [f"The forecasts fail the audit ({p_text(p_value)}, {extent})."], None
+    lines = [f"The forecasts fail the audit ({p_text(p_value)}, {extent})."]
+    last = None
     if has_several_claims and shape:
-        start, end = biases[0].start, biases[0].end
+        start = biases[0].start
+        end = biases[0].end
         when = "" if start is None or end is None else f" {_when(start, end, extent)}"
         lines += [f"They are {shape_text(shape)}{when}.", *_levels(biases)]
     for finding in findings:
@@ -97,7 +99,8 @@ def count(n: int, noun: str) -> str:
 
 def apart(first: float, second: float) -> tuple[str, str]:
     """Two numbers, with the digits that show how far apart they are."""
-    gap, size = abs(first - second), max(abs(first), abs(second))
+    gap = abs(first - second)
+    size = max(abs(first), abs(second))
     if not 0 < gap < math.inf:
         return f"{first:z.6g}", f"{second:z.6g}"
     digits = max(math.ceil(math.log10(size / gap)) + 2, 3, min(len(f"{size:.0f}"), 10))
@@ -168,7 +171,9 @@ def _when(start: float | str, end: float | str, extent: Extent) -> str:
 
 
 def _condition(finding: Finding, extent: Extent) -> str:
-    low, high, name = finding.low, finding.high, next(iter(finding.features), None)
+    low = finding.low
+    high = finding.high
+    name = next(iter(finding.features), None)
     if finding.sceptic in ("calendar", "cycle"):
         phases = _range(*(end if isinstance(end, str) else int(end) for end in (low, high)))
         if finding.sceptic == "calendar":
@@ -195,7 +200,8 @@ def _condition(finding: Finding, extent: Extent) -> str:
 
 
 def _what(finding: Finding) -> str:
-    observed, promised = f"{100 * finding.observed:.3g}%", f"{100 * finding.promised:.3g}%"
+    observed = f"{100 * finding.observed:.3g}%"
+    promised = f"{100 * finding.promised:.3g}%"
     side = "above" if finding.direction == "too low" else "below"
     if finding.quantile is not None:
         return (

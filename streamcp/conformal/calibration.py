@@ -69,7 +69,8 @@ class Calibration:
 
     def add(self, score: float) -> None:
         """Take in one more score, in O(m)."""
-        score, is_full = float(_checked(score)), len(self) == self._arrivals.maxlen
+        score = float(_checked(score))
+        is_full = len(self) == self._arrivals.maxlen
         # A new array each time, so that a shallow copy keeps the scores that it had.
         ordered = np.array(self._sorted) if is_full else np.append(self._sorted, math.inf)
         _replace_score(ordered, self._arrivals[0] if is_full else math.inf, score)

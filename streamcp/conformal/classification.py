@@ -42,13 +42,15 @@ class ProbabilityConformal:
         by_class: bool = False,
         capacity: int | None = None,
     ) -> None:
-        self.by_class, self.capacity = by_class, capacity
+        self.by_class = by_class
+        self.capacity = capacity
         self._declared = distinct_labels(classes)
         self._pooled = Calibration(capacity=capacity)
         self._calibrations: dict[Hashable, Calibration] = {}
         for label in self._declared:
             self.admit(label)
-        rows, labels = list(probabilities), list(labels)
+        rows = list(probabilities)
+        labels = list(labels)
         if len(rows) != len(labels):
             raise ValueError(
                 f"there are {len(rows)} rows of probabilities but {len(labels)} labels"
@@ -68,7 +70,8 @@ class ProbabilityConformal:
 
     def add(self, probabilities: Probabilities, label: Hashable) -> None:
         """Take in one more calibration example."""
-        label, by_class = checked_label(label), self._read(probabilities)
+        label = checked_label(label)
+        by_class = self._read(probabilities)
         if not isinstance(probabilities, Mapping) and not self._declared and label not in by_class:
             raise ValueError(f"no column is that of the class {label!r}: name them with `classes`")
         self.admit(label)

@@ -40,7 +40,8 @@ class InductiveConformal:
         score: str | Score = "stake",
         seed: int = 0,
     ) -> None:
-        self.snapshot, self.score = snapshot, score
+        self.snapshot = snapshot
+        self.score = score
         find_score(score)
         column = as_labels(labels).reshape(-1, 1)
         if len(np.asarray(objects)) != len(column):
@@ -55,7 +56,8 @@ class InductiveConformal:
 
         With a matrix of objects, `labels` may also have a row for each object.
         """
-        objects, candidates = as_objects(x), np.atleast_1d(as_labels(labels))
+        objects = as_objects(x)
+        candidates = np.atleast_1d(as_labels(labels))
         grid = np.broadcast_to(candidates, (len(objects), candidates.shape[-1]))
         scores = self._scores(objects, grid)
         return scores if np.ndim(x) == 2 else scores[0]
@@ -80,7 +82,8 @@ class InductiveConformal:
         self, x: ArrayLike, confidence_levels: Sequence[float]
     ) -> list[PredictionSet]:
         """The set at each of several levels. That of a higher level holds that of a lower one."""
-        score, betting = find_score(self.score), self.snapshot.betting(x)
+        score = find_score(self.score)
+        betting = self.snapshot.betting(x)
         thresholds = self.calibration.threshold(confidence_levels)
         return [score_set(score, betting, threshold) for threshold in thresholds]
 

@@ -66,12 +66,14 @@ def _merged(nearest: Floats, distances: Floats) -> Floats:
 
 
 def _ratio(same: Floats, other: Floats) -> Floats:
-    near, far = _mean(same), _mean(other)
+    near = _mean(same)
+    far = _mean(other)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(near == far, 1.0, near / far)
 
 
 def _mean(nearest: Floats) -> Floats:
     found = np.isfinite(nearest)
-    counts, totals = found.sum(axis=1), np.where(found, nearest, 0.0).sum(axis=1)
+    counts = found.sum(axis=1)
+    totals = np.where(found, nearest, 0.0).sum(axis=1)
     return np.where(counts, totals / np.maximum(counts, 1), np.inf)

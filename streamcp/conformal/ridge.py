@@ -26,7 +26,8 @@ class RidgeResiduals:
         if not 0 < ridge < math.inf:
             raise ValueError(f"the ridge must be positive and finite, not {ridge}")
         self.ridge = ridge
-        self._objects, self._labels = np.zeros((0, 0)), np.zeros(0)
+        self._objects = np.zeros((0, 0))
+        self._labels = np.zeros(0)
         self._gram: Floats | float = 0.0
 
     def add(self, x: Floats, label: float) -> None:

@@ -46,7 +46,8 @@ class VennAbers:
     def __init__(self, capacity: int = 1000) -> None:
         if (size := operator.index(capacity)) < 1:
             raise ValueError(f"the capacity is a whole number from 1, not {capacity!r}")
-        self._scores, self._labels = np.zeros(size), np.zeros(size, np.bool_)
+        self._scores = np.zeros(size)
+        self._labels = np.zeros(size, np.bool_)
         self._n_added = 0
 
     def __len__(self) -> int:
@@ -57,7 +58,8 @@ class VennAbers:
         if label not in (False, True):
             raise ValueError(f"the label is True or False, not {label!r:.60}")
         place = self._n_added % len(self._scores)
-        self._scores[place], self._labels[place] = _checked(score), label
+        self._scores[place] = _checked(score)
+        self._labels[place] = label
         self._n_added += 1
 
     def pair(self, score: float) -> ProbabilityPair:
@@ -66,7 +68,8 @@ class VennAbers:
         scores = np.append(self._scores[: len(self)], _checked(score))
         _, groups, counts = np.unique(scores, return_inverse=True, return_counts=True)
         n_yes = np.bincount(groups[:-1][self._labels[: len(self)]], minlength=len(counts))
-        new_group, fitted = groups[-1], []
+        new_group = groups[-1]
+        fitted = []
         for label in (0, 1):
             n_yes[new_group] += label
             fitted.append(float(isotonic_regression(n_yes / counts, weights=counts).x[new_group]))

@@ -54,7 +54,9 @@ def track(column: np.void, value: float) -> None:
     if math.isnan(value):
         return
     value = min(max(value, -MAX_MAGNITUDE), MAX_MAGNITUDE)
-    count, mean, squares = column["count"], column["mean"], column["squares"]
+    count = column["count"]
+    mean = column["mean"]
+    squares = column["squares"]
     is_wild = count >= MIN_VALUES and (value - mean) ** 2 * count > WILD_DEVIATIONS**2 * squares > 0
     limit = WILD_DEVIATIONS * math.sqrt(squares / count) if is_wild else 0.0
     _add(column, mean + math.copysign(limit, value - mean) if is_wild else value)
@@ -66,14 +68,16 @@ def track(column: np.void, value: float) -> None:
     if column["block_count"] >= (WILD_RUN if is_wild else min(max(count / 2, 16.0), MAX_BLOCK)):
         if _has_jumped(column) if is_wild else _is_stale(column):
             column["count"], column["mean"] = column["block_count"], column["block_mean"]
-            column["squares"], column["n_calm"] = column["block_squares"], 0.0
+            column["squares"] = column["block_squares"]
+            column["n_calm"] = 0.0
         _clear_block(column)
 
 
 @compiled
 def standardise_by_first(objects: Floats, n_first: int) -> Floats:
     """Every row of a table, by the plain means and deviations of its first rows."""
-    columns, scaled = np.zeros(objects.shape[1], SCALER), np.empty_like(objects)
+    columns = np.zeros(objects.shape[1], SCALER)
+    scaled = np.empty_like(objects)
     for j in range(len(columns)):
         for value in objects[:n_first, j]:
             if not math.isnan(value):
@@ -123,14 +127,13 @@ def _has_jumped(column: np.void) -> bool:
 
 @inlined
 def _is_stale(column: np.void) -> bool:
-    n, squares = column["block_count"], column["block_squares"]
+    n = column["block_count"]
+    squares = column["block_squares"]
     if not column["n_calm"]:
         column["calm_mean"] = column["block_mean"]
     spread = squares / n + (column["block_mean"] - column["calm_mean"]) ** 2
-    variance, is_noise = (
-        column["squares"] / column["count"],
-        column["block_steps"] > MIN_ROUGHNESS * squares,
-    )
+    variance = column["squares"] / column["count"]
+    is_noise = column["block_steps"] > MIN_ROUGHNESS * squares
     is_calm = _varies(column) and is_noise and variance > STALE_RATIO * spread
     column["n_calm"] = column["n_calm"] + n if is_calm else 0.0
     is_plain = variance > PLAINLY_STALE_RATIO * spread and column["n_calm"] >= 2 * MAX_BLOCK

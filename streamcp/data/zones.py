@@ -36,7 +36,8 @@ def offsets_in(zone: str | None, instants: Floats) -> Floats:
     """NaN if there is no zone of that name."""
     if zone not in _names():
         return np.full(len(instants), np.nan)
-    rules, (distinct, which) = zoneinfo.ZoneInfo(zone), np.unique(instants, return_inverse=True)
+    rules = zoneinfo.ZoneInfo(zone)
+    (distinct, which) = np.unique(instants, return_inverse=True)
     return np.array([_offset(rules, instant) for instant in distinct.tolist()])[which]
 
 

@@ -30,21 +30,24 @@ class EventOrder:
     """The first round may have any number, since a game can go on from a snapshot."""
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._first = setup, 1
+        self._setup = setup
+        self._first = 1
         self._last: Event | None = None
         self._before_forecast: type[Event] | None = None  # It is the same in every round.
 
     @property
     def is_complete(self) -> bool:
         """Whether there were as many rounds as the setup says."""
-        setup, last = self._setup, self._last
+        setup = self._setup
+        last = self._last
         n_rounds = setup.n_train + setup.n_calibration + setup.n_test
         is_whole = isinstance(last, Settlement | SnapshotTaken | Calibrated | Tested)
         return last is not None and is_whole and last.number - self._first + 1 >= n_rounds
 
     def admits(self, event: Event | None) -> bool:
         """Take the next event, or None for the end."""
-        last, kind = self._last, type(event)
+        last = self._last
+        kind = type(event)
         if event is None or isinstance(event, SnapshotTaken):
             has_lost_its_start = last and self._first > 1 and last.number == self._setup.n_train
             if event is None or has_lost_its_start:

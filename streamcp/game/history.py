@@ -17,7 +17,8 @@ class History:
     """The object, forecast and residual of every past round."""
 
     def __init__(self, kernel: Kernel, width: int) -> None:
-        self.kernel, self.width = kernel, width
+        self.kernel = kernel
+        self.width = width
         self.degree = kernel.degree
         self.n_rounds = 0
         self._objects = np.zeros((0, width))
@@ -31,7 +32,9 @@ class History:
             self._objects = padded(self._objects, room, self.width)
             self._forecasts = padded(self._forecasts, room)
             self._residuals = padded(self._residuals, room)
-        self._objects[n], self._forecasts[n], self._residuals[n] = x, forecast, weight * residual
+        self._objects[n] = x
+        self._forecasts[n] = forecast
+        self._residuals[n] = weight * residual
         self.n_rounds += 1
 
     def coefficients(self, x: Floats, out: Floats) -> None:
@@ -66,7 +69,8 @@ class History:
     def from_fields(cls, fields: Fields) -> Self:
         objects = fields.array("objects", None, None)
         history = cls(fields["kernel"], objects.shape[1])
-        history.n_rounds, history._objects = len(objects), objects
+        history.n_rounds = len(objects)
+        history._objects = objects
         history._forecasts = fields.array("forecasts", len(objects))
         history._residuals = fields.array("residuals", len(objects))
         return history

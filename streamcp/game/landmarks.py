@@ -31,7 +31,8 @@ class LandmarkWeights:
         return self._coordinates(Pairs(np.tile(x, (len(labels), 1)), labels)) @ self._weights
 
     def add(self, x: Floats, forecast: float, residual: float) -> None:
-        z, n = Pairs(np.array([x]), np.array([forecast])), len(self._landmarks.y)
+        z = Pairs(np.array([x]), np.array([forecast]))
+        n = len(self._landmarks.y)
         features = self._coordinates(z)[0]
         square = self.kernel.gram(z, z)[0, 0]
         missed = square - features @ features

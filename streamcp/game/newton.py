@@ -49,6 +49,7 @@ def newton_step(
     inverse: Floats, weights: Floats, features: Floats, target: float, weight: float
 ) -> None:
     """Add one example to a least-squares fit, in place."""
-    gain, error = np.empty(len(features)), target - dot(weights, features)
+    gain = np.empty(len(features))
+    error = target - dot(weights, features)
     rls_update(inverse, features, 1 / weight, gain)
     shift_weights(weights, gain, error)

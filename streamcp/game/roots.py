@@ -32,12 +32,14 @@ def choose_root(roots: Floats, between: Floats, count: int) -> float:
     i - 1 to root i, with -1 and 1 standing in at the ends.
     """
     sign = 1.0 if between[0] > 0 else -1.0 if between[0] < 0 else 0.0
-    best, best_rank = sign, np.inf
+    best = sign
+    best_rank = np.inf
     for i in range(count):
         downward = between[i] >= 0 >= between[i + 1] and between[i] > between[i + 1]
         rank = abs(roots[i]) + (0.0 if downward else 2.0)
         if rank < best_rank:
-            best, best_rank = roots[i], rank
+            best = roots[i]
+            best_rank = rank
     return best + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
@@ -106,10 +108,12 @@ def find_roots(coefficients: Floats, roots: Floats, derivative: Floats) -> int:
 @inlined
 def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
     """Replace the knots, between which the polynomial is monotone, with its roots."""
-    count, rounding = 0, 0.0
+    count = 0
+    rounding = 0.0
     for coefficient in coefficients:
         rounding += 1e-15 * abs(coefficient)
-    left, at_left = -1.0, evaluate(coefficients, -1.0)
+    left = -1.0
+    at_left = evaluate(coefficients, -1.0)
     for i in range(n_knots + 1):
         right = knots[i] if i < n_knots else 1.0
         at_right = evaluate(coefficients, right)
@@ -123,7 +127,8 @@ def _roots_between(coefficients: Floats, knots: Floats, n_knots: int) -> int:
         elif at_left < 0 < at_right or at_right < 0 < at_left:
             knots[count] = _solve(coefficients, left, right, at_left, at_right)
             count += 1
-        left, at_left = right, at_right
+        left = right
+        at_left = at_right
     return count
 
 
@@ -138,7 +143,8 @@ def _solve(coefficients: Floats, low: float, high: float, at_low: float, at_high
     n_steps_left = 200
     while n_steps_left:
         n_steps_left -= 1
-        value, slope = 0.0, 0.0
+        value = 0.0
+        slope = 0.0
         for k in range(len(coefficients) - 1, -1, -1):
             value, slope = value * y + coefficients[k], slope * y + value
         if (value < 0) == (at_low < 0):
@@ -149,7 +155,8 @@ def _solve(coefficients: Floats, low: float, high: float, at_low: float, at_high
         if value == 0:
             n_steps_left = 0
         elif abs(step) < 1e-13 or high - low < 1e-16:
-            y, n_steps_left = min(max(y - step, low), high), 0
+            y = min(max(y - step, low), high)
+            n_steps_left = 0
         else:
             y = y - step if low < y - step < high else (low + high) / 2
     return y

@@ -125,7 +125,8 @@ class Sum(Kernel):
 
     @property
     def degree(self) -> int | None:
-        left, right = self.left.degree, self.right.degree
+        left = self.left.degree
+        right = self.right.degree
         return None if left is None or right is None else max(left, right)
 
     def in_powers(self, objects: Floats, past: Pairs) -> Floats:
@@ -161,7 +162,8 @@ class Product(Kernel):
 
     @property
     def degree(self) -> int | None:
-        left, right = self.left.degree, self.right.degree
+        left = self.left.degree
+        right = self.right.degree
         return None if left is None or right is None else left + right
 
     def in_powers(self, objects: Floats, past: Pairs) -> Floats:

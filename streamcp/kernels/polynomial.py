@@ -63,7 +63,8 @@ class Polynomial(Kernel):
     def _binomial(self, shifts: Floats, slopes: Floats) -> Floats:
         """The coefficients of (shift + slope · y)^power, or of shift^power if y plays no part."""
         n = self.power
-        of_shifts, of_slopes = _powers(shifts, n), _powers(slopes, self.degree)
+        of_shifts = _powers(shifts, n)
+        of_slopes = _powers(slopes, self.degree)
         return np.array([math.comb(n, k) * of_shifts[n - k] * s for k, s in enumerate(of_slopes)])
 
     def dimension(self, width: int) -> float:

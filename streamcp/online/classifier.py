@@ -65,7 +65,8 @@ class InductiveConformalClassifier(ClassifierWrapper):
         super().__init__(classifier)
         self.n_train = whole_number(n_train, "n_train")
         self.n_calibration, capacity = calibration_size(n_calibration)
-        self.confidence_level, self.by_class = confidence_level, by_class
+        self.confidence_level = confidence_level
+        self.by_class = by_class
         self.classes = None if classes is None else list(classes)
         self.seed = whole_number(seed, "seed")
         self.n_rows = 0
@@ -78,7 +79,8 @@ class InductiveConformalClassifier(ClassifierWrapper):
 
         `w` weighs the row in training, if the classifier takes weights. At 0 it is not trained on.
         """
-        label, weight = checked_label(y), as_weight(w)
+        label = checked_label(y)
+        weight = as_weight(w)
         with self.lock:
             # The classifier is asked in every phase, so that a row which it cannot take fails
             # before anything is learned.

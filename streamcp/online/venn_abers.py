@@ -52,7 +52,8 @@ class VennAbersClassifier(ClassifierWrapper):
         `w` weighs the row in training, if the classifier takes weights. In calibration it counts
         once.
         """
-        label, weight = checked_label(y), as_weight(w)
+        label = checked_label(y)
+        weight = as_weight(w)
         with self.lock:
             probabilities = self._probabilities(x, kwargs)
             classes = self._with([*probabilities, label])

@@ -31,7 +31,8 @@ class AnswerTable:
 
     def to_pandas(self, key: Sequence[Any], answers: list[Answer]) -> Any:
         """One block of objects: Spark joins a frame for each key, and pads them with None."""
-        n_key, n_fields = len(key), len(self._fields)
+        n_key = len(key)
+        n_fields = len(self._fields)
         cells = np.empty((len(answers), len(self._names)), object)
         if answers:
             ids, values, errors = zip(*answers, strict=True)
@@ -39,7 +40,8 @@ class AnswerTable:
             cells[:, :n_key] = [text if isinstance(text, str) else None for text in key]
             for n, column in enumerate(zip(*ids, strict=True), n_key):
                 cells[:, n] = [None if value is None else str(value) for value in column]
-            cells[:, n_fields:-1], cells[:, -1] = [numbers or blank for numbers in values], errors
+            cells[:, n_fields:-1] = [numbers or blank for numbers in values]
+            cells[:, -1] = errors
         return pd.DataFrame(cells, columns=self._names, dtype=object, copy=False)
 
     def named(self, answers: DataFrame) -> DataFrame:

@@ -72,7 +72,8 @@ class SparkFrame:
         if not isinstance(name, str):
             raise TypeError(f"{role} takes the names of columns, not {name!r:.60}")
         if name not in self.names:
-            nearest, listed = nearest_name(name, self.names), ", ".join(map(repr, self.names[:20]))
+            nearest = nearest_name(name, self.names)
+            listed = ", ".join(map(repr, self.names[:20]))
             hint = f"did you mean {nearest!r}?" if nearest else f"their columns are {listed}"
             raise ValueError(f"{role} names the column {name!r}, which {self.rows} lack: {hint}")
         if self.names.count(name) > 1:

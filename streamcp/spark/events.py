@@ -80,7 +80,8 @@ def _values(
     """Each record's values of these fields. One that is missing leaves its mark in `errors`."""
     columns = []
     for n, field in enumerate(fields):
-        name, parse = f"{prefix}{n}", field.codec.parse
+        name = f"{prefix}{n}"
+        parse = field.codec.parse
         values = [record.get(name) for record in records]
         if parse is not None:
             values = [parse(value) if type(value) is str else value for value in values]

@@ -24,7 +24,8 @@ class Stop:
 
     def __init__(self) -> None:
         self.number: int | None = None
-        self._waiting, self._time = False, 0.0
+        self._waiting = False
+        self._time = 0.0
 
     @property
     def status(self) -> int:
@@ -46,7 +47,8 @@ class Stop:
     @contextmanager
     def deferred(self) -> Iterator[None]:
         """Hold a signal back until the block ends, for work done while waiting for input."""
-        was_waiting, self._waiting = self._waiting, False
+        was_waiting = self._waiting
+        self._waiting = False
         yield
         self._waiting = was_waiting
         if was_waiting and self.number is not None:

@@ -16,11 +16,13 @@ class Trace(NamedTuple):
     last: float = 0.0
 
     def then(self, value: float) -> Trace:
-        kept, stride = self.kept, self.stride
+        kept = self.kept
+        stride = self.stride
         if self.length % stride == 0:
             kept = (*kept, value)
         if len(kept) > MAX_POINTS:
-            kept, stride = kept[::2], 2 * stride
+            kept = kept[::2]
+            stride = 2 * stride
         return Trace(kept, stride, self.length + 1, value)
 
     def points(self, start: int = 0) -> tuple[list[int], list[float]]:

@@ -23,7 +23,8 @@ class DiscreteLabels:
     """
 
     def __init__(self) -> None:
-        self.in_use, self.is_counting = False, True
+        self.in_use = False
+        self.is_counting = True
         self._values: list[float] = []
         self._midpoints: list[float] = []
         self._n_labels = 0
@@ -38,7 +39,8 @@ class DiscreteLabels:
         """Each end at its nearest label, but not past the forecast."""
         if not self.in_use:
             return lower, upper
-        lower, upper = self.nearest(lower), self.nearest(upper)
+        lower = self.nearest(lower)
+        upper = self.nearest(upper)
         return lower if lower < forecast else forecast, upper if upper > forecast else forecast
 
     def nearest(self, value: float) -> float:
@@ -82,7 +84,8 @@ class DiscreteLabels:
         self._midpoints = [(low + high) / 2 for low, high in pairwise(self._values)]
 
     def _set_count(self, n_labels: int) -> None:
-        n_values, self._n_labels = len(self._values), n_labels
+        n_values = len(self._values)
+        self._n_labels = n_labels
         self.is_counting = n_values <= MAX_VALUES
         self.in_use = self.is_counting and 0 < n_values * MIN_REPEATS <= n_labels
 
@@ -92,7 +95,8 @@ class _WholeNumbers(DiscreteLabels):
 
     def __init__(self) -> None:
         super().__init__()
-        self.in_use, self.is_counting = True, False
+        self.in_use = True
+        self.is_counting = False
 
     def nearest(self, value: float) -> float:
         return float(np.floor(value + 0.5))

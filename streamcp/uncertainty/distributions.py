@@ -61,11 +61,13 @@ class Steps:
         return np.concatenate([[self.bounds.low], self._labels, [self.bounds.high]])[ranks]
 
     def cdf(self, label: float) -> float:
-        n_below, n = int(self._labels.searchsorted(label, side="right")), len(self.errors) + 1
+        n_below = int(self._labels.searchsorted(label, side="right"))
+        n = len(self.errors) + 1
         return max(n_below / n, min((n_below + 1) / n, 0.5))
 
     def _rank(self, level: float) -> int:
-        exact, m = exact_level(level), len(self.errors)
+        exact = exact_level(level)
+        m = len(self.errors)
         if level >= 0.5:
             return rank(exact.numerator, exact.denominator, m)
         return m + 1 - rank(exact.denominator - exact.numerator, exact.denominator, m)

@@ -116,7 +116,8 @@ class Prediction:
 
     def plot(self, label: float | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """The cdf, with the interval, the forecast and any label. It needs the `plot` extra."""
-        ax, levels = axes_or_new(ax, (6, 3.6)), np.arange(1, 500) / 500
+        ax = axes_or_new(ax, (6, 3.6))
+        levels = np.arange(1, 500) / 500
         ax.plot(quantiles := self.quantile(levels), levels, color=COLOUR)
         name = f"{100 * self.confidence_level:g}% interval"
         lower = self.lower if self.lower > -np.inf else quantiles[0]

@@ -33,7 +33,8 @@ class QuantileAccounts:
     """A debt for each level, in each bucket of horizons."""
 
     def __init__(self, n_buckets: int = 1) -> None:
-        self.debts, self._counts = np.zeros((n_buckets, N_LEVELS)), np.zeros(n_buckets)
+        self.debts = np.zeros((n_buckets, N_LEVELS))
+        self._counts = np.zeros(n_buckets)
         self._places = np.tile(COMMON_SCORES, (n_buckets, 1))
 
     def defended(self, knots: Floats, buckets: Integers, bounds: LabelRange) -> Floats:
@@ -60,9 +61,13 @@ class QuantileAccounts:
 def _read(knots: Floats, buckets: Integers, places: Floats, low: float, high: float) -> Floats:
     if knots.shape != (len(buckets), N_LEVELS):
         raise ValueError("expected a quantile for each of the levels")
-    issued, low, high = np.empty(knots.shape), max(low, -MAX_QUANTILE), min(high, MAX_QUANTILE)
+    issued = np.empty(knots.shape)
+    low = max(low, -MAX_QUANTILE)
+    high = min(high, MAX_QUANTILE)
     for i in range(len(knots)):
-        row, k, bucket = knots[i], 0, _checked(buckets[i], len(places))
+        row = knots[i]
+        k = 0
+        bucket = _checked(buckets[i], len(places))
         slope = max((row[-1] - row[0]) / (2 * COMMON_SCORES[-1]), 1e-9 * abs(row[0]), 1e-100)
         for j in range(N_LEVELS):
             place = places[bucket, j]
@@ -92,7 +97,9 @@ def _settle(
     if issued.shape != (len(buckets), N_LEVELS) or labels.shape != (len(buckets), 3):
         raise ValueError("expected a quantile for each of the levels, and a label for each row")
     for i in range(len(issued)):
-        bucket, n_below, n_tied = _checked(buckets[i], len(places)), 0, 0
+        bucket = _checked(buckets[i], len(places))
+        n_below = 0
+        n_tied = 0
         for j in range(N_LEVELS):
             n_below += issued[i, j] < labels[i, 0]
             n_tied += labels[i, 0] <= issued[i, j] <= labels[i, 2]
@@ -135,7 +142,8 @@ def _level(score: float) -> float:
 def _project(debts: Floats, rate: float, places: Floats) -> None:
     """Pool adjacent violators: each new place is averaged with those before it that lie higher."""
     for j in range(N_LEVELS):
-        start, total = j, COMMON_SCORES[j] + rate * debts[j]
+        start = j
+        total = COMMON_SCORES[j] + rate * debts[j]
         while start and places[start - 1] * (j + 1 - start) > total:
             start -= 1
             total += places[start]

@@ -58,8 +58,10 @@ class Recalibration:
         return _along(expected, scores, curves)
 
     def update(self, curves: Floats, labels: Floats, scores: Floats = COMMON_SCORES) -> None:
-        rows, k = np.arange(len(curves)), (curves[:, 1:-1] < labels[:, np.newaxis]).sum(axis=1)
-        start, stop = curves[rows, k], curves[rows, k + 1]
+        rows = np.arange(len(curves))
+        k = (curves[:, 1:-1] < labels[:, np.newaxis]).sum(axis=1)
+        start = curves[rows, k]
+        stop = curves[rows, k + 1]
         with np.errstate(all="ignore"):
             found = scores[k] + (labels - start) / (stop - start) * (scores[k + 1] - scores[k])
         for score in found[np.isfinite(found)].tolist():

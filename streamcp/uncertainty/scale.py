@@ -49,9 +49,12 @@ def usual_error(errors: np.void) -> float:
 @inlined
 def write_scale_features(errors: np.void, inputs: Floats, forecast: float, out: Floats) -> None:
     """`forecast` differs from the input OWN_FORECAST if another expert made it."""
-    usual, label_scale = usual_error(errors), inputs[LABEL_SCALE]
+    usual = usual_error(errors)
+    label_scale = inputs[LABEL_SCALE]
     position = _position(forecast, inputs[CENTRE], errors["low"], errors["high"])
-    out[0], out[1], out[2] = 1.0, position, 1 - position * position
+    out[0] = 1.0
+    out[1] = position
+    out[2] = 1 - position * position
     out[3] = cut((forecast - inputs[CENTRE]) / label_scale)
     out[4] = cut((inputs[OWN_FORECAST] - forecast) / usual)
     out[5] = cut(abs(forecast - inputs[LAST_LABEL]) / label_scale)
@@ -69,7 +72,8 @@ def write_scale_features(errors: np.void, inputs: Floats, forecast: float, out: 
 def scales(weights: Floats, features: Floats, usual: float) -> tuple[float, float]:
     """The scale below the forecast, and above it. The fits are for the mean and the two sides."""
     mean = cut(dot(weights[0], features))
-    below, above = cut(dot(weights[1], features)), cut(dot(weights[2], features))
+    below = cut(dot(weights[1], features))
+    above = cut(dot(weights[2], features))
     return usual * math.exp(mean + below), usual * math.exp(mean + above)
 
 

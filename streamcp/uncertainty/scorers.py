@@ -50,10 +50,8 @@ class BettingScorer(Scorer):
         return SCORES[self.name](self.betting, self.bounds.to_unit(labels))
 
     def _intervals(self, threshold: float) -> Intervals:
-        pieces, from_unit = (
-            score_set(SCORES[self.name], self.betting, threshold),
-            self.bounds.from_unit,
-        )
+        pieces = score_set(SCORES[self.name], self.betting, threshold)
+        from_unit = self.bounds.from_unit
         return tuple((from_unit(low), from_unit(high)) for low, high in pieces.intervals)
 
 

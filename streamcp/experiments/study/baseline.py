@@ -22,13 +22,15 @@ def leave_one_out(
     X = objects - objects.mean(axis=0)
     signs = np.where(is_first, 1.0, -1.0)
     y = signs - signs.mean()
-    gram, moments = X.T @ X, X.T @ y
+    gram = X.T @ X
+    moments = X.T @ y
     floor = _ROUNDING * np.square(objects).sum(axis=0)
     # Without one example the others' mean moves, so it takes more than its own product with it.
     share = n / (n - 1)
     answers = np.empty(n, np.bool_)
     for i, x in enumerate(X):
-        squares, products = gram.diagonal() - share * x * x, moments - share * x * y[i]
+        squares = gram.diagonal() - share * x * x
+        products = moments - share * x * y[i]
         varying = np.flatnonzero(squares > floor)
         # |t| rises with the squared correlation between the feature and the class.
         strength = products[varying] ** 2 / squares[varying]

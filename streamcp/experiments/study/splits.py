@@ -56,7 +56,8 @@ class Design:
 
     def _trial(self, kernel: Kernel, encoded: Encoded, labels: Floats) -> Trial:
         X, y, names = encoded
-        h, tested = self.n_train, self.n_train + self.n_calibration
+        h = self.n_train
+        tested = self.n_train + self.n_calibration
         sceptic = KernelSceptic(kernel)
         forecasts, stakes = sceptic.play_many(X[:h], y[:h])
         capital = 1 + float(gain(stakes, forecasts, y[:h]).sum())
@@ -64,7 +65,8 @@ class Design:
         conformal = InductiveConformal(snapshot, X[h:tested], y[h:tested], score=self.score)
 
         # The true label is scored as one more candidate, since it may lie between the stages.
-        objects, truth = X[tested:], labels[tested:]
+        objects = X[tested:]
+        truth = labels[tested:]
         grid = np.tile(self.examples.bounds.to_unit(self.stages), (len(objects), 1))
         scores = conformal.scores(objects, np.column_stack([grid, y[tested:]]))
         p_values = conformal.calibration.p_value(scores[:, :-1])

@@ -36,7 +36,9 @@ class Source(io.RawIOBase):
     """The bytes of a path, or of standard input if the path is `-`."""
 
     def __init__(self, file: io.FileIO, name: str, is_stored: bool) -> None:
-        self._file, self.name, self.is_stored = file, name, is_stored
+        self._file = file
+        self.name = name
+        self.is_stored = is_stored
         self.on_quiet: Callable[[], None] | None = None
         self._buffered = io.BufferedReader(self)
 
@@ -83,7 +85,9 @@ class Source(io.RawIOBase):
 
 class _Unpacked(io.RawIOBase):
     def __init__(self, packed: BinaryIO, name: str) -> None:
-        self._gzip, self._name, self._packed = gzip.GzipFile(fileobj=packed), name, packed
+        self._gzip = gzip.GzipFile(fileobj=packed)
+        self._name = name
+        self._packed = packed
 
     def readinto(self, buffer: Any) -> int:
         try:

@@ -49,7 +49,8 @@ class ScepticExpert:
             raise TypeError(f"{sceptic!r:.60} announces no betting function to answer")
         self.sceptic: Any = copy.deepcopy(sceptic)
         self.capital = 1.0
-        self._bounds, self._n_rounds = bounds, 0
+        self._bounds = bounds
+        self._n_rounds = 0
         self._scalers = np.zeros(0, SCALER)
         self._first_width: int | None = None
 
@@ -71,17 +72,16 @@ class ScepticExpert:
 
     def update(self, context: Context, moves: Moves, label: float) -> None:
         """Settle the round. Only a kernel Sceptic can tell one positive weight from another."""
-        x, unit, number = (
-            self._fitted(moves.x, context),
-            self._bounds.to_unit(label),
-            self._n_rounds,
-        )
+        x = self._fitted(moves.x, context)
+        unit = self._bounds.to_unit(label)
+        number = self._n_rounds
         capital = self.capital + gain(moves.stake, moves.forecast, unit)
         if context.weight:
             ended = Round(number + 1, x, capital, moves.betting, moves.forecast, moves.stake, unit)
             self._teach(ended, context.weight)
             self._first_width = self._first_width or max(len(context.cells), 1)
-        self.capital, self._n_rounds = capital, number + 1
+        self.capital = capital
+        self._n_rounds = number + 1
 
     def widen(self, width: int) -> None:
         self._scalers = padded(self._scalers, width)

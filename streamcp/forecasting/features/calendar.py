@@ -17,9 +17,8 @@ def phases(times: Floats) -> Floats:
 
 def fourier_terms(phases: Floats) -> Floats:
     """The sines and cosines that are named in FOURIER_TERMS, for a linear fit."""
-    angles, terms = (
-        phases[:, [0, 0, 1]] * (2 * np.pi * np.array([1, 2, 1])),
-        np.empty((len(phases), 6)),
-    )
-    terms[:, 0::2], terms[:, 1::2] = np.sin(angles), np.cos(angles)
+    angles = phases[:, [0, 0, 1]] * (2 * np.pi * np.array([1, 2, 1]))
+    terms = np.empty((len(phases), 6))
+    terms[:, 0::2] = np.sin(angles)
+    terms[:, 1::2] = np.cos(angles)
     return terms

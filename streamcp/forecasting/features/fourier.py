@@ -27,7 +27,8 @@ def fourier_features(
     for k in range(n):
         out[k] = phases[k]
     for j in range(len(slots)):
-        frequencies, value = slots[j]["frequencies"], weighted[j]
+        frequencies = slots[j]["frequencies"]
+        value = weighted[j]
         for k in range(n):
             out[k] += frequencies[k] * value
     for k in range(n):

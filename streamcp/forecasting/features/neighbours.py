@@ -29,8 +29,10 @@ def remember_label(ring: np.void, n_rows: int, label: float, error: float) -> No
             ring["labels"][i] *= ring["unit"] / size
             ring["errors"][i] *= ring["unit"] / size
         ring["unit"] = size
-    i, unit = n_rows % N_ROWS, ring["unit"] or 1.0
-    ring["labels"][i], ring["errors"][i] = label / unit, error / unit
+    i = n_rows % N_ROWS
+    unit = ring["unit"] or 1.0
+    ring["labels"][i] = label / unit
+    ring["errors"][i] = error / unit
 
 
 @inlined
@@ -50,11 +52,14 @@ def consult(
     The deviation takes a second pass, around the mean. One row often has nearly all the weight, and
     the mean square less the squared mean would then be rounding, which a square root magnifies.
     """
-    n, unit = min(len(distances), N_ROWS), ring["unit"] or 1.0
+    n = min(len(distances), N_ROWS)
+    unit = ring["unit"] or 1.0
     if n == 0:
         return centre, 0.0, 0.0, 0.0
-    origin, one = np.float32(centre / unit), np.float32(1)
-    labels, errors = ring["labels"], ring["errors"]
+    origin = np.float32(centre / unit)
+    one = np.float32(1)
+    labels = ring["labels"]
+    errors = ring["errors"]
     mass = offset = error = squares = np.float32(0)
     for i in range(n):
         nearness = one / (distances[i] * distances[i])
@@ -76,11 +81,14 @@ def consult(
 @vectorised
 def measure(slots: np.ndarray, weighted: Floats, weights: Floats, distances: np.ndarray) -> None:
     """Write the softened squared distances to as many rows of the ring as there is room for."""
-    n, softening = min(len(distances), N_ROWS), np.float32(SOFTENING)
+    n = min(len(distances), N_ROWS)
+    softening = np.float32(SOFTENING)
     # A pass takes four slots, since writing the sums back would otherwise be most of the cost.
     for j in range(0, len(slots), 4):
-        a, b = _axis(slots, j, weighted, weights), _axis(slots, j + 1, weighted, weights)
-        c, d = _axis(slots, j + 2, weighted, weights), _axis(slots, j + 3, weighted, weights)
+        a = _axis(slots, j, weighted, weights)
+        b = _axis(slots, j + 1, weighted, weights)
+        c = _axis(slots, j + 2, weighted, weights)
+        d = _axis(slots, j + 3, weighted, weights)
         for i in range(n):
             so_far = distances[i] if j else softening
             distances[i] = so_far + _square(a, i) + _square(b, i) + _square(c, i) + _square(d, i)

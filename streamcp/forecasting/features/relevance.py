@@ -29,8 +29,10 @@ def add_to_profile(profile: np.void, z: float, y: float) -> None:
     profile["y"] += y
     profile["yy"] += y * y
     b = _bin(z)
-    count, total = profile["bin_count"][b], profile["bin_y"][b]
-    profile["bin_count"][b], profile["bin_y"][b] = count + 1, total + y
+    count = profile["bin_count"][b]
+    total = profile["bin_y"][b]
+    profile["bin_count"][b] = count + 1
+    profile["bin_y"][b] = total + y
     profile["n_bins"] += count == 0
     profile["between_bins"] += (total + y) * (total + y) / (count + 1)
     profile["between_bins"] -= total * total / max(count, 1.0)
@@ -39,7 +41,8 @@ def add_to_profile(profile: np.void, z: float, y: float) -> None:
 @inlined
 def correlation(profile: np.void) -> float:
     """The greater of |Pearson's r| and the correlation ratio over the bins, less its bias."""
-    n, mean = profile["n_rows"], profile["y"] / profile["n_rows"]
+    n = profile["n_rows"]
+    mean = profile["y"] / profile["n_rows"]
     z_squares = profile["zz"] - profile["z"] * profile["z"] / n
     y_squares = profile["yy"] - profile["y"] * mean
     if z_squares <= 1e-9 or y_squares <= 1e-13 * profile["yy"]:  # No more than rounding.

@@ -21,8 +21,10 @@ MAX_OFFSET = 1e38
 def window_offsets(X: Floats, series: np.ndarray, times: Floats) -> np.ndarray:
     """The features in single floats. The two means are offsets from the row, to keep precision."""
     _, coded = factorised(series.tolist())
-    by_series, by_time = np.lexsort((times, coded)), times.argsort(kind="stable")
-    X, times = np.ascontiguousarray(X), np.ascontiguousarray(times)
+    by_series = np.lexsort((times, coded))
+    by_time = times.argsort(kind="stable")
+    X = np.ascontiguousarray(X)
+    times = np.ascontiguousarray(times)
     return (
         _offsets(X, coded, times, by_series, by_time)
         .clip(-MAX_OFFSET, MAX_OFFSET)
@@ -41,7 +43,9 @@ def _offsets(
     X: Floats, series: Integers, times: Floats, by_series: Integers, by_time: Integers
 ) -> Floats:
     n, width = X.shape
-    found, start, stop = np.empty((n, width, N_WINDOWS)), 0, 0
+    found = np.empty((n, width, N_WINDOWS))
+    start = 0
+    stop = 0
     for k in range(n):
         i = by_series[k]
         start = k if k == stop else start
@@ -50,7 +54,8 @@ def _offsets(
         near = by_series[max(k - NEAR, start) : min(k + NEAR + 1, stop)]
         wide = by_series[max(k - WIDE, start) : min(k + WIDE + 1, stop)]
         for c in range(width):
-            x, base = X[i, c], 0.0 if math.isnan(X[i, c]) else X[i, c]
+            x = X[i, c]
+            base = 0.0 if math.isnan(X[i, c]) else X[i, c]
             found[i, c, NEAR_MEAN] = _mean_offset(X, near, c, base)[0]
             found[i, c, FROM_WIDE] = x - base - _mean_offset(X, wide, c, base)[0]
             found[i, c, TO_PREVIOUS] = X[by_series[max(k - 1, start)], c] - x
@@ -76,7 +81,8 @@ def _offsets(
 @inlined
 def _mean_offset(X: Floats, rows: Integers, column: int, base: float) -> tuple[float, int]:
     """How far the known values of these rows lie above the base on average, and their number."""
-    total, n = 0.0, 0
+    total = 0.0
+    n = 0
     for k in range(len(rows)):
         if not math.isnan(X[rows[k], column]):
             total += X[rows[k], column] - base

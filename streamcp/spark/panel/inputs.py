@@ -29,7 +29,8 @@ class PanelInput(NamedTuple):
     def of_history(
         cls, source: SparkFrame, model: ConformalForecaster, by: Names, target: str
     ) -> "PanelInput":
-        label, series = source.label(target), model.roles.key_columns
+        label = source.label(target)
+        series = model.roles.key_columns
         placed = cls._placed(source, by, series, model.time)
         taken = [field.name for field in (*placed.keys, placed.time)]
         if target in taken:

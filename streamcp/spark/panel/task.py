@@ -26,7 +26,8 @@ class GroupTask(NamedTuple):
     def run(self, past: pa.Table, ahead: pa.Table | None = None) -> pa.Table:
         """Whatever goes wrong, even in a user's own expert, is the error of this group alone."""
         given = [self.history.named(past), *([self.future.named(ahead)] if self.future else [])]
-        model, rows = self.model.clone(), None
+        model = self.model.clone()
+        rows = None
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:

@@ -27,7 +27,9 @@ class AuditCourse:
     """
 
     def __init__(self, horizon: Hashable, auditor: Auditor, comparator: Comparator | None) -> None:
-        self.horizon, self.auditor, self.comparator = horizon, auditor, comparator
+        self.horizon = horizon
+        self.auditor = auditor
+        self.comparator = comparator
         self.verdict, self.clock = auditor.verdict(), Clock()
         self.capital, self.times, self.interval = Trace(), Trace(), [Trace()] * 3
         self.failed_at: int | None = None
@@ -50,12 +52,14 @@ class AuditCourse:
             self.catch_up()
 
     def catch_up(self) -> None:
-        block, self._block = self._block, []
+        block = self._block
+        self._block = []
         if not block:
             return
         self.n_rows += len(block)
         forecasts, rivals, labels, features, moments, *_ = map(list, zip(*block, strict=True))
-        times, audited = None if moments[0] is None else moments, np.array(forecasts)
+        times = None if moments[0] is None else moments
+        audited = np.array(forecasts)
         verdict = self.auditor.update_many(
             audited, labels, features if any(features) else None, times=times
         )

@@ -11,7 +11,8 @@ from streamcp.terminal.audit.roles import AuditedColumns
 
 def of(hearing: Hearing) -> dict[str, Any]:
     """With several horizons, whatever belongs to one of them is that of the worst."""
-    roles, worst = hearing.roles, hearing.worst
+    roles = hearing.roles
+    worst = hearing.worst
     document = {
         "target": roles.label,
         "forecast": _names(roles.forecasts),
@@ -38,7 +39,9 @@ def better(course: AuditCourse, roles: AuditedColumns) -> str | None:
 
 
 def _of_course(course: AuditCourse, roles: AuditedColumns) -> dict[str, Any]:
-    auditor, verdict, horizon = course.auditor, course.verdict, course.horizon
+    auditor = course.auditor
+    verdict = course.verdict
+    horizon = course.horizon
     points = zip(verdict.calibration, verdict.standard_errors, strict=True)
     document = {
         "horizon": int(horizon) if isinstance(horizon, float) and horizon % 1 == 0 else horizon,

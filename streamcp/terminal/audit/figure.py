@@ -54,7 +54,8 @@ def _capital(axes: Axes, hearing: Hearing) -> None:
 
 
 def _calibration(axes: Axes, hearing: Hearing) -> None:
-    verdict, claims = hearing.worst.verdict, hearing.worst.claims
+    verdict = hearing.worst.verdict
+    claims = hearing.worst.claims
     _, forecasts, promised, observed = np.reshape(verdict.calibration, (-1, 4)).T
     margins = 2 * np.array(verdict.standard_errors)
     style: dict[str, Any] = {"markersize": 4, "elinewidth": 0.8}
@@ -79,7 +80,8 @@ def _calibration(axes: Axes, hearing: Hearing) -> None:
 
 
 def _comparison(axes: Axes, hearing: Hearing) -> None:
-    course, roles = hearing.worst, hearing.roles
+    course = hearing.worst
+    roles = hearing.roles
     assert course.comparator
     rounds = _places(course)
     lower, mean, upper = (np.array(trace.points()[1]) for trace in course.interval)

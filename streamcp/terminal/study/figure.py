@@ -44,11 +44,13 @@ def chart(study: Study, scale: Scale) -> Iterator[RenderableType]:
 def draw(figure: Figure, study: Study, scale: Scale, source: str) -> None:
     result = study.kernels[-1]
     subject = result.subject
-    axes, truth = figure.subplots(), f"True label: {scale.caption(subject.label)}"
+    axes = figure.subplots()
+    truth = f"True label: {scale.caption(subject.label)}"
     axes.plot(study.stages, subject.p_values, marker="o", markersize=4, color="black")
     axes.axvline(subject.label, color="C3", zorder=1, label=truth)
     for n, caption in enumerate(_sets(study, scale)):
-        height, dashes = 1 - study.confidence_levels[n], ("--", "-.", ":")[n % 3]
+        height = 1 - study.confidence_levels[n]
+        dashes = ("--", "-.", ":")[n % 3]
         axes.axhline(height, color=f"C{n}", linestyle=dashes, linewidth=1, zorder=1, label=caption)
     ticks = _shown(study.stages)
     axes.set_xticks(

@@ -40,7 +40,8 @@ def draw_capitals(result: Tournament, figure: Figure) -> None:
     styles = {name: line_style(n, len(predictors)) for n, name in enumerate(predictors)}
 
     for (nature, predictor, sceptic), spread in result.spreads().items():
-        axes, style = panels[nature, sceptic, 0], styles[predictor]
+        axes = panels[nature, sceptic, 0]
+        style = styles[predictor]
         band = spread.rounds, spread.least, spread.greatest
         axes.fill_between(*band, color=style["color"], alpha=0.15, linewidth=0)
         # The marks are staggered, so that curves which coincide show theirs in turn.

@@ -109,7 +109,9 @@ def _alarm(old: Written) -> Tagged:
 
 
 def _defensive(old: Written) -> Tagged:
-    seat, bounds, n_labels = old["_seat"].fields, _ends(old), old["n_rounds"]
+    seat = old["_seat"].fields
+    bounds = _ends(old)
+    n_labels = old["n_rounds"]
     width = seat["encoder"].fields["width"]
 
     def issued(unit: float, stake: float, kept: Any) -> Written:
@@ -136,8 +138,11 @@ def _defensive(old: Written) -> Tagged:
 
 
 def _adaptive(old: Written) -> Tagged:
-    seat, widths, bounds = old["_seat"].fields, old["_widths"].fields, _ends(old)
-    lattice, columns = old["_lattice"].fields, list(seat["encoder"].fields["_blank"])
+    seat = old["_seat"].fields
+    widths = old["_widths"].fields
+    bounds = _ends(old)
+    lattice = old["_lattice"].fields
+    columns = list(seat["encoder"].fields["_blank"])
 
     def issued(forecast: float, lower: float, upper: float, x: np.ndarray, *kept: Any) -> Written:
         pairs = zip(columns, x.tolist(), strict=False)
@@ -181,7 +186,8 @@ def _was_changed(old: Written) -> bool:
 
 def _inductive(old: Written) -> Tagged:
     def issued(tag: str, ends: Written) -> Written:
-        lower, upper = float(ends["lower"]), float(ends["upper"])
+        lower = float(ends["lower"])
+        upper = float(ends["upper"])
         middle = (lower + upper) / 2  # Its forecast was not kept.
         return {"forecast": middle, "lower": lower, "upper": upper, "memo": ends["calibrated"]}
 

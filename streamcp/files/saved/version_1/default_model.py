@@ -45,13 +45,14 @@ def scalers(moments: np.ndarray) -> Written:
 
 def linear_expert(seat: Written, bounds: Ends, capital: float) -> Tagged:
     """Every column keeps its slot, and so a wide model its full matrix."""
-    old, width, unit = (
-        seat["forecaster"].fields,
-        seat["encoder"].fields["width"],
-        _half_width(bounds),
-    )
-    fit, labels, ring = old["fit"].fields, old["labels"], old["neighbours"].fields
-    n_terms, profiles = N_FIXED_TERMS + 2 * width, old["profiles"][:width]
+    old = seat["forecaster"].fields
+    width = seat["encoder"].fields["width"]
+    unit = _half_width(bounds)
+    fit = old["fit"].fields
+    labels = old["labels"]
+    ring = old["neighbours"].fields
+    n_terms = N_FIXED_TERMS + 2 * width
+    profiles = old["profiles"][:width]
     constants = {
         "low": bounds[0],
         "high": bounds[1],
@@ -102,8 +103,11 @@ def linear_expert(seat: Written, bounds: Ends, capital: float) -> Tagged:
 
 
 def error_model(widths: Written, width: int, resolution: float) -> Tagged:
-    spread, window = widths["spread"].fields, widths["window"].fields
-    fit, old, n_terms = spread["fit"].fields, spread["errors"], N_FIXED_SCALE_TERMS + width
+    spread = widths["spread"].fields
+    window = widths["window"].fields
+    fit = spread["fit"].fields
+    old = spread["errors"]
+    n_terms = N_FIXED_SCALE_TERMS + width
     unit = _half_width((widths["low"], widths["high"]))
     errors = {name: old[name] * unit for name in ("fast", "medium", "slow")}
     errors |= {"count": old["count"], "square": old["square"] * unit * unit}
@@ -126,7 +130,8 @@ def error_model(widths: Written, width: int, resolution: float) -> Tagged:
 
 def linear_memo(phi: np.ndarray, sight: Any, width: int, bounds: Ends) -> np.ndarray:
     """The clues that an update reads, room for the others, Φ, and the notes."""
-    width, (at_zero, slope) = min(width, (len(phi) - N_FIXED_TERMS) // 2), sight["betting"]
+    width = min(width, (len(phi) - N_FIXED_TERMS) // 2)
+    (at_zero, slope) = sight["betting"]
     clues = np.zeros(N_CLUES + width)
     clues[:2] = in_user_units(sight["forecast"], bounds), in_user_units(sight["centre"], bounds)
     clues[2] = _size(sight["scale"], bounds)

@@ -51,7 +51,8 @@ class _Deque(list[Any]):
 
 def _moment(text: str) -> dt.datetime | str:
     """A timestamp with nanoseconds is a text in version 2, and in UTC if it has a zone."""
-    moment, nanoseconds = dt.datetime.fromisoformat(text), re.search(r"\.\d{6}(\d{3})", text)
+    moment = dt.datetime.fromisoformat(text)
+    nanoseconds = re.search(r"\.\d{6}(\d{3})", text)
     if not nanoseconds:
         return moment
     naive = moment.astimezone(dt.UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -24,7 +24,8 @@ _SETTLED = {"moment": "time", "ours": "numbers", "naive": "baseline", "counts": 
 
 def upgrade_job(document: Written) -> None:
     """Change the parts of a state in place."""
-    table, replay = document["model"].fields["rounds"].fields, document["replay"]
+    table = document["model"].fields["rounds"].fields
+    replay = document["replay"]
     if "unbooked" in document:
         _book_version_1(document, table)
     document["key_columns"], ledger = document.pop("naming"), document["ledger"].fields
@@ -46,7 +47,8 @@ def upgrade_job(document: Written) -> None:
     }
     settled["rounds"]["horizon"] = np.full(len(settled["rounds"]["time"]), np.nan)
 
-    waiting, replay["now"] = replay["waiting"], 0.0
+    waiting = replay["waiting"]
+    replay["now"] = 0.0
     if isinstance(delay := replay["delay"], int):  # There was an id, or None, for each late row.
         replay |= {"every": (0, 1.0), "delay": (0, float(delay)), "now": float(len(waiting))}
         waiting = [(n, n + 1.0 + delay, [id]) for n, id in enumerate(waiting) if id is not None]
@@ -71,7 +73,8 @@ def _ends(table: Written) -> dict[Hashable, tuple[int, list[float]]]:
 
 def _columns(table: Written, entries: list[Written], positions: dict[Hashable, int]) -> Written:
     """A round that a program has since closed, or forecast again, loses its entry."""
-    rounds, n = _ends(table), len(table["rounds"] if "rounds" in table else table["ids"])
+    rounds = _ends(table)
+    n = len(table["rounds"] if "rounds" in table else table["ids"])
     columns: dict[str, np.ndarray] = {"ledger": np.zeros(n, RECORD)}
     for issued in entries:
         i, ends = rounds.get(issued["id"], (0, []))
@@ -102,11 +105,14 @@ def _columns(table: Written, entries: list[Written], positions: dict[Hashable, i
 
 def _book_version_1(document: Written, table: Written) -> None:
     """A state that began in version 1 had no ledger. Give it one of version 2."""
-    unbooked, rounds, unknown = document.pop("unbooked"), _ends(table), [math.nan] * 10
+    unbooked = document.pop("unbooked")
+    rounds = _ends(table)
+    unknown = [math.nan] * 10
     blank: Written = {"series": None, "moment": 1.0, "horizon": math.nan, "naive": unknown}
     blank |= {"quantiles": {}, "sets": [], "counts": True, "marks": {}, "likeness": None}
     blank |= {"p_value": None, "number": unbooked["n_rows"]}
-    entries, waiting = [], list[Any]()
+    entries = []
+    waiting = list[Any]()
     for id, row, label in unbooked["rounds"]:
         waiting.append(id if id in rounds and label is not None else None)
         if id in rounds:

@@ -24,7 +24,8 @@ SCORES = np.concatenate([_LOWER_SCORES, [0.0], -_LOWER_SCORES[::-1]])
 
 def upgrade_panel(model: Written) -> None:
     """Change the fields of an adaptive regressor in place."""
-    old, stack = model["forecaster"].fields, model["forecaster"].fields["stack"].fields
+    old = model["forecaster"].fields
+    stack = model["forecaster"].fields["stack"].fields
     roles = stack["roles"] | {"group_by": model["arguments"]["group_by"]}
     roles["forecasts"] = tuple(roles["forecasts"])
     pasts = {key: series.fields["past"] for key, series in stack["series"]}
@@ -86,7 +87,8 @@ def _global_model(seed: int) -> Tagged:
 
 def _labels(values: np.ndarray, bounds: Tagged) -> np.ndarray:
     """With only a lower bound, a stabilised label is the root of its distance from that."""
-    low, high = bounds.fields["low"], bounds.fields["high"]
+    low = bounds.fields["low"]
+    high = bounds.fields["high"]
     return low + np.maximum(values, 0) ** 2 if low > -math.inf and high == math.inf else values
 
 
@@ -116,7 +118,8 @@ def _columns(
     new_experts: tuple[int, int],
 ) -> dict[str, np.ndarray]:
     """The regression's memos are left blank, so it forecasts each row again to learn from it."""
-    n, stages = len(rounds), [pending["memo"].fields["staged"].fields for pending in rounds]
+    n = len(rounds)
+    stages = [pending["memo"].fields["staged"].fields for pending in rounds]
     series, groups = (
         [_key(pending, roles[role]) for pending in rounds] for role in ("series", "group_by")
     )
@@ -128,13 +131,12 @@ def _columns(
         }
         for pending in rounds
     ]
-    keys, values = (
-        np.full((n, max(map(len, cells))), None, object),
-        np.full((n, max(map(len, cells))), np.nan),
-    )
+    keys = np.full((n, max(map(len, cells))), None, object)
+    values = np.full((n, max(map(len, cells))), np.nan)
     for i, row_cells in enumerate(cells):
         for j, (key, value) in enumerate(row_cells.items()):
-            keys[i, j], values[i, j] = key, value
+            keys[i, j] = key
+            values[i, j] = value
     times = [math.nan if roles["time"] is None else staged["moment"] for staged in stages]
 
     numbers = [
@@ -159,7 +161,8 @@ def _columns(
             staged["is_new"],
             False,
         )
-    memos, (n_lagged, n_new) = [pending["memo"].fields for pending in rounds], new_experts
+    memos = [pending["memo"].fields for pending in rounds]
+    (n_lagged, n_new) = new_experts
     lows, spans = (issued[name][:, np.newaxis, np.newaxis] for name in ("low", "span"))
     experts = _labels(lows + spans * np.array(list(map(_experts, memos))), bounds)
     return {
@@ -229,11 +232,9 @@ def _experts(mixed: Written) -> np.ndarray:
 
 def _packed(quantiles: np.ndarray, kind: Any) -> np.ndarray:
     kinds = [("least", np.float64), ("greatest", np.float64), ("shares", kind, len(SCORES))]
-    packed, least, greatest = (
-        np.zeros(quantiles.shape[:-1], kinds),
-        quantiles[..., :1],
-        quantiles[..., -1:],
-    )
+    packed = np.zeros(quantiles.shape[:-1], kinds)
+    least = quantiles[..., :1]
+    greatest = quantiles[..., -1:]
     packed["least"], packed["greatest"] = least[..., 0], greatest[..., 0]
     with np.errstate(all="ignore"):
         packed["shares"] = np.rint(

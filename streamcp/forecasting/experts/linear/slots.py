@@ -36,20 +36,27 @@ def promote(
 
     Returns whether it did. It is compiled apart from the round, since few streams are wide enough.
     """
-    best, best_bound = 0, 0.0
+    best = 0
+    best_bound = 0.0
     for j in range(len(columns)):
         bound = 0.0 if columns[j]["has_slot"] else _bound(columns[j], -1.0)
         if bound > best_bound:
-            best, best_bound = j, bound
-    weakest, weakest_bound = 0, np.inf
+            best = j
+            best_bound = bound
+    weakest = 0
+    weakest_bound = np.inf
     for s in range(len(slots)):
         bound = _bound(columns[slots[s]["column"]], 1.0)
         if bound < weakest_bound:
-            weakest, weakest_bound = s, bound
+            weakest = s
+            weakest_bound = bound
     if best_bound > weakest_bound:
         slot = slots[weakest]
-        old, new = columns[slot["column"]], columns[best]
-        old["has_slot"], new["has_slot"], slot["column"] = 0.0, 1.0, best
+        old = columns[slot["column"]]
+        new = columns[best]
+        old["has_slot"] = 0.0
+        new["has_slot"] = 1.0
+        slot["column"] = best
         for k in range(per_slot):
             term = first_term + per_slot * weakest + k
             old["variances"][k] = inverse[term, term]

@@ -36,7 +36,10 @@ class Booster:
     def __init__(
         self, columns: Integers, fills: np.ndarray, edges: np.ndarray, mean: float, n_trees: int
     ) -> None:
-        self.columns, self._fills, self._edges, self._mean = columns, fills, edges, mean
+        self.columns = columns
+        self._fills = fills
+        self._edges = edges
+        self._mean = mean
         self.importances = np.zeros(len(columns))
         self._features = np.zeros((n_trees, N_LEAVES), np.uint16)
         self._cuts = np.full((n_trees, N_LEAVES), N_BINS, np.uint8)
@@ -51,16 +54,19 @@ class Booster:
         last: "Booster | None" = None,
     ) -> Self | None:
         """For the first target. Most trees take their splits from the `last` booster, if given."""
-        (columns, fills), targets = rows.varying(columns), rows.targets[:, 0]
+        (columns, fills) = rows.varying(columns)
+        targets = rows.targets[:, 0]
         if not len(columns):
             return None
-        X, n = filled(rows.features, columns, fills), len(rows)
+        X = filled(rows.features, columns, fills)
+        n = len(rows)
         sample = np.sort(X.take(generator.permutation(n)[:EDGE_SAMPLE], axis=1))
         edges = sample.take(np.arange(1, N_BINS) * sample.shape[1] // N_BINS, axis=1)
         n_trees = min(max(n // ROWS_PER_TREE, MIN_TREES), MAX_TREES)
         booster = cls(columns, fills, edges, targets.mean().item(), n_trees)
         heirs = booster._inherit(last) if last and np.array_equal(last.columns, columns) else []
-        bins, residuals = _binned(X, edges), targets - booster._mean
+        bins = _binned(X, edges)
+        residuals = targets - booster._mean
         orders = np.tile(np.arange(len(columns)), (DEPTH, 1))
         n_tried = max(int(COLUMN_SHARE * len(columns)), 3)
         row_share = min(max(FULL_SAMPLE / n, LEAST_SHARE), ROW_SHARE)
@@ -119,7 +125,8 @@ class Booster:
         """
         n = min(len(self._cuts), len(last._cuts) - 1)
         heirs = np.flatnonzero(np.arange(1, n + 1) % LIFE)
-        features, cuts = last._features[heirs + 1], last._cuts[heirs + 1]
+        features = last._features[heirs + 1]
+        cuts = last._cuts[heirs + 1]
         nearest = np.abs(last._edges[:, :, np.newaxis] - self._edges[:, np.newaxis]).argmin(axis=2)
         moved = nearest[features, np.minimum(cuts, N_BINS - 2)]
         self._features[heirs] = features
@@ -157,8 +164,10 @@ def _choose_splits(
 
     The rows of a node that is too small to split are dropped from `rows` and `packed`.
     """
-    nodes, n = np.ones(len(rows), np.uint32), len(rows)
-    totals, best = np.zeros(2 * N_LEAVES, np.int64), np.zeros(N_LEAVES)
+    nodes = np.ones(len(rows), np.uint32)
+    n = len(rows)
+    totals = np.zeros(2 * N_LEAVES, np.int64)
+    best = np.zeros(N_LEAVES)
     histograms = np.zeros((N_LEAVES, N_BINS), np.int64)
     for i in range(n):
         totals[1] += packed[i]
@@ -168,19 +177,26 @@ def _choose_splits(
             for i in range(n):
                 histograms[nodes[i], column[rows[i]]] += packed[i]
             for k in range(1 << level, 2 << level):
-                total, left, unsplit = totals[k], 0, _score(totals[k])
+                total = totals[k]
+                left = 0
+                unsplit = _score(totals[k])
                 for b in range(N_BINS if _count(total) >= 2 * LEAF else 0):
-                    left, histograms[k, b] = left + histograms[k, b], 0
+                    left = left + histograms[k, b]
+                    histograms[k, b] = 0
                     if LEAF <= _count(left) <= _count(total) - LEAF:
                         gain = _score(left) + _score(total - left) - unsplit
                         if gain > best[k]:
-                            best[k], features[k], cuts[k] = gain, j, b
-                            totals[2 * k], totals[2 * k + 1] = left, total - left
+                            best[k] = gain
+                            features[k] = j
+                            cuts[k] = b
+                            totals[2 * k] = left
+                            totals[2 * k + 1] = total - left
         for k in range(1 << level, 2 << level):
             gains[features[k]] += best[k]
             if not best[k]:
                 totals[2 * k] = totals[k]
-        n_before, n = n, 0
+        n_before = n
+        n = 0
         for i in range(n_before):
             k = nodes[i]
             child = 2 * k + (bins[features[k], rows[i]] > cuts[k])
@@ -221,7 +237,9 @@ def _fit_leaves(
     values: np.ndarray,
 ) -> None:
     """Fit a tree's values to all residuals, cut off at the limit, and subtract them."""
-    leaves, sums, counts = _leaves(bins, features, cuts), np.zeros(N_LEAVES), np.zeros(N_LEAVES)
+    leaves = _leaves(bins, features, cuts)
+    sums = np.zeros(N_LEAVES)
+    counts = np.zeros(N_LEAVES)
     for i in range(len(leaves)):
         sums[leaves[i]] += min(max(residuals[i], -limit), limit)
         counts[leaves[i]] += 1
