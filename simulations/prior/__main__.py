@@ -23,8 +23,8 @@ LEAST_WIDTH, EMPHASIS = 0.1, 0.8
 _LOW, _HIGH = LEVELS.searchsorted([0.2, 0.8])
 
 
-def main(seed: int = 0, output: Path = prior.PATH, parts: int = 70, steps: int = 24_000) -> None:
-    """It takes about five minutes on two cores, and 8 GB of memory.
+def main(seed: int = 0, output: Path = prior.PATH, parts: int = 130, steps: int = 24_000) -> None:
+    """It takes about six minutes on two cores, and 14 GB of memory.
 
     Args:
         parts: of the corpus, each with 50,000 examples and 100 MB.
@@ -33,17 +33,15 @@ def main(seed: int = 0, output: Path = prior.PATH, parts: int = 70, steps: int =
     seeds = np.random.SeedSequence(seed).spawn(parts + 1)
     (unseen, unseen_labels), *corpus = Parallel(-1)(map(delayed(part_of_corpus), seeds))
     with threadpool_limits(1):
-        members = (delayed(_trained)(corpus, steps, each) for each in seeds[: prior.N_MEMBERS])
+        members = (delayed(_trained)(corpus, steps, seed + 1 + k) for k in range(prior.N_MEMBERS))
         weights = np.array(Parallel(-1, prefer="threads")(members))
     prior.write(weights, output)
     loss = losses(mean_quantiles(weights, unseen), unseen_labels, unseen.floors).mean()
     print(f"Wrote {weights.size:,} weights to {output}. The loss on unseen examples is {loss:.5f}.")
 
 
-def _trained(
-    corpus: list[tuple[ExampleBatch, np.ndarray]], n_steps: int, seed: np.random.SeedSequence
-) -> np.ndarray:
-    random = np.random.default_rng(seed.spawn(1)[0])
+def _trained(corpus: list[tuple[ExampleBatch, np.ndarray]], n_steps: int, seed: int) -> np.ndarray:
+    random = np.random.default_rng(seed)
 
     def gradient_at(weights: np.ndarray) -> np.ndarray:
         examples, labels = corpus[random.integers(len(corpus))]

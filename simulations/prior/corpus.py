@@ -45,6 +45,10 @@ KINDS = [
     Kind(DAY, 40, 1500, 28, 0.04, Style.STEADY),
     Kind(WEEK, 30, 300, 13, 0.004, Style.STEADY),
     Kind(MONTH, 20, 130, 12, 0.003, Style.STEADY),
+    Kind(DAY, 60, 900, 60, 0.012, Style.LINEAR),
+    Kind(DAY, 900, 2500, 120, 0.012, Style.LINEAR),
+    Kind(WEEK, 60, 400, 52, 0.012, Style.LINEAR),
+    Kind(MONTH, 30, 200, 24, 0.008, Style.LINEAR),
 ]
 N_EXAMPLES = 50_000  # In one part of the corpus.
 

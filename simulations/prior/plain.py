@@ -18,12 +18,13 @@ class Style(Enum):
     MIXED = auto()  # Any, of which some are plain.
     SUDDEN = auto()  # Plain ones with about one incident, however short they are.
     STEADY = auto()  # Slow sellers whose rate stands still, and list prices.
+    LINEAR = auto()  # Plain ones that keep to a straight line, most of them with a season.
 
 
 def plain_labels(draw: Draws, seasons: list[float], style: Style) -> Floats:
     is_steady = style is Style.STEADY
-    means = np.ones(draw.n_steps) if is_steady else _course(draw) * _season(draw, seasons)
-    if draw.chance({Style.MIXED: 0.06, Style.SUDDEN: 0, Style.STEADY: 0.8}[style]):
+    means = np.ones(draw.n_steps) if is_steady else _means(draw, seasons, style)
+    if draw.chance({Style.MIXED: 0.06, Style.STEADY: 0.8}.get(style, 0)):
         return draw.random.poisson(means / means.mean() * draw.size(0.05, 3)).astype(float)
     every = draw.n_steps if style is Style.SUDDEN else draw.size(60, 3000)
     means = means * _incidents(draw, every, is_coarse=seasons in ([12], [4]))
@@ -40,6 +41,23 @@ def plain_labels(draw: Draws, seasons: list[float], style: Style) -> Floats:
     return means
 
 
+def _means(draw: Draws, seasons: list[float], style: Style) -> Floats:
+    """A course with a season, which multiplies it or is added to it."""
+    is_linear = style is Style.LINEAR
+    course = _line(draw) if is_linear else _course(draw)
+    if not seasons or draw.chance(0.3 if is_linear or seasons == [12] else 0.5):
+        return course
+    season = _season(draw, seasons)
+    if is_linear and draw.chance(0.5):
+        return course + course.mean() * season
+    return course * season
+
+
+def _line(draw: Draws) -> Floats:
+    ages = draw.steps / draw.n_steps
+    return 1 + draw.size(0.1, 10) * (ages if draw.chance(0.75) else 1 - ages)
+
+
 def _course(draw: Draws) -> Floats:
     """Flat, a line, steady growth or decay, or growth that levels off."""
     ages = draw.steps / draw.n_steps
@@ -49,17 +67,15 @@ def _course(draw: Draws) -> Floats:
     if kind < 0.55:  # A launch.
         return draw.steps + draw.size(0.5, 5)
     if kind < 0.68:
-        return 1 + draw.size(0.1, 10) * (ages if draw.chance(0.75) else 1 - ages)
+        return _line(draw)
     if kind < 0.82:
         return np.exp(draw.sign(0.6) * draw.size(0.3, 6) * ages)
     rise = 1 / (1 + np.exp((draw.between(0.1, 0.8) - ages) / draw.size(0.03, 0.2)))
     return draw.size(0.001, 1) + (rise if draw.chance(0.8) else 1 - rise)
 
 
-def _season(draw: Draws, seasons: list[float]) -> Floats | float:
+def _season(draw: Draws, seasons: list[float]) -> Floats:
     """A fixed profile, or a peak of a few steps in an otherwise flat cycle."""
-    if not seasons or draw.chance(0.3 if seasons == [12] else 0.5):
-        return 1.0
     season = seasons[draw.random.integers(len(seasons))]
     length = round(season)
     if length > 400 or draw.chance(0.4 if length == 12 else 0.9):

@@ -71,7 +71,9 @@ STATE = records(
 # The candidates. Those before N_TRACKED have a running error.
 FIRST_CYCLE = N_TRACKS * N_TRACK_LEVELS
 FROM_CYCLES = 6
-FIRST_LEVEL = FIRST_CYCLE + N_SEASONS * FROM_CYCLES
+FIRST_COURSE = FIRST_CYCLE + N_SEASONS * FROM_CYCLES
+FROM_COURSES = 4
+FIRST_LEVEL = FIRST_COURSE + N_SEASONS * FROM_COURSES
 FIRST_ROBUST = FIRST_LEVEL + N_LEVELS
 FIRST_TREND = FIRST_ROBUST + 4
 FROM_TREND = 4
@@ -86,11 +88,11 @@ N_CANDIDATES = LIKELIEST + 1
 CENTRE = FIRST_LEVEL + CENTRAL  # The candidate from which an example is measured.
 
 # The kind of each candidate that has a running error: the tracks of no season and of each season,
-# the profiles, each level, the robust levels, the trends, and the long mean.
+# the profiles, the courses, each level, the robust levels, the trends, and the long mean.
 _SIZES = (
     [N_TRACK_LEVELS]
     + [N_TRACK_LEVELS * TRACKS_A_SEASON] * N_SEASONS
-    + [N_SEASONS * FROM_CYCLES]
+    + [N_SEASONS * FROM_CYCLES, N_SEASONS * FROM_COURSES]
     + [1] * N_LEVELS
     + [FIRST_TREND - FIRST_ROBUST, LONG_MEAN - FIRST_TREND, 1]
 )

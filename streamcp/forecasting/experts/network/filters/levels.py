@@ -47,14 +47,7 @@ def update_levels(
     latest = levels[LATEST] if count > 1 else label
     for k in range(N_TRENDS):
         trend = trends[k]
-        kept = 1 - TREND_GAINS[k]
-        trend.weight = trend.weight * kept + 1
-        later = step - trend.time
-        higher = label - trend.level
-        trend.time += later / trend.weight
-        trend.level += higher / trend.weight
-        trend.spread = trend.spread * kept + later * (step - trend.time)
-        trend.covariance = trend.covariance * kept + higher * (step - trend.time)
+        update_line(trend, step, label, TREND_GAINS[k])
         gain = max(TREND_GAINS[k], 1 / max(count - 1, 1.0))
         trend.drift += gain * ((label - latest) / gap - trend.drift)
     growth = math.log(label / latest) / gap if label > 0 and latest > 0 else 0.0
@@ -122,6 +115,19 @@ def propose_levels(
     for k in range(FIRST_LEVEL, LONG_MEAN):
         candidates[k] = candidates[k] * state.factor + state.shift
     candidates[LONG_MEAN] = state.long_mean  # It has no season, since one may be mere noise.
+
+
+@inlined
+def update_line(trend: Any, time: float, value: float, gain: float) -> None:
+    """Add a point to a line of least squares, in which the older points lose this share."""
+    kept = 1 - gain
+    trend.weight = trend.weight * kept + 1
+    later = time - trend.time
+    higher = value - trend.level
+    trend.time += later / trend.weight
+    trend.level += higher / trend.weight
+    trend.spread = trend.spread * kept + later * (time - trend.time)
+    trend.covariance = trend.covariance * kept + higher * (time - trend.time)
 
 
 @inlined

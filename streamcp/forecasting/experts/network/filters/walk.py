@@ -8,6 +8,7 @@ import numpy as np
 from streamcp._numerics.arrays import Floats, Integers
 from streamcp._numerics.compiling import compiled
 from streamcp.forecasting.experts.network.filters import (
+    courses,
     evidence,
     levels,
     recall,
@@ -61,7 +62,7 @@ class Walker:
         self._states = (
             np.zeros(1, at.STATE),
             np.zeros(at.N_TRACKS, at.TRACK),
-            np.zeros(at.N_TRENDS, at.TREND),
+            np.zeros(at.N_TRENDS + at.N_SEASONS, at.TREND),
             np.zeros(at.N_PULLS, at.PULL),
             np.zeros((9, at.WIDTH)),
         )
@@ -183,6 +184,7 @@ def _walk(
                     j, now, lengths[j], first_day, error, step.value == zeros[now],
                     steps, phases, profiles, harmonics, all_tracks, track_levels,
                 )  # fmt: skip
+                courses.update_course(j, now, lengths[j], phases, trends)
             n_seasons += 1.5 <= lengths[j] < now + 1.5 and n_seasons == j
 
         first_query = query
@@ -192,6 +194,7 @@ def _walk(
             if not is_query and (now == origins[-1] or math.isnan(values[now + 1])):
                 break
             target = max(targets[query], now + 1) if is_query else now + 1
+            ahead = target - now + state.age
             for k in range(at.WIDTH if is_query else at.FIRST_LEVEL):
                 example[k] = math.nan
             for j in range(n_seasons):
@@ -200,13 +203,13 @@ def _walk(
                     j, target, source, now, lengths[j], state.is_positive > 0,
                     steps, phases, profiles, harmonics, all_tracks, example,
                 )  # fmt: skip
+                courses.propose_course(j, target, ahead, trends, all_tracks, track_levels, example)
                 if is_query:
                     recall.recall_phase(
                         j, target, source, now, lengths[j], steps, phases, scratch, example
                     )
             n_tracks = 1 + n_seasons * at.TRACKS_A_SEASON
             tracks.blend_tracks(n_tracks, track_levels, all_tracks, errors, counts, state, example)
-            ahead = target - now + state.age
             levels.propose_levels(target, ahead, state, plain_levels, trends, pulls, example)
             if is_query:
                 if n_seasons:
