@@ -301,7 +301,7 @@ class Memory:
     def fit_effects(self) -> None:
         """Anew, from all the observations."""
         self.effects.doubt()
-        self.effects.learn(self.histories, self.kept, self.past_slots, *np.zeros((2, 0), np.int64))
+        self._learn_effects(*np.zeros((2, 0), np.int64))
 
     def written(self) -> Written:
         """All but the histories and the effects, which the panel saves."""
@@ -354,10 +354,20 @@ class Memory:
         self._has_had[codes[labels != np.rint(labels)], FRACTION] = True
         self._has_had[codes[labels < 0], NEGATIVE] = True
 
+    def _learn_effects(self, codes: Integers, places: Integers) -> None:
+        self.effects.learn(
+            self.histories,
+            self.kept,
+            self.past_slots,
+            codes,
+            places,
+            has_help=not self.axis.is_on_steps,
+        )
+
     def _digest(self, codes: Integers, places: Integers) -> None:
         """Learn the effects from labels that have just come, and point out any that are wild."""
         histories = self.histories
-        self.effects.learn(histories, self.kept, self.past_slots, codes, places)
+        self._learn_effects(codes, places)
         is_wild = np.empty(len(codes), np.bool_)
         for part in (slice(start, start + BLOCK) for start in range(0, len(codes), BLOCK)):
             units = histories.units(codes[part])

@@ -26,6 +26,7 @@ from streamcp.forecasting.panel.summaries import EFFECT, LABEL, N_LEADING, STABI
 from streamcp.forecasting.panel.units import stabilised
 
 GROWTH = 0.12  # It is fitted again when the labels have grown by this share.
+GROWTH_WITH_HELP = 0.4  # The same, where other experts follow the features from label to label.
 MIN_LABELS = 8
 BLOCK_ROWS = 30_000
 MAX_FACTOR = 5.0  # As a logarithm.
@@ -133,21 +134,28 @@ class Effects:
         ignored: Collection[int | None],
         codes: Integers,
         places: Integers,
+        *,
+        has_help: bool,
     ) -> None:
-        """After these observations were added or revised. It leaves out the `ignored` slots."""
+        """After these observations were added or revised. It leaves out the `ignored` slots.
+
+        Args:
+            has_help: whether other experts learn the features too. None of them learns holidays.
+        """
         if not (self.sources or set(range(len(kept))).difference(ignored)):
             return
         self._n_due -= len(codes)
         self._make_room(len(histories))
         np.add.at(self._series[:, N_NEW], codes, 1)
         lengths = histories.lengths
+        growth = GROWTH_WITH_HELP if has_help and not self.sources else GROWTH
         with one_thread():
             if (self._n_due <= 0 or len(kept) != self._n_slots) and lengths.sum() >= MIN_LABELS:
                 self._start(histories, Pooled.fitted(histories, kept, ignored, self.sources))
-                self._n_due = GROWTH * lengths.sum()
+                self._n_due = growth * lengths.sum()
                 self._n_slots = len(kept)
             if self._pooled:
-                is_due = (self._series[:, N_NEW] > GROWTH * lengths) & (lengths > 0)
+                is_due = (self._series[:, N_NEW] > growth * lengths) & (lengths > 0)
                 (due,) = is_due.nonzero()
                 due = due[lengths[due].argsort(kind="stable")]
                 for block in in_blocks(histories, due, BLOCK_ROWS):
