@@ -19,7 +19,7 @@ FORGETTING = 0.0007
 WEIGHT_DELAY = 3.0  # Past this delay, each label counts for less, so that a memory spans many.
 MAX_REGRET = 10.0  # In widths of the first expert's distribution, which a wild label spares.
 MAX_SCALED_REGRET = 2.0  # In a row's scale, if it has one.
-MIN_LABELS = 10  # A bucket of horizons that has had fewer borrows the weights of a shorter one.
+MIN_LABELS = 20  # A bucket of horizons that has had fewer borrows the weights of a shorter one.
 SHARE_MEMORY = 100.0  # Over how many delays the buckets' shares of the labels are taken.
 
 
