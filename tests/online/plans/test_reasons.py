@@ -195,9 +195,18 @@ def test_odd_histories_have_parts(labels, horizon):
     assert outlook[:0].explain().empty
 
 
-def test_peaks_that_the_forecast_repeats_are_its_season_although_one_of_them_moves():
+def explained_with_peaks(weeks):
     values = 100 + np.random.default_rng(8).normal(size=(4, 105))
-    values[:, [1, 2, 53, 54, 8, 9, 63, 64, 44, 95]] += 150
-    frame = assert_adds_up(taught(long(values, step="W"), 21).what_if())
+    values[:, weeks] += 150
+    return assert_adds_up(taught(long(values, step="W"), 21).what_if())
+
+
+def test_peaks_that_the_forecast_repeats_are_its_season_although_one_of_them_moves():
+    frame = explained_with_peaks([1, 2, 53, 54, 8, 9, 63, 64])
     assert frame.forecast.max() > 130
+    assert frame.trend.abs().max() < 8
+
+
+def test_peaks_that_mostly_came_at_other_times_make_no_trend():
+    frame = explained_with_peaks([1, 2, 53, 54, 8, 9, 63, 64, 44, 95])
     assert frame.trend.abs().max() < 8

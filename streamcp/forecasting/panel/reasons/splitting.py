@@ -7,6 +7,7 @@ origin, and the trend, as it goes on from there. The rest is the season's.
 
 from collections.abc import Hashable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,21 @@ from streamcp.forecasting.experts.effects.shifts import Shifts
 from streamcp.forecasting.panel.reasons.workings import SEASON, TREND, Workings
 
 CLEAR = 3.0  # In standard errors of a correlation.
+N_CUTS = 6  # How often the peaks are cut back, so that they do not tilt the curve.
 CYCLES_TO_BEND = 3  # Over fewer cycles of a season, a bend could as well be a part of that.
+
+
+class Smoothed(NamedTuple):
+    """Each has an entry for each row.
+
+    Attributes:
+        levels, curve: the smooth curve's value at the origin, and at the row.
+        ripples: what is left beside the curve and the heights of the phases.
+    """
+
+    levels: Floats
+    curve: Floats
+    ripples: Floats
 
 
 def split(
@@ -27,12 +42,15 @@ def split(
     plain, effects = _without_effects(points[rows], workings)
     series = np.unique(codes[rows], return_inverse=True)[1]
     smoothed = partial(_smoothed, series=series, horizons=horizons[rows], cycles=workings.cycles)
-    ripples, believed, doubted = (
-        values - smoothed(values)[1] for values in (plain, workings.seasons, workings.doubted)
-    )
-    kept = _share_kept(ripples, believed, workings.seasons - believed, series)
-    added = _share_followed(ripples - kept * believed, doubted, series)
-    levels, smooth = smoothed(plain - kept * workings.seasons - added * workings.doubted)
+    ripples = smoothed(plain).ripples
+    believed = smoothed(workings.seasons)
+    doubted = smoothed(workings.doubted)
+    kept = _share_kept(ripples, believed.ripples, believed.curve, series)
+    added = _share_followed(ripples - kept * believed.ripples, doubted.ripples, series)
+    course = plain - kept * workings.seasons - added * workings.doubted
+    for _ in range(N_CUTS):
+        levels, smooth, ripples = smoothed(course)
+        course = course - _excess(ripples, series)
     smooth = np.where(workings.cycles > 0, smooth, plain)
     found = np.zeros((2 + len(workings.names), len(points)))
     found[:, rows] = [smooth - levels, plain - smooth, *effects.T]
@@ -54,7 +72,7 @@ def _without_effects(points: Floats, workings: Workings) -> tuple[Floats, Floats
 
 
 def _share_kept(ripples: Floats, seasonal: Floats, slow: Floats, series: Integers) -> Floats:
-    """How much of a believed season each series' forecast has. Ripples are what a curve leaves.
+    """How much of a believed season each series' forecast has.
 
     The season's ripples show that, as when the network repeats only half of a peak. Its slow part
     cannot be told from the level and the trend, and is taken to be there in full.
@@ -75,10 +93,14 @@ def _share_followed(ripples: Floats, seasonal: Floats, series: Integers) -> Floa
     return shares.clip(0, 1)[series]
 
 
-def _smoothed(
-    course: Floats, series: Integers, horizons: Integers, cycles: Floats
-) -> tuple[Floats, Floats]:
-    """Fit a line or a parabola to each series. Returns its value at the origin, and at each row.
+def _excess(ripples: Floats, series: Integers) -> Floats:
+    """By how much each ripple is larger than the mean one of its series."""
+    usual = (np.bincount(series, np.abs(ripples)) / np.bincount(series))[series]
+    return ripples - ripples.clip(-usual, usual)
+
+
+def _smoothed(course: Floats, series: Integers, horizons: Integers, cycles: Floats) -> Smoothed:
+    """Fit a line or a parabola to each series.
 
     Where the shortest season comes round twice, each of its phases has a height of its own. What
     the filters missed of that season then cannot tilt the curve.
@@ -86,9 +108,8 @@ def _smoothed(
     n_rows = np.bincount(series)[series]
     lengths = np.maximum(np.rint(cycles), 1).astype(np.int64)
     n_phases = np.where(n_rows >= 2 * lengths, lengths, 1)
-    phases = np.unique(series * n_phases.max(initial=1) + horizons % n_phases, return_inverse=True)[
-        1
-    ]
+    cells = series * n_phases.max(initial=1) + horizons % n_phases
+    phases = np.unique(cells, return_inverse=True)[1]
     sizes = np.bincount(phases)[phases]
 
     def sums(values: Floats) -> np.ndarray:
@@ -103,10 +124,9 @@ def _smoothed(
         return sums(centred(values) * shape) / np.where(squares > 1e-6, squares, np.inf)
 
     line = horizons.astype(np.float64)
-    bend = (
-        line**2 - share_of(line**2, line) * line
-    )  # With no share of the line, it is fitted alone.
+    # With no share of the line in it, the bend can be fitted alone.
+    bend = line**2 - share_of(line**2, line) * line
     may_bend = n_rows >= CYCLES_TO_BEND * np.maximum(lengths, 4)
     curve = share_of(course, line) * line + may_bend * share_of(course, bend) * bend
     levels = sums((course - curve) / sizes) / sums(1 / sizes)
-    return levels, levels + curve
+    return Smoothed(levels, levels + curve, centred(course - curve))
