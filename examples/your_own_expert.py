@@ -24,10 +24,10 @@ class LastSale:
 generator = np.random.default_rng(0)
 usual = generator.uniform(10, 100, size=500)
 model = AdaptiveConformalRegressor((0, math.inf), experts=[LastSale()])
-for product in generator.integers(500, size=5000):
+for product in generator.integers(500, size=2000):
     row = {"product": f"product {product}"}
     interval = model.predict_one(row, with_interval=True)
     model.learn_one(row, usual[product] + generator.uniform(-2, 2))
 
 print(f"weight {model.expert_weights['LastSale']:.2f}, coverage {model.coverage:.0%}")
-# weight 0.70, coverage 90%
+# weight 0.96, coverage 90%
