@@ -162,3 +162,18 @@ def test_a_horizon_may_be_far_longer_than_the_history():
     assert ahead("forecaster", labels, 720, "2min").forecast.to_numpy() == pytest.approx(
         100, abs=10
     )
+
+
+@every_model
+@every_seed
+@pytest.mark.parametrize("n_days", [1, 3])
+def test_weather_that_went_with_a_few_days_by_chance_has_no_wild_effect(model, seed, n_days):
+    random = np.random.default_rng(seed)
+    hours = np.arange(24 * (n_days + 2))
+    daylight = np.sin((hours - 8) * np.pi / 12)
+    labels = random.poisson(150 * np.exp(1.5 * daylight + 0.7 * np.sin(hours * np.pi / 5)))
+    weather = random.normal(0, 0.3, (3, len(hours))).cumsum(axis=1) + daylight
+    weather[:, -48:] += 4
+    features = dict(zip("abc", weather, strict=True))
+    table = ahead(model, labels[:-48], 48, "h", features=features)
+    assert table.forecast.max() < 1.5 * labels.max()

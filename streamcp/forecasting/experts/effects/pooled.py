@@ -80,6 +80,7 @@ class Pooled(SavedAsArguments):
             return None
 
         least = terms.least_penalties(len(groups))
+        least_doubts = terms.least_doubts(len(block.labels))
         fits: list[_Fit] = []
         weeks = np.zeros((len(histories), terms.n_phases))
         for response in responses:
@@ -91,7 +92,7 @@ class Pooled(SavedAsArguments):
             sums = ridge.Sums(
                 response.products(cleaned, least, step, True, N_FOLDS), block.cleaner.n_rows
             )
-            penalties, left = ridge.chosen(sums, groups, ridge.DOUBTS)
+            penalties, left = ridge.chosen(sums, groups, ridge.DOUBTS, least_doubts)
             coefficients = ridge.solved(sums.products.sum(axis=0), penalties)[0]
             fits.append(_Fit(left, response, cleaned, coefficients))
         _, response, cleaned, coefficients = min(fits, key=lambda fit: fit.left)
@@ -102,7 +103,7 @@ class Pooled(SavedAsArguments):
             products = response.part(few).products(cleaned[:, few], least, step, False, N_FOLDS)
             n_rows = block.cleaner.n_rows * products.shape[1] / len(sample)
             sums = ridge.Sums(products, n_rows).less(coefficients)
-            penalties, left = ridge.chosen(sums, groups, ridge.OWN_DOUBTS)
+            penalties, left = ridge.chosen(sums, groups, ridge.OWN_DOUBTS, least_doubts)
             own_penalties = penalties if left < 1 else own_penalties
         is_known = block.cleaner.is_known > 0
         variances = np.zeros(len(kept) + 1)

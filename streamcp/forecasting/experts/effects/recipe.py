@@ -30,16 +30,24 @@ class _Term(NamedTuple):
     factor: int = ONE
 
 
+class _Group(NamedTuple):
+    slot: int
+    terms: list[_Term]
+    is_plain: bool = False
+
+
 class Recipe(NamedTuple):
-    """The first two attributes have an entry for each group, and the others one for each term.
+    """The first three attributes have an entry for each group, and the others one for each term.
 
     Attributes:
         slots, sizes: the group's feature, and how many terms it has.
+        is_plain: whether it has only a feature's own value, its gaps or its categories.
         knots, signs, floors: as columns. A hinge is 0 on its knot's side that faces the middle.
     """
 
     slots: Integers
     sizes: Integers
+    is_plain: np.ndarray
     readings: Integers
     factors: Integers
     knots: np.ndarray
@@ -51,15 +59,16 @@ class Recipe(NamedTuple):
         cls, reader: FeatureReader, knots: Floats, has_gaps: np.ndarray, is_within_day: bool
     ) -> Self:
         groups = list(_groups(reader, knots, has_gaps, is_within_day))
-        slots = np.array([slot for slot, _ in groups], np.int64)
-        sizes = np.array([len(terms) for _, terms in groups], np.int64)
-        table = np.reshape([term for _, terms in groups for term in terms], (-1, 3))
+        slots = np.array([group.slot for group in groups], np.int64)
+        sizes = np.array([len(group.terms) for group in groups], np.int64)
+        is_plain = np.array([group.is_plain for group in groups], np.bool_)
+        table = np.reshape([term for group in groups for term in group.terms], (-1, 3))
         readings, factors = table[:, ::2].T.astype(np.int64)
         bends = table[:, 1:2]
         signs = np.where(bends < 0, -1, 1)
         floors = np.where(np.isnan(bends), -np.inf, 0)
         hinges = np.array([np.nan_to_num(bends), signs, floors], np.float32)
-        return cls(slots, sizes, readings, factors, *hinges)
+        return cls(slots, sizes, is_plain, readings, factors, *hinges)
 
     def terms(self, readings: Sequence[np.ndarray], walls: Floats) -> np.ndarray:
         """A row for each, from the attributes of some `Readings` and the times of their rows."""
@@ -82,28 +91,29 @@ class Recipe(NamedTuple):
 
 def _groups(
     reader: FeatureReader, all_knots: Floats, has_gaps: np.ndarray, is_within_day: bool
-) -> Iterator[tuple[int, list[_Term]]]:
-    """The slot and the terms of each. Readings are numbered as `Recipe.terms` lines them up."""
+) -> Iterator[_Group]:
+    """Readings are numbered as `Recipe.terms` lines them up."""
     n_numbers = len(reader.numeric)
     for k, slot in enumerate(reader.numeric.tolist()):
         score, quick, slow, is_missing = (WAVES.stop + part * n_numbers + k for part in range(4))
         knots = [knot for knot in all_knots[k].tolist() if not math.isnan(knot)]
-        yield slot, [_Term(score)]
+        yield _Group(slot, [_Term(score)], is_plain=True)
         if has_gaps[k]:
-            yield slot, [_Term(is_missing)]
+            yield _Group(slot, [_Term(is_missing)], is_plain=True)
         if knots:
-            yield slot, [_Term(score, knot) for knot in knots]
+            yield _Group(slot, [_Term(score, knot) for knot in knots])
         if k >= MAX_CURVED:
             continue
-        yield slot, [_Term(quick), _Term(slow)]
+        yield _Group(slot, [_Term(quick), _Term(slow)])
         if is_within_day:
             coarse = knots[1::2]
-            yield slot, [_Term(score, knot, wave) for knot in [math.nan, *coarse] for wave in WAVES]
+            bends = [math.nan, *coarse]
+            yield _Group(slot, [_Term(score, knot, wave) for knot in bends for wave in WAVES])
             if knots:
-                yield slot, [_Term(mean, knot) for mean in (quick, slow) for knot in coarse]
+                yield _Group(slot, [_Term(mean, knot) for mean in (quick, slow) for knot in coarse])
     for k, slot in enumerate(reader.numeric[1:MAX_CROSSED].tolist(), 1):
-        yield slot, [_Term(WAVES.stop + k, factor=WAVES.stop + other) for other in range(k)]
+        yield _Group(slot, [_Term(WAVES.stop + k, factor=WAVES.stop + other) for other in range(k)])
     slots = reader.categories[:MAX_CATEGORIES, 0]
     for slot in np.unique(slots).tolist():
         indicators = WAVES.stop + 4 * n_numbers + np.flatnonzero(slots == slot)
-        yield slot, [_Term(indicator) for indicator in indicators.tolist()]
+        yield _Group(slot, [_Term(each) for each in indicators.tolist()], is_plain=True)

@@ -48,26 +48,33 @@ def solved(products: Floats, penalties: Floats) -> Floats:
     return coefficients
 
 
-def chosen(sums: Sums, groups: Integers, doubts: tuple[float, ...]) -> tuple[Floats, float]:
-    """The penalties, and the share of the response that they leave in cross-validation."""
+def chosen(
+    sums: Sums, groups: Integers, doubts: tuple[float, ...], least_doubts: Floats
+) -> tuple[Floats, float]:
+    """The penalties, and the share of the response that they leave in cross-validation.
+
+    Args:
+        least_doubts: one for each group.
+    """
     total = sums.products.sum(axis=0)
     doubts = doubts[:1] + tuple(d for d in doubts[1:] if d * ROWS_A_DOUBT < sums.n_rows)
+    choices = np.maximum.outer(doubts, least_doubts)
     errors = np.zeros(len(doubts))
     for fold in sums.products:
         n_rows = sums.n_rows * (1 - 1 / len(sums.products))
         penalties = np.ones(len(groups))
-        for k, doubt in enumerate(doubts):
+        for k, doubt in enumerate(choices):
             penalties = _evident(total - fold, n_rows, groups, doubt, penalties, 2 if k else 3)
             errors[k] += _error(fold, solved(total - fold, penalties))
     gain = max(total[:, -1, -1].sum() - errors.min(), 0)
     tolerance = TOLERANCE * min(gain, abs(errors.min()))
-    doubt = doubts[np.flatnonzero(errors <= errors.min() + tolerance)[-1]]
+    doubt = choices[np.flatnonzero(errors <= errors.min() + tolerance)[-1]]
     penalties = _evident(total, sums.n_rows, groups, doubt, np.ones(len(groups)), 5)
     return penalties, errors.min() / (total[:, -1, -1].sum() + 1e-300)
 
 
 def _evident(
-    products: Floats, n_rows: float, groups: Integers, doubt: float, start: Floats, n_rounds: int
+    products: Floats, n_rows: float, groups: Integers, doubt: Floats, start: Floats, n_rounds: int
 ) -> Floats:
     penalties = start.copy()
     for _ in range(n_rounds):

@@ -25,6 +25,8 @@ from streamcp.forecasting.panel.stretches import Stretches
 N_KNOTS = 7
 MIN_ROWS, MIN_VALUES = 50, 4  # For a curve.
 SHAPE_PENALTY = 4.0
+# Over a history of one day. A group with a curve, a mean or a product fits chance far more easily.
+PLAIN_DOUBT, INTRICATE_DOUBT = 80.0, 600.0
 HOLIDAY = -1  # In place of a slot, so it comes last among them.
 
 
@@ -101,6 +103,15 @@ class EffectTerms(SavedAsArguments):
         penalties = np.zeros(n_terms)
         penalties[n_terms - len(self.occasions) :] = SHAPE_PENALTY * (self._shapes != FLAT)
         return penalties
+
+    def least_doubts(self, n_rows: int) -> Floats:
+        """For each group, as `ridge` has doubts. The rows of one day count as a single one.
+
+        A few days are too few for cross-validation, and any feature can go with the label in them.
+        """
+        n_days = n_rows * min(self.step / DAY, 1)
+        doubts = np.where(self._recipe.is_plain, PLAIN_DOUBT, INTRICATE_DOUBT) / n_days
+        return np.append(doubts, np.zeros(len(self.occasions)))
 
     def phases(self, walls: Floats) -> Integers:
         length = HOUR if self.step < DAY else DAY

@@ -33,7 +33,7 @@ def lead_with(
     table = np.column_stack([chosen.inputs[:, -n_leads:], errors.clip(-1, 1)]).astype(np.float64)
     folds = [table[blocks[rows] // 2 % N_FOLDS == fold] for fold in range(N_FOLDS)]
     sums = ridge.Sums(np.array([[fold.T @ fold] for fold in folds]), min(len(rows), n_labels))
-    penalties, left = ridge.chosen(sums, np.arange(n_leads), ridge.DOUBTS)
+    penalties, left = ridge.chosen(sums, np.arange(n_leads), ridge.DOUBTS, np.zeros(n_leads))
     if left < 1:
         coefficients = ridge.solved(sums.products.sum(axis=0), penalties)[0]
         Layers.of(weights).first[-n_leads:, -1] = coefficients / SHIFT_SIZE
