@@ -175,6 +175,21 @@ def test_up_to_three_seasons_are_found(times, lengths, seasons):
     assert model.found_seasons == seasons
 
 
+@pytest.mark.parametrize("n_months", [72, 96, 144])
+@pytest.mark.parametrize(
+    "size", [lambda t: 40 + 0.8 * t, lambda t: 60 * np.exp(-t / 50)], ids=["grows", "fades"]
+)
+def test_a_season_whose_size_changes_is_one_season(n_months, size):
+    months = np.arange(n_months)
+    labels = 100 + 2 * months + size(months) * np.sin(months * np.pi / 6)
+    labels += np.random.default_rng(0).normal(0, 2, n_months)
+    model = ConformalForecaster(1, time="at")
+    model.learn_many(
+        pd.DataFrame({"at": pd.date_range("2015", periods=n_months, freq="MS")}), labels
+    )
+    assert model.found_seasons == [12]
+
+
 def test_a_pattern_by_the_day_of_the_month_is_found():
     days = pd.date_range("2030-01-01", periods=430)
     labels = 100 + 80 * days.day.isin([1, 15]) + np.random.default_rng(0).normal(0, 3, 430)

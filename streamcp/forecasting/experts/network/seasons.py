@@ -14,6 +14,7 @@ from streamcp.forecasting.experts.network.filters.layout import N_SEASONS
 
 MAX_SEARCHED, MAX_FOUND = 2000, 500  # In steps.
 MIN_CYCLES = 2.5
+CYCLES_TO_CHANGE = 4  # From so many cycles on, a known season is seen to change.
 MIN_SCORE = 4.5  # A normal score.
 MIN_SHARE = 0.15  # Of the variance.
 
@@ -44,6 +45,9 @@ def seasons_in(values: Floats, known: list[float], days: Floats | None) -> Float
     left = _whitened(left, is_known)
     for length in [1, *folded]:
         left = _less_phases(left, is_known, steps % length)
+    for length in folded:
+        if len(steps) >= CYCLES_TO_CHANGE * length:
+            left, is_known = _less_change(left, is_known, length)
 
     seasons = np.tile([*known, *[np.inf] * N_SEASONS][:N_SEASONS], (len(values), 1))
     rows = np.arange(len(values))
@@ -84,6 +88,20 @@ def _whitened(values: Floats, is_known: np.ndarray) -> Floats:
     whitened = np.zeros_like(values)
     whitened[:, 1:] = (values[:, 1:] - memory.clip(0, 1)[:, np.newaxis] * values[:, :-1]) * pairs
     return whitened
+
+
+def _less_change(values: Floats, is_known: np.ndarray, length: int) -> tuple[Floats, np.ndarray]:
+    """Less the share that the value a season before explains, and where that value is known.
+
+    A season that grows or drifts would otherwise pass for further ones of nearly its length.
+    """
+    is_paired = np.zeros_like(is_known)
+    is_paired[:, length:] = is_known[:, length:] & is_known[:, :-length]
+    phases = np.arange(values.shape[1]) % length
+    now = _less_phases(values * is_paired, is_paired, phases)
+    before = _less_phases(np.roll(values, length, axis=1) * is_paired, is_paired, phases)
+    memory = (now * before).sum(axis=1) / _squares(before)
+    return now - np.maximum(memory, 0)[:, np.newaxis] * before, is_paired
 
 
 def _less_phases(values: Floats, is_known: np.ndarray, phases: np.ndarray) -> Floats:
