@@ -73,11 +73,13 @@ class Account(SavedAsArguments):
             usual = self.usual_delay
             gap = delay - usual
             usual += DELAY_RISE if gap > DELAY_RISE else gap if gap > -DELAY_FALL else -DELAY_FALL
-            self.usual_delay = usual
             if delay > self.longest_delay:
                 self.longest_delay = delay
             if usual > HARMLESS_DELAY:
                 step = HARMLESS_DELAY / usual
+                if n_then < self.longest_delay:
+                    self._discount(step)
+            self.usual_delay = usual
         below = self.below - step * rate
         above = self.above - step * rate
         self.n_labels += 1
@@ -96,6 +98,16 @@ class Account(SavedAsArguments):
         if too_low or too_high or self.is_overdrawn:
             excess = self.n_labels * (1 - 2 * rate) - self.n_covered
             self.is_overdrawn = excess >= MAX_EXCESS + EXCESS_PER_DELAY * self.longest_delay
+
+    def _discount(self, step: float) -> None:
+        """Count the earlier labels by this step too, while the delay is still being found out.
+
+        The first labels to come are those with the shortest delays. Debts that they ran up in
+        large steps would take years to pay off in the small ones that follow.
+        """
+        share = step * max(self.usual_delay / HARMLESS_DELAY, 1.0)
+        self.below *= share
+        self.above *= share
 
 
 class Accounts:
@@ -144,7 +156,7 @@ class Accounts:
         debts = table[..., :2].sum(axis=1)
         if HORIZON in self.groups:
             of_horizons = table[:, 1 + list(self.groups).index(HORIZON)]
-            debts -= (of_horizons[:, 3:] > 0) * (of_horizons[:, :2] + table[:, 0, :2]) / 2
+            debts -= (of_horizons[:, :2] + table[:, 0, :2]) / 2
         debts[table[..., 2].any(axis=1)] = math.inf
         return debts, table[..., 3].astype(np.int64)
 

@@ -189,6 +189,19 @@ def test_each_horizon_of_weekly_revisions_has_its_own_coverage():
     assert model.n_open == 20 * (7 * 8 // 2)
 
 
+@pytest.mark.parametrize("series", [None, "shop"])
+def test_a_shock_in_a_jobs_first_days_leaves_its_intervals_usable(series):
+    labels = np.random.default_rng(0).normal(100, 5, 230)
+    labels[203:206] = 20
+    frame = frame_of(labels, "D").drop(columns=[] if series else "shop")
+    model = ConformalForecaster(14, time="at", series=series)
+    for n_days in range(200, 231):
+        model.learn_many(frame[:n_days], "y")
+        outlook = model.forecast_distribution()
+    assert outlook.lower.min() > 50
+    assert outlook.upper.max() < 150
+
+
 @pytest.mark.parametrize("times", [[1, 2, 3], [1990, 1991, 1992], ["2000Q1", "2000Q2", "2000Q3"]])
 def test_the_regressor_takes_keys_of_several_columns_and_such_times(times):
     frame = pd.DataFrame({"store": "a", "item": [1, 1, 1, 2, 2, 2], "at": times * 2})
