@@ -210,3 +210,12 @@ def test_peaks_that_the_forecast_repeats_are_its_season_although_one_of_them_mov
 def test_peaks_that_mostly_came_at_other_times_make_no_trend():
     frame = explained_with_peaks([1, 2, 53, 54, 8, 9, 63, 64, 44, 95])
     assert frame.trend.abs().max() < 8
+
+
+@pytest.mark.parametrize("phase", range(0, 12, 2))
+def test_a_season_that_grows_with_the_level_leaves_a_year_its_trend(phase):
+    months = np.arange(96)
+    values = (100 + 2 * months) * (1 + 0.4 * np.sin((months + phase) * np.pi / 6))
+    values += np.random.default_rng(phase).normal(0, 3, 96)
+    frame = assert_adds_up(taught(long(values[np.newaxis], step="MS"), 12).what_if())
+    assert frame.trend.iloc[-1] == pytest.approx(24, rel=0.3)

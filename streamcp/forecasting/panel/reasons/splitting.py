@@ -16,6 +16,8 @@ from streamcp.forecasting.experts.effects.shifts import Shifts
 from streamcp.forecasting.panel.reasons.workings import SEASON, TREND, Workings
 
 CLEAR = 3.0  # In standard errors of a correlation.
+MOST_KEPT = 1.5  # A forecast can have more of a growing season than the filters' means do.
+SLOW_WEIGHT = 0.2  # Beside the weight of the ripples, in finding the share that is kept.
 N_CUTS = 6  # How often the peaks are cut back, so that they do not tilt the curve.
 CYCLES_TO_BEND = 3  # Over fewer cycles of a season, a bend could as well be a part of that.
 
@@ -75,11 +77,11 @@ def _share_kept(ripples: Floats, seasonal: Floats, slow: Floats, series: Integer
     """How much of a believed season each series' forecast has.
 
     The season's ripples show that, as when the network repeats only half of a peak. Its slow part
-    cannot be told from the level and the trend, and is taken to be there in full.
+    cannot be told from the level and the trend, and speaks for a share of 1.
     """
-    assumed = np.bincount(series, slow**2) + 1e-300
+    assumed = SLOW_WEIGHT * np.bincount(series, slow**2) + 1e-300
     found = np.bincount(series, ripples * seasonal) + assumed
-    return (found / (np.bincount(series, seasonal**2) + assumed)).clip(0, 1)[series]
+    return (found / (np.bincount(series, seasonal**2) + assumed)).clip(0, MOST_KEPT)[series]
 
 
 def _share_followed(ripples: Floats, seasonal: Floats, series: Integers) -> Floats:

@@ -24,6 +24,14 @@ def update_course(j: int, now: int, season: float, phases: np.ndarray, trends: n
 
 
 @inlined
+def level_ahead(j: int, k: int, ahead: float, trends: np.ndarray, track_levels: Floats) -> float:
+    """The recent level of a season's track `k`, carried on by the slope of its course."""
+    return track_levels[k * at.N_TRACK_LEVELS + 1] + slope_of(trends[at.N_TRENDS + j]) * (
+        ahead + LAG
+    )
+
+
+@inlined
 def propose_course(
     j: int,
     target: int,
@@ -38,11 +46,10 @@ def propose_course(
     The tracks must already aim at the target.
     """
     course = trends[at.N_TRENDS + j]
-    slope = slope_of(course)
-    line = course.level + slope * (target - course.time)
+    line = course.level + slope_of(course) * (target - course.time)
     for way in range(2):
         k = 2 + j * at.TRACKS_A_SEASON + 2 * way  # The tracks whose profile has the long memory.
-        recent = track_levels[k * at.N_TRACK_LEVELS + 1] + slope * (ahead + LAG)
+        recent = level_ahead(j, k, ahead, trends, track_levels)
         place = at.FIRST_COURSE + j * at.FROM_COURSES + 2 * way
         candidates[place] = line * tracks[k].factor + tracks[k].shift
         candidates[place + 1] = recent * tracks[k].factor + tracks[k].shift

@@ -11,7 +11,8 @@ import numpy as np
 
 from streamcp._numerics.arrays import Floats
 from streamcp._numerics.compiling import inlined
-from streamcp.forecasting.experts.network.filters.layout import N_TRACK_LEVELS, TRACKS_A_SEASON
+from streamcp.forecasting.experts.network.filters.courses import level_ahead
+from streamcp.forecasting.experts.network.filters.layout import TRACKS_A_SEASON
 
 BLOCKS_A_CYCLE, MOST_PAIRS = 12, 60
 DOUBTFUL, SURE = 2.5, 3.5  # In standard errors of a correlation, by Fisher's transformation.
@@ -56,7 +57,13 @@ def weigh_seasons(
 
 @inlined
 def write_seasons(
-    n_seasons: int, beliefs: Floats, levels: Floats, tracks: np.ndarray, parts: Floats
+    n_seasons: int,
+    ahead: float,
+    beliefs: Floats,
+    trends: np.ndarray,
+    levels: Floats,
+    tracks: np.ndarray,
+    parts: Floats,
 ) -> None:
     """Write what the believed and the doubted seasons add at the target that the tracks aim at.
 
@@ -69,7 +76,7 @@ def write_seasons(
         for kind in range(4):
             k = 1 + j * TRACKS_A_SEASON + kind
             weight = (beliefs[2 * j + 1] if kind >= 2 else 1 - beliefs[2 * j + 1]) / 2
-            level = levels[k * N_TRACK_LEVELS + 1]
+            level = level_ahead(j, k, ahead, trends, levels)
             added += weight * (level * (tracks[k].factor - 1) + tracks[k].shift)
         parts[0] += beliefs[2 * j] * (added - shorter)
         shorter = added

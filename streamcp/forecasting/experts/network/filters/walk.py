@@ -234,6 +234,6 @@ def _walk(
                 )
                 traits.measure(example, errors, counts, state, examples[query], frames[query])
                 seasonality.write_seasons(
-                    n_seasons, beliefs, track_levels, all_tracks, frames[query, 2:]
+                    n_seasons, ahead, beliefs, trends, track_levels, all_tracks, frames[query, 2:]
                 )
                 query += 1
