@@ -120,7 +120,7 @@ class Tuned:
             if lead_with(weights, *fit):  # The spread must then learn how far the lead reaches.
                 n_steps = max(n_steps, STEPS_FOR_LEADS)
         caution = lessons.nonzero_share
-        first_spread = 1 + caution * ALLOWANCE * lessons.pace
+        first_spread = 1 + caution * ALLOWANCE
         tuned = cls(_taught(parts, starts, n_steps, random), first_spread, caution * SPREAD_COST)
         for k, each in enumerate(is_out):
             judges = lessons.where(each.all(axis=0) & may_judge)
