@@ -63,7 +63,7 @@ def outlook_contents(
     confidence_level = findings["confidence_level"]
     concerns = [Concern("Totals", None, f"{text[:1].upper()}{text[1:]}.") for text in doubts]
     concerns += concerns_of_job(job, findings, times)
-    concerns += concerns_of_scores(record.by_series if record else {}, confidence_level)
+    concerns += concerns_of_scores(record, confidence_level)
     placed = outlook.placed
     if len(shown) > 1:
         placed = placed.as_level("", outlook.roles)
@@ -100,7 +100,7 @@ def trial_contents(last: Outlook, job: Job, title: str, trial: PastTrial, cause:
             "beside what came."
         ),
         record=record,
-        concerns=concerns_of_scores(record.by_series, confidence_level),
+        concerns=concerns_of_scores(record, confidence_level),
         adjustments=[],
         lists_past=True,
     )

@@ -15,7 +15,7 @@ from streamcp.forecasting.panel.scores.report import (
     is_dated,
     series_name,
 )
-from streamcp.page.contents import Concern, Scores
+from streamcp.page.contents import Concern, Scores, TrackRecord
 from streamcp.page.records import error_ratio
 from streamcp.page.wording import TimeNames, amount, counted, decimals_for, share
 
@@ -41,17 +41,17 @@ def concerns_of_job(job: Job, findings: Findings, times: TimeNames) -> list[Conc
     return [*_stopped(findings, times), *_briefed(found), *_unusual(findings["unusual"])]
 
 
-def concerns_of_scores(by_series: dict[str, Scores], confidence_level: float) -> list[Concern]:
+def concerns_of_scores(record: TrackRecord | None, confidence_level: float) -> list[Concern]:
     """List the series that have been forecast badly, the worst of each kind first."""
-    judged = {name: one for name, one in by_series.items() if one["n_labels"] >= MIN_JUDGED}
-    concerns = []
+    if record is None:
+        return []
+    by_series = record.by_series.items()
+    judged = {name: one for name, one in by_series if one["n_labels"] >= MIN_JUDGED}
+    concerns: list[Concern] = []
     for name, one in sorted(judged.items(), key=lambda item: item[1]["coverage"]):
-        if 1 - one["coverage"] >= MISSING * (1 - confidence_level):
-            text = (
-                f"Only {share(one['coverage'])} of its {one['n_labels']:,} intervals held the "
-                f"actual value, where the aim is {share(confidence_level)}."
-            )
-            concerns.append(Concern("Often missed", name, text))
+        concerns += _often_missed(name, one, confidence_level)
+    if not concerns and record.overall["n_labels"] >= MIN_JUDGED:
+        concerns += _often_missed(None, record.overall, confidence_level)
     for name, one in sorted(judged.items(), key=lambda item: -(error_ratio(item[1]) or 0)):
         if (error_ratio(one) or 0) >= WORSE:
             text = (
@@ -60,6 +60,17 @@ def concerns_of_scores(by_series: dict[str, Scores], confidence_level: float) ->
             )
             concerns.append(Concern("Behind naive", name, text))
     return concerns
+
+
+def _often_missed(name: str | None, scores: Scores, confidence_level: float) -> Iterator[Concern]:
+    """Of one series, or of all together."""
+    if 1 - scores["coverage"] >= MISSING * (1 - confidence_level):
+        text = (
+            f"Only {share(scores['coverage'])} of {'all' if name is None else 'its'} "
+            f"{scores['n_labels']:,} intervals held the actual value, where the aim is "
+            f"{share(confidence_level)}."
+        )
+        yield Concern("Often missed", name, text)
 
 
 def _n_before_recent(job: Job) -> int:

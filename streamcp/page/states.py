@@ -54,7 +54,7 @@ def report_contents(job: Job, target: str | None, wanted: Sequence[str] = ()) ->
     by_series = record.by_series if record else {}
     confidence_level = findings["confidence_level"]
     concerns = concerns_of_job(job, findings, times)
-    concerns += concerns_of_scores(by_series, confidence_level)
+    concerns += concerns_of_scores(record, confidence_level)
     if wanted:
         concerns = [one for one in concerns if one.series is None or one.series in wanted]
     troubled = [one.series for one in concerns if one.series and one.series in findings["series"]]

@@ -1,8 +1,19 @@
 from streamcp.page.concerns import concerns_of_scores
+from streamcp.page.contents import TrackRecord
 
 
 def scores(n_labels=100, coverage=0.9, error=1.0, naive=2.0):
     return {"n_labels": n_labels, "coverage": coverage, "error": error, "naive": {"error": naive}}
+
+
+def concerns(by_series, level=0.9, overall=None):
+    record = TrackRecord("", overall or scores(), by_series, {})
+    return [(one.kind, one.series) for one in concerns_of_scores(record, level)]
+
+
+def test_young_series_that_together_have_often_missed_are_a_concern():
+    young = {name: scores(n_labels=10, coverage=0.3) for name in "abc"}
+    assert concerns(young, overall=scores(n_labels=30, coverage=0.3)) == [("Often missed", None)]
 
 
 def test_only_series_with_enough_labels_and_clearly_bad_scores_are_named():
@@ -15,9 +26,9 @@ def test_only_series_with_enough_labels_and_clearly_bad_scores_are_named():
         "far behind": scores(error=8.0),
         "missed": scores(coverage=0.6),
     }
-    assert [(one.kind, one.series) for one in concerns_of_scores(by_series, 0.9)] == [
+    assert concerns(by_series) == [
         ("Often missed", "missed"),
         ("Behind naive", "far behind"),
         ("Behind naive", "behind"),
     ]
-    assert concerns_of_scores({"missed": scores(coverage=0.6)}, 0.5) == []
+    assert concerns({"missed": scores(coverage=0.6)}, 0.5) == []
