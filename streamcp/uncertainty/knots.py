@@ -55,8 +55,8 @@ class KnotPredictions(PredictionBatch):
         return len(self.knots)
 
     def part(self, which: Any) -> "KnotPredictions":
-        knots = self.knots[which].copy()
-        debts = self.debts[which].copy()
+        knots = np.require(self.knots[which], requirements="O")  # A view would keep all alive.
+        debts = np.require(self.debts[which], requirements="O")
         is_whole, means = (
             None if column is None else column[which] for column in (self.is_whole, self.means)
         )

@@ -17,7 +17,7 @@ from streamcp.forecasting.panel.issued import Issued
 from streamcp.forecasting.panel.scores.scorebook import Scorebook
 
 SMALL_BLOCK, MAX_SMALL_BLOCKS = 2048, 64  # So many blocks of fewer forecasts are joined.
-MIN_OPEN_SHARE = 0.7  # A block that has fewer forecasts left is copied without the others.
+MIN_OPEN_SHARE = 0.9  # A block that has fewer forecasts left is copied without the others.
 COUNTS = "n_closed", "n_unmatched", "n_skipped", "n_replaced", "n_evicted", "n_expired"
 
 
@@ -129,7 +129,9 @@ class Forecasts:
 
     def take(self, choose: Callable[[Issued], np.ndarray]) -> Iterator[Issued]:
         """The same, but they are struck off."""
-        for block in self._blocks.copy():
+        waiting = self._blocks[::-1]
+        while waiting:
+            block = waiting.pop()  # So a block is freed as soon as its copy has replaced it.
             if len(rows := np.flatnonzero(choose(block.issued) & block.is_open)):
                 taken = block.issued[rows]
                 for name in () if block.names is None else block.names[rows].tolist():

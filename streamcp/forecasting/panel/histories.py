@@ -281,7 +281,7 @@ class Histories:
         lengths = stops - starts
         needed = lengths.copy()
         needed[codes] += n_new
-        sizes = needed + needed // 4 + 8
+        sizes = needed + needed // 16 + 8
         moving = codes[is_short]
         old = self.table
         if self._n_used + sizes[moving].sum() > len(old):

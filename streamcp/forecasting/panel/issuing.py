@@ -38,9 +38,12 @@ def issue(
         if not memory.axis.is_on_steps:
             issued.rows = rows.unnamed()
             issued.records["is_counted"] = ~(memory.histories.lasts(queries.codes) > queries.times)
+    if len(parts) == 1:
+        return parts[0]
+    predictions = [part.predictions for part in parts]
     joined = Issued.joined(parts)
-    if len(parts) > 1:
-        joined.predictions = KnotPredictions.joined([part.predictions for part in parts])
+    parts.clear()  # So the records are not held twice while the predictions are.
+    joined.predictions = KnotPredictions.joined(predictions)
     return joined
 
 
