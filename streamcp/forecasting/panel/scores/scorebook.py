@@ -85,7 +85,7 @@ class Scorebook:
     @property
     def is_overdue(self) -> bool:
         """Whether so many forecasts wait to be measured that they weigh on the memory."""
-        return self._n_pending >= 500 * MAX_PENDING
+        return self._n_pending >= 100 * MAX_PENDING
 
     def enter(
         self, issued: Issued, labels: Floats, walls: Floats, keys: list[int] | None, tally: bool
