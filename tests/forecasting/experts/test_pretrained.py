@@ -193,6 +193,21 @@ def publish(tmp_path, monkeypatch):
     return publish
 
 
+def said_by_pretrained(model):
+    """Its own quantiles, which do not show in the model's while it has no weight."""
+    said = []
+    forecast = Pretrained.forecast
+
+    def noted(self, queries):
+        said.append(forecast(self, queries))
+        return said[-1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Pretrained, "forecast", noted)
+        model.what_if()
+    return np.concatenate(said)
+
+
 @needs_extra
 def test_a_saved_model_keeps_its_revision_when_the_hub_moves_on(publish):
     from chronos import BaseChronosPipeline
@@ -201,17 +216,17 @@ def test_a_saved_model_keeps_its_revision_when_the_hub_moves_on(publish):
     network.save_pretrained(first := publish("a" * 40))
     model = taught(waves(1, 60), 2, experts=[Pretrained("someone/model")])
     saved = dumps(model)
-    expected = model.what_if().upper
+    expected = said_by_pretrained(model)
     for weights in network.parameters():
         weights.data *= 0.5
     network.save_pretrained(publish("b" * 40))
 
     checkpoint._load.cache_clear()  # As in a new process.
     assert loads(saved).experts[0].revision == "a" * 40
-    assert np.array_equal(loads(saved).what_if().upper, expected)
+    assert np.array_equal(said_by_pretrained(loads(saved)), expected)
     newer = taught(waves(1, 60), 2, experts=[Pretrained("someone/model")])
     assert newer.experts[0].revision == "b" * 40
-    assert not np.array_equal(newer.what_if().upper, expected)
+    assert not np.array_equal(said_by_pretrained(newer), expected)
 
     checkpoint._load.cache_clear()
     shutil.rmtree(first)
